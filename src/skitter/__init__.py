@@ -1,0 +1,1 @@
+"""Skitter: a fast, polite web crawler that loses nothing."""

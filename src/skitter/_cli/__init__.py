@@ -1,0 +1,1 @@
+"""The command. It uses the Python API and nothing below it but the rules."""

@@ -1,0 +1,1 @@
+"""The loop that joins store, scheduler, fetcher, parsers and outputs."""

@@ -1,0 +1,1 @@
+"""The network: libcurl, DNS, proxies, the browser and streams."""

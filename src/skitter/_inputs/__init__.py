@@ -1,0 +1,1 @@
+"""What users hand over: seed lists, seed queues, config, cookie and proxy files."""

@@ -1,0 +1,1 @@
+"""Where records go: one module for each format or service."""

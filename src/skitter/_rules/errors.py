@@ -1,0 +1,52 @@
+"""Every error that Skitter raises on purpose."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+
+class SkitterError(Exception):
+    """Something went wrong. The message names the thing and the cause; `hint` is the way out."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+class UsageError(SkitterError, ValueError):
+    """A wrong argument, setting or input file."""
+
+
+class URLError(UsageError):
+    """A URL that does not parse, or is not http or https."""
+
+
+class MissingExtraError(UsageError):
+    """A feature needs an extra that is not installed."""
+
+
+class StateError(SkitterError):
+    """The state cannot be opened, read or written."""
+
+
+class OutputError(SkitterError):
+    """An output cannot be written, and trying again would not help."""
+
+
+class OutputUnavailableError(OutputError):
+    """An output's server is away. Skitter tries again, from the last batch that it acknowledged."""
+
+
+class StreamError(SkitterError):
+    """A stream was refused, cut or malformed. The records before the fault were delivered."""
+
+
+def import_extra(module: str, extra: str, feature: str) -> Any:
+    """Import an optional library, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{feature} needs the '{extra}' extra ({error})", f"pip install 'skitter[{extra}]'"
+        ) from None

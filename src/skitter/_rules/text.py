@@ -1,0 +1,25 @@
+"""Making untrusted text safe to store and to show."""
+
+from __future__ import annotations
+
+import re
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
+_SECRET_PARAMETER = re.compile(r"(?i)\b((?:\w*password|passwd|secret|\w*token|api_?key)=)[^&\s]+")
+
+
+def storable(text: str) -> str:
+    """Replace what JSON or SQL cannot hold: NUL and lone surrogates."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """One line that a terminal shows as it is: control codes become visible escapes."""
+    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def redact(text: str) -> str:
+    """Remove credentials from every URL in `text`."""
+    return _SECRET_PARAMETER.sub(r"\1***", _USERINFO.sub("", text))
