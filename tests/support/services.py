@@ -1,0 +1,213 @@
+"""Real servers on free loopback ports, each in a folder of its own, which tests may stop and start."""
+
+import itertools
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from support.needs import absent, need_program
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def need_module(name):
+    try:
+        return __import__(name)
+    except ImportError:
+        return absent(f"the Python package {name}")
+
+
+class Daemon:
+    """A server process and its folder. Under root it runs as nobody, since PostgreSQL insists."""
+
+    def __init__(self, name):
+        # Not under pytest's tmp_path, which another user cannot enter.
+        self.folder = Path(tempfile.mkdtemp(prefix=f"skitter-{name}-"))
+        self.process = None
+        self._options = {"cwd": self.folder, "stdin": subprocess.DEVNULL, "stderr": subprocess.STDOUT}
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+            self._options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+    def spawn(self, command, env=None):
+        with open(self.folder / "log", "ab") as log:
+            return subprocess.Popen(
+                list(map(str, command)), stdout=log, env=os.environ | (env or {}), **self._options
+            )
+
+    def start(self, command, probe, env=None):
+        """Run `command`, and return once `probe` no longer raises."""
+        if self.process:
+            return
+        self.process = self.spawn(command, env)
+        deadline = time.monotonic() + 150
+        while True:
+            try:
+                probe()
+                return
+            except Exception as error:
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    self.stop(signal.SIGTERM)
+                    raise RuntimeError(f"{command[0]} did not start:\n{self.log()}") from error
+                time.sleep(0.05)
+
+    def log(self):
+        return (self.folder / "log").read_text(errors="replace")[-3000:]
+
+    def stop(self, how):
+        process, self.process = self.process, None
+        if process:
+            process.send_signal(how)
+            try:
+                process.wait(60)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+
+    def remove(self):
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class Postgres:
+    """`url` needs no password. Any other role that a test creates does."""
+
+    def __init__(self):
+        self._psycopg = need_module("psycopg")
+        versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+        self._bin = Path(need_program("initdb", *versions)).resolve().parent
+        self._daemon = Daemon("postgres")
+        self._numbers = itertools.count(1)
+        self.port = free_port()
+        self.url = f"postgresql://skitter@127.0.0.1:{self.port}/postgres"
+        options = ["--username=skitter", "--encoding=UTF8", "--no-locale", "--no-sync", "--auth=trust"]
+        if self._daemon.spawn([self._bin / "initdb", "data", *options]).wait():
+            raise RuntimeError(f"initdb failed:\n{self._daemon.log()}")
+        rules = "host all skitter 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
+        (self._daemon.folder / "data" / "pg_hba.conf").write_text(rules)
+
+    def start(self):
+        command = [self._bin / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", self.port, "-k", "", "-F"]
+        self._daemon.start(command, lambda: self._psycopg.connect(self.url, connect_timeout=5).close())
+
+    def stop(self):
+        self._daemon.stop(signal.SIGINT)
+
+    def new_database(self):
+        name = f"test_{next(self._numbers)}"
+        with self._psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{self.url.rpartition('/')[0]}/{name}"
+
+    def close(self):
+        self.stop()
+        self._daemon.remove()
+
+
+class Redis:
+    def __init__(self):
+        need_module("redis")
+        self._program = need_program("redis-server")
+        self._daemon = Daemon("redis")
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+
+    def start(self):
+        command = [self._program, "--bind", "127.0.0.1", "--port", self.port, "--appendonly", "yes"]
+        self._daemon.start(command, self._ping)
+
+    def _ping(self):
+        with socket.create_connection(("127.0.0.1", self.port), timeout=5) as connection:
+            connection.sendall(b"PING\r\n")
+            assert connection.recv(64) == b"+PONG\r\n"
+
+    def stop(self):
+        self._daemon.stop(signal.SIGTERM)
+
+    def close(self):
+        self.stop()
+        self._daemon.remove()
+
+
+class RabbitMQ:
+    """A node with its own port mapper, so that nothing outlives it or meets an installed one."""
+
+    def __init__(self):
+        self._pika = need_module("pika")
+        # Debian's /usr/sbin wrapper switches to the system's user and folders.
+        direct = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
+        self._program = direct if direct.exists() else need_program("rabbitmq-server")
+        epmd = need_program("epmd")
+        self._daemon = Daemon("rabbitmq")
+        self.port, mapper_port = free_port(), free_port()
+        self.url = f"amqp://guest:guest@127.0.0.1:{self.port}/%2F"
+        self._mapper = self._daemon.spawn([epmd, "-address", "127.0.0.1", "-port", mapper_port])
+        folder = self._daemon.folder
+        (folder / "plugins").write_text("[].\n")
+        (folder / "rabbitmq.conf").write_text("max_message_size = 1000000\n")
+        self._env = {
+            "HOME": str(folder),
+            "ERL_EPMD_PORT": str(mapper_port),
+            "RABBITMQ_NODENAME": "skitter@localhost",
+            "RABBITMQ_NODE_IP_ADDRESS": "127.0.0.1",
+            "RABBITMQ_NODE_PORT": str(self.port),
+            "RABBITMQ_DIST_PORT": str(free_port()),
+            "RABBITMQ_CONF_ENV_FILE": str(folder / "absent"),
+            "RABBITMQ_CONFIG_FILE": str(folder / "rabbitmq.conf"),
+            "RABBITMQ_ENABLED_PLUGINS_FILE": str(folder / "plugins"),
+            "RABBITMQ_MNESIA_BASE": str(folder / "data"),
+            "RABBITMQ_LOG_BASE": str(folder / "logs"),
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "+S 1:1 +sbwt none +sbwtdcpu none +sbwtdio none "
+            "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+        }
+
+    def start(self):
+        self._daemon.start([self._program], lambda: self.connect().close(), self._env)
+
+    def connect(self):
+        socket.create_connection(("127.0.0.1", self.port), timeout=5).close()
+        return self._pika.BlockingConnection(self._pika.URLParameters(self.url))
+
+    def stop(self):
+        self._daemon.stop(signal.SIGTERM)
+
+    def close(self):
+        self.stop()
+        self._mapper.terminate()
+        self._mapper.wait()
+        self._daemon.remove()
+
+
+def _serve(server):
+    try:
+        server.start()
+        yield server
+    finally:
+        server.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    yield from _serve(Postgres())
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    yield from _serve(Redis())
+
+
+@pytest.fixture(scope="session")
+def rabbitmq():
+    yield from _serve(RabbitMQ())
