@@ -46,7 +46,7 @@ _FEEDS = {"rss": "application/rss+xml", "feed": "application/atom+xml"}
 _DOCUMENTS = frozenset({PDF, *OFFICE_TYPES.values()})
 # Types whose files we would recognise. Any other is somebody's own, and is believed unless disproved.
 _CHECKABLE = frozenset({"", HTML, TEXT, JSON, XML, ZIP, "application/gzip", *_FEEDS.values(), *_DOCUMENTS})
-_PACKAGE_FOLDERS = {b"word/": "docx", b"ppt/": "pptx", b"xl/": "xlsx"}
+_PACKAGE_FOLDERS = {"docx": b"word/_rels/", "pptx": b"ppt/_rels/", "xlsx": b"xl/_rels/"}
 
 _HTML_PAGE = re.compile(
     rb"(?:\xef\xbb\xbf|\s++|<\?[^>]*+>|<!--.*?-->)*+<(?:!doctype\s+html|(?:html|head|body)(?:\s[^>]*+)?>\s*<)",
@@ -112,11 +112,13 @@ def _container_type(body: bytes, container: str, declared: str) -> str:
         return OFFICE_TYPES[kind]
     if declared not in _CHECKABLE or declared in OFFICE_TYPES.values():
         return declared
-    if container == ZIP and b"[Content_Types].xml" in body[:4096]:
-        # A cut package has lost its directory, and should be reported as damaged, not as an archive.
-        for folder, name in _PACKAGE_FOLDERS.items():
-            if folder + b"_rels/" in body:
-                return OFFICE_TYPES[name]
+    # A cut file has lost its directory, and should be reported as damaged, not as an unknown archive.
+    for name, media_type in OFFICE_TYPES.items():
+        folder = _PACKAGE_FOLDERS.get(name)
+        if body.startswith(b"mimetype" + media_type.encode(), 30) or (
+            folder and b"[Content_Types].xml" in body[:4096] and folder in body
+        ):
+            return media_type
     return container
 
 

@@ -1,0 +1,87 @@
+"""XML of any vocabulary, read with no DTD and so with no entity expansion."""
+
+from __future__ import annotations
+
+import re
+from html.entities import html5
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from skitter._extract.charsets import decode_text
+from skitter._extract.documents.markup import escape, one_line
+from skitter._rules.extraction import Extracted, Source
+from skitter._rules.media_types import root_element
+from skitter._rules.reasons import PageError, Reason
+
+_MAX_DEPTH = 200
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_LOOSE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#\d+;|#x[0-9a-fA-F]+;)(\w+;)?", re.DOTALL)
+
+
+def extract(source: Source) -> Extracted:
+    root = parse_xml(source.body, source.charset)
+    lines: list[str] = []
+    _gather(root, lines)
+    return Extracted(
+        "\n\n".join(map(escape, lines)),
+        "\n".join(lines),
+        title=text_of(root.find(".//title")) or None,
+        language=root.get("xml:lang"),
+        metadata={"root": root.tag},
+    )
+
+
+def parse_xml(body: bytes, charset: str | None) -> Element:
+    """Each tag's prefix moves to the attribute ":prefix". HTML's entities and bare ampersands pass."""
+    text = _NOT_XML.sub("", decode_text(body, charset, html=False)[0])
+    data = _LOOSE_AMPERSAND.sub(_repair, text).encode()
+    builder = TreeBuilder()
+    depth = 0
+    closed = False
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        depth += 1
+        if depth > _MAX_DEPTH:
+            raise PageError(Reason.DAMAGED, f"XML nested more than {_MAX_DEPTH} deep")
+        prefix, _, name = tag.rpartition(":")
+        builder.start(name, attributes | {":prefix": prefix} if prefix else attributes)
+
+    def end(tag: str) -> None:
+        nonlocal depth, closed
+        depth -= 1
+        closed = not depth
+        builder.end(tag.rpartition(":")[2])
+
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = builder.data
+    try:
+        parser.Parse(data[root_element(data)[1] :], True)
+    except expat.ExpatError as error:
+        if not closed:
+            raise PageError(Reason.DAMAGED, f"damaged XML ({expat.ErrorString(error.code)})") from None
+    return builder.close()
+
+
+def text_of(element: Element | None) -> str:
+    return "" if element is None else one_line("".join(element.itertext()))
+
+
+def _repair(match: re.Match[str]) -> str:
+    section, name = match.groups("")
+    if name in html5:
+        return "".join(f"&#{ord(character)};" for character in html5[name])
+    return section or f"&amp;{name}"
+
+
+def _gather(element: Element, lines: list[str]) -> None:
+    """One line for each element that holds text. Markup in the middle of a sentence does not break it."""
+    own_text = (element.text or "").strip() or any((child.tail or "").strip() for child in element)
+    if own_text:
+        lines.append(text_of(element))
+    else:
+        for child in element:
+            _gather(child, lines)
