@@ -1,5 +1,6 @@
 """Real servers on free loopback ports, each in a folder of its own, which tests may stop and start."""
 
+import ctypes
 import itertools
 import os
 import pwd
@@ -190,6 +191,46 @@ class RabbitMQ:
         self._daemon.remove()
 
 
+class Kafka:
+    """librdkafka's mock cluster, which speaks the wire protocol, or the one that TEST_KAFKA_BROKERS names.
+
+    `url` has no topic: add /NAME. The mock lives in the test process, and keeps its messages while stopped.
+    """
+
+    def __init__(self):
+        package = Path(need_module("confluent_kafka").__file__).parent
+        self.brokers = os.environ.get("TEST_KAFKA_BROKERS")
+        self._cluster = None
+        if not self.brokers:
+            # The Python client cannot stop a mock broker, so this calls the library under it.
+            self._library = ctypes.CDLL(str(next(package.glob("cimpl*.so"))))
+            settings = self._call("conf_new")
+            self._call("conf_set", settings, b"log_level", b"0", None, ctypes.c_size_t(0))
+            self._handle = self._call("new", 0, settings, None, ctypes.c_size_t(0))
+            self._cluster = self._call("mock_cluster_new", self._handle, 1)
+            self.brokers = ctypes.string_at(self._call("mock_cluster_bootstraps", self._cluster)).decode()
+        self.url = f"kafka://{self.brokers}"
+
+    def _call(self, name, *arguments):
+        function = getattr(self._library, f"rd_kafka_{name}")
+        function.restype = ctypes.c_void_p
+        return ctypes.c_void_p(function(*arguments))
+
+    def start(self):
+        if self._cluster:
+            self._call("mock_broker_set_up", self._cluster, 1)
+
+    def stop(self):
+        if not self._cluster:
+            pytest.skip("cannot stop the cluster that TEST_KAFKA_BROKERS names")
+        self._call("mock_broker_set_down", self._cluster, 1)
+
+    def close(self):
+        if self._cluster:
+            self._call("mock_cluster_destroy", self._cluster)
+            self._call("destroy", self._handle)
+
+
 def _serve(server):
     try:
         server.start()
@@ -211,3 +252,8 @@ def redis_server():
 @pytest.fixture(scope="session")
 def rabbitmq():
     yield from _serve(RabbitMQ())
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    yield from _serve(Kafka())

@@ -62,6 +62,7 @@ _SERVERS = {
 _OTHER_SCHEMES = {"postgres": "postgresql", "rediss": "redis", "amqps": "amqp"}
 _TABLES = ("sqlite", "postgresql")
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*)://")
+_HOSTS = re.compile(r"(?:(?:\[[^]]*]|[^:,]*+)(?::\d+)?(?:,|$))+")
 
 FORMATS = tuple(_FILES)
 
@@ -78,12 +79,16 @@ def _choose_server(destination: Destination, scheme: str) -> Chosen:
     name = _OTHER_SCHEMES.get(scheme, scheme)
     if name not in _SERVERS and name not in _plugins():
         raise _unknown(f"no output speaks {scheme}://", scheme, [*_SERVERS, *_plugins()])
-    return _build(name, _SERVERS.get(name), destination, redact(destination.target), shared=True)
+    url = scheme + destination.target[len(scheme) :]
+    return _build(name, _SERVERS.get(name), replace(destination, target=url), redact(url), shared=True)
 
 
 def _check_credentials(url: str, scheme: str) -> None:
-    # A raw / ? # or space in a password hides it from `redact`, so this URL is never shown.
-    if re.search(r"://[^/?#@]*:(?![\d,]*[/?][^@]*=[^=&]*@)[^@]*[/?#\s][^@]*@", url):
+    # A raw / ? # or space in a password hides it from `redact`, so such a URL is never shown.
+    authority, *rest = re.split("[/?#]", url.partition("://")[2], maxsplit=1)
+    stray = re.match("[^@]*@", "".join(rest))
+    in_a_parameter = stray and "=" in stray[0] and _HOSTS.fullmatch(authority.rpartition("@")[2])
+    if re.search(r"\s", authority) or (stray and not in_a_parameter):
         raise UsageError(
             f"the {scheme}:// output's password has a character that ends it early",
             "percent-encode it: / is %2F, ? is %3F, # is %23 and a space is %20",
@@ -91,7 +96,9 @@ def _check_credentials(url: str, scheme: str) -> None:
 
 
 def _choose_file(destination: Destination, format: str | None) -> Chosen:
-    target = destination.target
+    target, table = destination.target, None
+    if "?table=" in target:
+        target, _, table = target.rpartition("?table=")
     if not target or "\0" in target:
         raise UsageError(f"the output {target!r} is not a path", "name a file, or - for stdout")
     path = STDOUT if target in (STDOUT, "/dev/stdout") else os.path.abspath(os.path.expanduser(target))
@@ -100,13 +107,20 @@ def _choose_file(destination: Destination, format: str | None) -> Chosen:
     known = _FILES.get(name)
     if known is None and name not in _plugins():
         raise _unknown(f"there is no output format {name!r}", name, [*FORMATS, *_plugins()])
-    if name in ("folder", "sqlite") and is_stream(path):
+    if table is not None and not (name == "sqlite" and table and table.isprintable()):
+        raise UsageError(
+            f"{printable(destination.target)} names no table in a SQLite file", "write FILE.sqlite?table=NAME"
+        )
+    if known and name == "sqlite":
+        known = known._replace(options=(table or destination.kind,))
+    if name in ("folder", "sqlite", "parquet") and is_stream(path):
         raise UsageError(f"the {name} format cannot go to a pipe or a terminal", "give -o a path")
     if name == "folder":
         check_folder(path)
     else:
         check_file(path, binary=known is not None and known.binary)
-    return _build(name, known, replace(destination, target=path), path, shared=False)
+    label = f"{path}?table={table}" if table else path
+    return _build(name, known, replace(destination, target=path), label, shared=False)
 
 
 def _format_of(path: str) -> str:

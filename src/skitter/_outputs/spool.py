@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -25,3 +26,7 @@ class Spool:
         with self._file:
             self._file.seek(0)
             yield from map(msgspec.json.decode, self._file)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._file.close()
