@@ -19,6 +19,7 @@ BASE = "https://shop.example/all/"
         ("h1", ["<h1>Shop</h1>"]),
         (".new H2::text", [" Tea "]),
         (".new h2 ::text", [" Tea ", "green"]),
+        (".new h2 *::text", [" Tea ", "green"]),
         (".new h2 > ::text", ["green"]),
         ("img::attr(src), h1::text, [data-id='1,2']::attr('class')", ["Shop", "product new", "c.png"]),
         (".new ::attr(href)", ["tea"]),
@@ -39,6 +40,7 @@ def test_queries_chain():
     assert cards[0].css("div::attr(data-id)").re(r"(\d),(\d)") == ["1", "2"]
     assert cards[:2].css("> a::text").getall() == ["more"]
     assert cards.xpath("i[$n]/text()", n=2).get() == "b"
+    assert cards.css("body a") == []
     assert cards.attrib == {"class": "product new", "data-id": "1,2"}
     assert cards.css("h2 ::text").re_first(r"C\w+") == "Coffee"
     assert PAGE.xpath("count(//*[has-class('product')])").get() == "3.0"

@@ -54,7 +54,14 @@ def test_one_coding_labelled_as_another(label, pack, wrong):
 def test_a_plain_body_is_delivered_whatever_the_label(label):
     chinese = "<p>这是一个网页</p>"
     binary = b"%PDF-1.4\n" + random.Random(2).randbytes(5000)
-    for body in (b"", b"ok", PAGE, binary, *(chinese.encode(codec) for codec in ("utf-8", "gbk", "utf-16"))):
+    for body in (
+        b"",
+        b"ok",
+        b"caf\xe9",
+        PAGE,
+        binary,
+        *(chinese.encode(codec) for codec in ("utf-8", "gbk", "utf-16")),
+    ):
         assert decode_body(body, label, LIMIT) == body
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -27,10 +28,15 @@ class Query(NamedTuple):
 
     xpath: turbohtml.XPath
     selections: dict[str, str]
+    for_document: Query | None = None
 
     def run(self, node: turbohtml.Node, **variables: Any) -> list[Any]:
+        if self.for_document and isinstance(node, turbohtml.Document):
+            return self.for_document.run(node)
         for name, selector in self.selections.items():
             variables[name] = node.select(selector)
+            if isinstance(node, turbohtml.Element) and node.matches(selector):
+                variables[name].insert(0, node)
         found = self.xpath(node, **variables)
         return found if isinstance(found, list) else [found]
 
@@ -43,20 +49,32 @@ def from_xpath(expression: str) -> Query:
 @lru_cache(maxsize=512)
 def from_css(selector: str, *, inner_text: bool = False) -> Query:
     """With `inner_text`, `::text` takes the whole element when it has no text of its own."""
+    query = _translate(selector, inner_text, whole_document=False)
+    return query._replace(for_document=_translate(selector, inner_text, whole_document=True))
+
+
+def _translate(selector: str, inner_text: bool, whole_document: bool) -> Query:
     paths = []
     selections: dict[str, str] = {}
     for group in _groups(selector):
         pseudo = _PSEUDO.search(group)
         if pseudo is None:
-            paths.append(_element_path(group, selections))
+            paths.append(_element_path(group, selections, whole_document))
             continue
-        elements = group[: pseudo.start()]
-        deep = elements[-1:].strip() == "" and not elements.rstrip().endswith((">", "+", "~"))
-        if not elements.strip() or elements.rstrip().endswith((">", "+", "~")):
+        # As in Scrapy, "p ::text" and "p *::text" take the text of p itself too.
+        elements = re.sub(r"(?<=\s)\*$", "", group[: pseudo.start()])
+        if elements.rstrip().endswith((">", "+", "~")):
             elements += "*"
-        path = f"({_element_path(elements.strip(), selections)})" + "/descendant-or-self::*" * deep
-        if pseudo[1]:
-            paths.append(f"{path}/@*[name() = '{pseudo[1]}' or name() = '{pseudo[1].lower()}']")
+        deep = not elements[-1:].strip()
+        path = "descendant-or-self::*"
+        if elements:
+            below = f"/{path}" if deep else ""
+            path = f"({_element_path(elements.strip(), selections, whole_document)}){below}"
+        if name := pseudo[1]:
+            plain = re.fullmatch("[a-z][a-z0-9_-]*", name)
+            paths.append(
+                f"{path}/@{name}" if plain else f"{path}/@*[name()='{name}' or name()='{name.lower()}']"
+            )
             continue
         paths.append(f"{path}/text()")
         if inner_text and not deep:
@@ -111,7 +129,7 @@ def _groups(selector: str) -> Iterator[str]:
     yield selector[start:].strip()
 
 
-def _element_path(selector: str, selections: dict[str, str]) -> str:
+def _element_path(selector: str, selections: dict[str, str], whole_document: bool) -> str:
     if selector.startswith((">", "+", "~")):
         selector = f":scope {selector}"
     # turbohtml has no :contains(), so an attribute stands in for it during the translation.
@@ -122,10 +140,14 @@ def _element_path(selector: str, selections: dict[str, str]) -> str:
         tests.append(f"contains(., '{text}')" if '"' in text else f'contains(., "{text}")')
         return f"[skitter-{len(tests) - 1}]"
 
-    try:
+    # The CSS engine is the faster, but from an element it would let a combinator match outside that element.
+    combines = re.search(r"[\s>+~]|:scope", _masked(selector, _QUOTED))
+    with suppress(ExpressionError):
         path = css_to_xpath(_CONTAINS.sub(stand_in, selector))
-    except ExpressionError:
-        name = f"css{len(selections)}"
-        selections[name] = selector
-        return f"${name}"
-    return re.sub(r"@skitter-(\d+)", lambda match: tests[int(match[1])], path)
+        if tests or (combines and not whole_document):
+            return re.sub(r"@skitter-(\d+)", lambda match: tests[int(match[1])], path)
+    if tests:
+        raise ValueError(":contains() cannot be combined with the rest of this selector")
+    name = f"css{len(selections)}"
+    selections[name] = selector
+    return f"${name}"

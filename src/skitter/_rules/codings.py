@@ -60,21 +60,25 @@ class _Layer:
 
     def decode(self, chunks: Iterable[bytes], last: bool) -> Iterator[bytes]:
         for chunk in chunks:
-            yield from self._unpack(chunk, last=False)
-        if last:
-            if self.codec is None:
-                yield from self._unpack(b"", last=True)
-            if self.codec and not self.codec.finished:
-                raise PageError(Reason.TRUNCATED, "the compressed body ends early")
+            if self.codec:
+                yield from self._unpack(self.codec, chunk)
+                continue
+            self.head += chunk
+            if not last or len(self.head) > _PROBE:
+                yield from self._begin(last=False)
+        if last and self.codec is None:
+            yield from self._begin(last=True)
+        if last and self.codec and not self.codec.finished:
+            raise PageError(Reason.TRUNCATED, "the compressed body ends early")
 
-    def _unpack(self, data: bytes, last: bool) -> Iterator[bytes]:
-        if self.codec is None:
-            data = self.head = self.head + data
-            self.codec = _choose(self.label, data[:_PROBE], last)
-            if self.codec is None:
-                return
-            self.head = b""
-        for piece in self.codec.unpack(data):
+    def _begin(self, last: bool) -> Iterator[bytes]:
+        self.codec = _choose(self.label, self.head[:_PROBE], last)
+        if self.codec:
+            head, self.head = self.head, b""
+            yield from self._unpack(self.codec, head)
+
+    def _unpack(self, codec: _Codec, data: bytes) -> Iterator[bytes]:
+        for piece in codec.unpack(data):
             self.size += len(piece)
             if self.limit is not None and self.size > self.limit:
                 raise PageError(Reason.TOO_LARGE, f"unpacks to more than {self.limit:,} bytes")
@@ -194,6 +198,7 @@ def _choose(label: str, head: bytes, last: bool) -> _Codec | None:
         return _Plain()
     if not controls and (len(head) > 256 or (head.isascii() and head != b";")):  # ";" is empty Brotli
         return _Plain()
+    unfinished = None
     for proper, make in sorted(_UNMARKED, key=lambda entry: entry[0] != label):
         trial = make()
         try:
@@ -201,11 +206,14 @@ def _choose(label: str, head: bytes, last: bool) -> _Codec | None:
         except PageError:
             continue
         if trial.finished:
-            fits = not (isinstance(trial, _Zlib) and trial.after and size < len(head))
-        else:
-            fits = size > len(head) or (proper == label and (controls or not last))
-        if fits:
+            if not (isinstance(trial, _Zlib) and trial.after and (size < len(head) or not controls)):
+                return make()
+        elif size > len(head) and (controls or proper == label):
             return make()
+        elif proper == label and (controls or not last):
+            unfinished = make
+    if unfinished:
+        return unfinished()
     # Text has the odd control byte; about one in ten bytes of compressed data is one.
     if label in ("deflate", "br") and len(_CONTROL.findall(head)) > len(head) // 32:
         raise PageError(Reason.DAMAGED, f"the body is not valid {label}")
