@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from skitter._extract.content.choice import choose_content
+from skitter._extract.content.genre import declared_genre
 from skitter._extract.content.render import Content, render
 
 if TYPE_CHECKING:
@@ -11,13 +13,17 @@ if TYPE_CHECKING:
 
 __all__ = ["Content", "read_content"]
 
+_NEVER_TEXT = ("script", "style", "template", "svg", "iframe", "noembed", "noframes", "title", "datalist")
+
 
 def read_content(tree: Document, base_url: str, *, whole_page: bool = False) -> Content:
     """Consumes `tree`: read links and metadata from it first."""
     body = tree.find("body")
     if body is None:
         return Content("", "")
-    body.remove("script,style,template,svg,iframe")
-    if not whole_page:
-        body.remove("nav,footer,aside")
-    return render(body, base_url)
+    genre = declared_genre(tree, base_url)
+    title = tree.find("title")
+    page_title = title.text if title else ""
+    for element in list(body.iter_elements(_NEVER_TEXT)):
+        element.extract()
+    return render(body if whole_page else choose_content(body, genre, page_title), base_url)

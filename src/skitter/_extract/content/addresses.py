@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 
 from ada_url import URL, join_url
 
 LONGEST = 2048
+_PLAIN_FRAGMENT = re.compile(r"[!#-;=?-_a-~]*")
+# These do not depend on the last segment or the query of the page that holds them.
+_FOLDER_RELATIVE = re.compile(r"(?:https?://|/|[\w.%~-]+(?:[/?]|$))(?:.*[!-~])?")
 _SCHEMES = ("https:", "http:", "mailto:", "tel:", "ftp:")
 
 
@@ -35,18 +39,19 @@ class Addresses(dict[str, str | None]):
     """One page's references, resolved on first use. Pages of one folder share most of that work."""
 
     def __init__(self, base_url: str) -> None:
-        self.page = absolute(base_url, "#") or "#"
-        self.page = self.page[:-1]
+        self.page = (absolute(base_url, "#") or "").removesuffix("#")
         self.folder = absolute(base_url, ".") or ""
 
     def __missing__(self, reference: str) -> str | None:
         path, mark, fragment = reference.partition("#")
         if len(reference) > LONGEST:
             url = None
-        elif not path or path[0] <= " " or path[0] == "?" or path[-1] in " :" or ":?" in path:
-            plain = not path and self.page and fragment.isidentifier() and fragment.isascii()
-            url = self.page + reference if plain else absolute(self.page, reference)
+        elif mark and path.rstrip() == path and _PLAIN_FRAGMENT.fullmatch(fragment):
+            url = self[path]
+            url = url and url + mark + fragment
+        elif _FOLDER_RELATIVE.fullmatch(reference):
+            url = _remembered(self.folder, reference)
         else:
-            url = _remembered(self.folder, path + mark + fragment)
+            url = absolute(self.page, reference)
         self[reference] = url
         return url

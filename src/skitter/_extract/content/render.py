@@ -2,27 +2,137 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
-from turbohtml import Element, Markdown, PlainText
+from turbohtml import Element, Markdown, PlainText, Text
 
 from skitter._extract.content.addresses import Addresses
+from skitter._extract.content.measures import HEADINGS
 
 _MARKDOWN = Markdown(tables=Markdown.Tables(cell_blocks="text"))
-_TEXT = PlainText(layout="strict", bullet="", table_cell_separator="\t")
+_TEXT = PlainText(layout="strict", bullet="")
+_TABLE_PARTS = frozenset({"caption", "thead", "tbody", "tfoot", "tr", "td", "th"})
+_NOT_TABULAR = ("pre", "table", *HEADINGS)
+_PERMALINK_MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b"})
+_LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight(?:-source)?)-([\w+#-]{1,20})(?!\S)")
+_NO_LANGUAGE = frozenset({"default", "none", "text", "plaintext"})
+_LINK_SEAM = re.compile(r".?\w\|\w")
+_LABEL_SEAM = re.compile(r".\w\|[A-Z$€£¥]|.[a-z]\|\d")
+_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
 
 
 class Content(NamedTuple):
+    """`text` is `markdown` without the markup."""
+
     markdown: str
     text: str
 
 
 def render(root: Element, base_url: str) -> Content:
+    _unfold_layout_tables(root)
+    _flatten_code(root)
+    _separate_labels(root)
     addresses = Addresses(base_url)
-    for element in root.select("a[href],img[src]"):
-        name = "href" if element.tag == "a" else "src"
-        if url := addresses[element.attr(name) or ""]:
-            element.attrs[name] = url
+    _resolve_images(root, addresses)
+    _resolve_links(root, addresses)
+    markdown = root.to_markdown(_MARKDOWN)
+    _drop_text_markup(root)
+    return Content(markdown, root.to_text(_TEXT))
+
+
+def _unfold_layout_tables(root: Element) -> None:
+    """A Markdown cell is one line, so a table that holds code, headings or tables becomes plain blocks."""
+    for table in list(root.iter_elements("table", include_self=True)):
+        cells = table.iter_elements(("td", "th"))
+        if (
+            next(table.iter_elements(_NOT_TABULAR), None)
+            or table.attr("role") == "presentation"
+            or not (next(cells, None) and next(cells, None))
+            or _is_columns_of_prose(table)
+        ):
+            parts = [table]
+            while parts:
+                part = parts.pop()
+                if part.tag not in ("td", "th", "caption"):
+                    parts += [e for e in part.children if isinstance(e, Element) and e.tag in _TABLE_PARTS]
+                part.tag = "div"
+
+
+def _is_columns_of_prose(table: Element) -> bool:
+    return table.find("th") is None and table.select_one("td > p + p, td > br + br, td > ul") is not None
+
+
+def _flatten_code(root: Element) -> None:
+    """Leave each <pre> as bare text, labelled with the language that it or its wrapper names."""
+    for pre in list(root.iter_elements("pre")):
+        names = [pre.attr("class")]
+        for near in (pre.find("code"), pre.parent, pre.parent and pre.parent.parent):
+            if isinstance(near, Element):
+                names.append(near.attr("class"))
+        for line_break in list(pre.iter_elements("br")):
+            line_break.replace_with(Text("\n"))
+        # Some highlighters make each line a block.
+        for line in pre.select("div + div"):
+            previous = line.previous_sibling
+            if isinstance(previous, Element) and not previous.text.endswith("\n"):
+                line.insert_before(Text("\n"))
+        pre.text = pre.text
+        match = _LANGUAGE.search(" ".join(filter(None, names)))
+        pre.attrs["class"] = f"language-{match[1]}" if match and match[1] not in _NO_LANGUAGE else ""
+
+
+def _separate_labels(root: Element) -> None:
+    """Put a space between neighbours that only a style sheet keeps apart."""
+    for right in root.select(":is(a,span,label,time,strong,b,del,s) + :is(a,span,label,time,strong,ins)"):
+        left = right.previous_sibling
+        if isinstance(left, Element):
+            seam = f"{left.text[-2:]}|{next(right.strings, '')[:1]}"
+            are_links = left.tag == right.tag == "a"
+            if (_LINK_SEAM if are_links else _LABEL_SEAM).fullmatch(seam) and not right.closest("code"):
+                right.insert_before(Text(" "))
+
+
+def _resolve_images(root: Element, addresses: Addresses) -> None:
+    for image in list(root.iter_elements("img")):
+        sources = [image.attr(name) for name in _IMAGE_SOURCES]
+        sources += [part.rstrip(",") for part in (image.attr("srcset") or "").split(maxsplit=1)[:1]]
+        url = next(filter(None, (addresses[source] for source in sources if source)), None)
+        if url and image.attr("width") not in ("0", "1"):
+            image.attrs["src"] = url
         else:
-            del element.attrs[name]
-    return Content(root.to_markdown(_MARKDOWN), root.to_text(_TEXT))
+            image.extract()
+
+
+def _resolve_links(root: Element, addresses: Addresses) -> None:
+    for link in list(root.iter_elements("a")):
+        href = link.attr("href")
+        if href is None:
+            continue
+        text = link.text.strip()
+        if text in _PERMALINK_MARKS and (not text or href[:1] == "#") and not link.find("img"):
+            link.replace_with(Text(" " if link.text.isspace() else ""))
+            continue
+        attrs = link.attrs
+        attrs.clear()
+        if url := addresses[href]:
+            attrs["href"] = url
+    # A link around a whole card would flatten it to one line, so the heading takes the link.
+    for heading in root.select("a[href] :is(h1,h2,h3,h4,h5,h6,pre,table)"):
+        if card := heading.closest("a[href]"):
+            if heading.tag in HEADINGS:
+                heading.wrap_children(Element("a", {"href": card.attr("href")}))
+            card.tag = "div"
+
+
+def _drop_text_markup(root: Element) -> None:
+    """Leave nothing that the text renderer would number, indent or pad."""
+    for element in list(
+        root.iter_elements(("ol", "blockquote", "table", "tr", "td", "th"), include_self=True)
+    ):
+        tag = element.tag
+        if tag in ("td", "th"):
+            element.tag = "span"
+            element.append(Text(" "))
+        else:
+            element.tag = "ul" if tag in ("ol", "table") else "li" if tag == "tr" else "div"

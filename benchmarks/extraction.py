@@ -1,0 +1,152 @@
+"""Accuracy and CPU time of main-content extraction, beside trafilatura. docs/extraction.md has the method.
+
+python benchmarks/extraction.py [--only accuracy|manuals]
+"""
+
+import argparse
+import gzip
+import hashlib
+import json
+import re
+import time
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+
+import lxml.html
+import trafilatura
+import turbohtml
+from markdown_it import MarkdownIt
+
+from skitter._extract.content import read_content
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
+SITES = ROOT / ".cache" / "sites"
+SETS = ("extract_zyte", "extract_wcxb_dev")
+MANUALS = ("postgresql-doc-15", "python3.11-doc", "debian-reference-zh-cn")
+HALVES = ("tuning", "held-out")
+NAVIGATION = (
+    "//div[@class='navheader' or @class='navfooter' or @class='related' or @class='sphinxsidebar'"
+    " or @class='mobile-nav' or @class='footer']"
+)
+
+
+def skitter_text(html, url):
+    return read_content(turbohtml.parse(html, positions=False), url).text
+
+
+def trafilatura_text(html, url):
+    return trafilatura.extract(html, url=url, include_comments=False) or ""
+
+
+def half(page_id):
+    return HALVES[hashlib.sha256(page_id.encode()).digest()[0] % 2]
+
+
+def labelled_pages(name):
+    for page_id, label in json.loads((DATA / name / "ground-truth.json").read_bytes()).items():
+        html = gzip.decompress((DATA / name / "html" / f"{page_id}.html.gz").read_bytes())
+        yield page_id, html.decode(errors="replace"), label
+
+
+def shingles(text):
+    tokens = re.findall(r"\w+", text)
+    return Counter(tuple(tokens[at : at + 4]) for at in range(max(1, len(tokens) - 3)) if tokens)
+
+
+def score(text, truth):
+    """Precision and recall; None where there is nothing to divide by."""
+    found, wanted = shingles(text), shingles(truth)
+    shared = (found & wanted).total()
+    return (shared / found.total() if found else None, shared / wanted.total() if wanted else None)
+
+
+def f1(scores):
+    precision, recall = (fmean(v for v in column if v is not None) for column in zip(*scores, strict=True))
+    return 2 * precision * recall / (precision + recall)
+
+
+def accuracy():
+    extractors = {"skitter": skitter_text, "trafilatura": trafilatura_text}
+    print(f"{'set':18}{'extractor':13}{'tuning':>8}{'held-out':>10}{'whole':>8}{'CPU ms':>9}{'share':>7}")
+    for name in SETS:
+        pages = list(labelled_pages(name))
+        cpu = Counter()
+        scores = {extractor: {part: [] for part in HALVES} for extractor in extractors}
+        for extractor, extract in extractors.items():
+            extract("<p>Imports happen before the clock starts.", "https://example.com/")
+            for page_id, html, label in pages:
+                start = time.process_time()
+                text = extract(html, label["url"] or "https://example.com/")
+                cpu[extractor] += time.process_time() - start
+                scores[extractor][half(page_id)].append(score(text, label["articleBody"] or ""))
+        for extractor in extractors:
+            tuning, held_out = scores[extractor].values()
+            print(
+                f"{name:18}{extractor:13}{f1(tuning):8.3f}{f1(held_out):10.3f}{f1(tuning + held_out):8.3f}"
+                f"{cpu[extractor] / len(pages) * 1000:9.1f}{cpu[extractor] / cpu['trafilatura']:7.2f}"
+            )
+
+
+def words(text):
+    return "".join(re.findall(r"[^\W_]+", text))
+
+
+def code(text):
+    return "\n".join(line.rstrip() for line in text.split("\n")).strip("\n")
+
+
+def judge_manual_page(path):
+    """What the page has and what its Markdown kept, read by lxml and markdown-it rather than by our code."""
+    html = path.read_bytes()
+    url = f"https://example.com/{path.name}"
+    content = read_content(turbohtml.parse(html.decode(), positions=False), url)
+    tokens = MarkdownIt("commonmark").parse(content.markdown)
+    page = lxml.html.fromstring(html, parser=lxml.html.HTMLParser(encoding="utf-8"))
+    bars = page.xpath(NAVIGATION)
+    for bar in bars:
+        bar.drop_tree()
+    text, rest = words(content.text), words(page.body.text_content())
+    labels = {words(bar.text_content()) for bar in bars}
+    labels |= {words(part.text_content()) for bar in bars for part in bar.xpath(".//tr | .//h3 | .//h4")}
+    tally = Counter(pages=1, clean=all(text.count(label) <= rest.count(label) for label in labels if label))
+    headings = {
+        words("".join(part.content for part in tokens[at + 1].children))
+        for at, token in enumerate(tokens)
+        if token.type == "heading_open"
+    }
+    for heading in page.xpath("(//h1 | //h2 | //h3 | //h4 | //h5 | //h6)[1]"):
+        tally.update(headings=1, kept=words(heading.text_content()) in headings)
+    fences = Counter(code(token.content) for token in tokens if token.type == "fence")
+    blocks = Counter(code(pre.text_content()) for pre in page.iter("pre") if pre.text_content().strip())
+    tally.update(blocks=blocks.total(), fenced=(blocks & fences).total())
+    return tally
+
+
+def manuals():
+    print(f"{'site':24}{'first heading':>22}{'verbatim <pre>':>22}{'navigation gone':>22}")
+    for name in MANUALS:
+        tally = sum(map(judge_manual_page, sorted((SITES / name).rglob("*.html"))), Counter())
+        pairs = [
+            (tally[a], tally[b]) for a, b in (("kept", "headings"), ("fenced", "blocks"), ("clean", "pages"))
+        ]
+        print(f"{name:24}" + "".join(f"{f'{n}/{of} {n / of:.1%}':>22}" for n, of in pairs))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=("accuracy", "manuals"))
+    only = parser.parse_args().only
+    for part, folder, hint in (
+        (accuracy, DATA / SETS[0], "docs/extraction.md says where the labelled sets come from"),
+        (manuals, SITES / MANUALS[0], "run scripts/fetch-sites"),
+    ):
+        if only in (None, part.__name__):
+            if not folder.is_dir():
+                parser.exit(1, f"error: {folder} is missing\nhint: {hint}\n")
+            part()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""How much an element says. Sizes are UTF-8 bytes, as a Chinese character is worth about three letters."""
+
+from __future__ import annotations
+
+from turbohtml import Element
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+
+
+def _ink(text: str) -> int:
+    return len(text.encode(errors="replace").translate(None, b" \t\r\n"))
+
+
+def size(element: Element) -> int:
+    return _ink(element.text)
+
+
+def linked_size(element: Element) -> int:
+    links = element.iter_elements("a", include_self=True)
+    return _ink("".join([link.text for link in links if link.attr("href") is not None]))
+
+
+def plain_size(element: Element) -> int:
+    return max(0, size(element) - linked_size(element))
+
+
+def link_share(element: Element) -> float:
+    return linked_size(element) / (size(element) or 1)
