@@ -19,7 +19,9 @@ _HINTS = {
     "YAML": "write name: 'value', indent with spaces, and quote a value that holds punctuation",
     "JSON": 'use "double quotes" and doubled backslashes, with no comments and no comma before } or ]',
 }
-_ODD_INDENT = re.compile("(?m)^[ \xa0\u200b\u3000]+")
+# Text copied from a web page has odd spaces around its names. Those inside a value are left alone.
+_UP_TO_VALUE = re.compile(r'(?m)^[ \xa0\u200b\u3000]*+(?:(?:-|"?[\w.-]++"?[ \xa0]*[:=])[ \xa0\u3000]*)?')
+_ODD_SPACES = str.maketrans("\xa0\u3000", "  ", "\u200b")
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
 # Parsers quote what they stumbled on. One mark of punctuation is of use, and gives no secret away.
 _QUOTED = re.compile(r"""\s*(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
@@ -32,8 +34,8 @@ class _ConfigError(Exception):
 
 def read_config(path: str) -> dict[str, Any]:
     """The file's settings, leaving out those with no value. YAML's scalars stay the strings they are."""
-    text = read_text(path, _WHAT).rstrip("\x1a")
-    text = _ODD_INDENT.sub(lambda indent: " " * len(indent[0].replace("\u200b", "")), text)
+    text = read_text(path, _WHAT)
+    text = _UP_TO_VALUE.sub(lambda start: start[0].translate(_ODD_SPACES), text)
     language = _EXTENSIONS.get(PurePath(path).suffix.lower()) or _language(text)
     parse = {"TOML": _toml, "YAML": _yaml, "JSON": _json}[language]
     try:
@@ -79,7 +81,12 @@ def _json(text: str) -> Any:
     try:
         settings = json.loads(text)
     except json.JSONDecodeError as error:
-        raise _ConfigError(error.lineno, error.msg.removesuffix(" at")) from None
+        cause, rest = error.msg.removesuffix(" at"), text[error.pos :]
+        if rest.startswith(("/", "#")):
+            cause = "a comment, which JSON does not allow"
+        elif rest.startswith(("}", "]")) and text[: error.pos].rstrip().endswith(","):
+            cause = "a comma after the last value"
+        raise _ConfigError(error.lineno, cause) from None
     # The parser keeps the last of two equal names, and its hooks are not told the line.
     open_objects: list[set[str]] = []
     for token in _JSON_TOKEN.finditer(text):
@@ -123,8 +130,9 @@ def _yaml_value(node: Any, allowance: Iterator[int], depth: int) -> Any:
     if node.id == "scalar":
         if node.style or node.value not in ("", "~", "null", "Null", "NULL"):
             return node.value
-        if depth > 1:
-            raise _ConfigError(line, "no value (one that starts with # needs quotes)")
+        anchored = not node.value and node.end_mark.index > node.start_mark.index
+        if depth > 1 or anchored:
+            raise _ConfigError(line, "no value (one that starts with # or & needs quotes)")
         return None
     merged: dict[str, Any] = {}
     own: dict[str, Any] = {}

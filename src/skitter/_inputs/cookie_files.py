@@ -79,8 +79,10 @@ def _from_line(line: str) -> str:
     if len(fields) < 6:
         raise _CookieError(f"a cookie has 7 fields, and this has {len(fields)}")
     domain, subdomains, path, secure, expiry, name = map(tidy, fields[:6])
-    # Quotes around a value are part of it.
     value = fields[6].strip().strip("\u200b") if len(fields) > 6 else ""
+    # Quotes around a value are part of it, unless a spreadsheet put them around every field.
+    if all(field.startswith('"') for field in (fields[0], fields[5], value)):
+        value = value[1:-1].replace('""', '"')
     http_only = domain.lower().startswith(_HTTP_ONLY.lower())
     domain = domain[len(_HTTP_ONLY) :] if http_only else domain
     return _netscape(domain, _flag(subdomains), path, _flag(secure), expiry, name, value, http_only)
@@ -170,4 +172,5 @@ def _seconds(expiry: str) -> int:
         seconds = 0 if expiry.lower() in ("", "session") else int(float(expiry))
     except (ValueError, OverflowError):
         raise _CookieError("the expiry is not a number of seconds") from None
-    return min(max(seconds, 0), _YEAR_9999)
+    # JavaScript counts in milliseconds.
+    return max(0, seconds if seconds <= _YEAR_9999 else min(seconds // 1000, _YEAR_9999))

@@ -16,7 +16,7 @@ _SEPARATORS = "\t;,|，； "
 _SAMPLE = 200
 _MAX_CELL_LINES = 100
 
-_FULL_URL = re.compile(r"(?i)https?://[^\s/?#,;|\"]+(?:[/?#]|$)")
+_FULL_URL = re.compile(r"(?i)https?://(?:[^\s/:@,;|]*:[^\s/@]*@)?[^\s/?#,;|\"]+(?:[/?#]|$)")
 _BARE_URL = re.compile(
     r"(?i)(?:(?:[\w-]{1,63}\.){1,20}(?:[^\W\d_]{2,63}|xn--[\w-]+)\.?|localhost|\d+(?:\.\d+){3}|\[[\da-f:]+\])"
     r"(?::\d+)?(?:[/?#]|$)"
@@ -30,7 +30,7 @@ _HEADINGS = [
         r"[\w ]{0,30}(?:ur[li]|link|website)s?(?:[ _(][\w ]{0,30})?|domains?|host(?:name)?s?|域名",
     )
 ]
-_COMMENT = re.compile(r"#(?![,;|\t])|(?://|;) ")
+_COMMENT = re.compile(r"#(?![,;|\t])|(?://|;) |```")
 _SEP_LINE = re.compile(r'(?i)"?sep=(.)"?[,;\t]*')
 _ENDS_URL = re.compile(r"(?i)(?:/|\.(?:html?|php|aspx?|pdf))$")
 
@@ -52,6 +52,14 @@ class _Table(NamedTuple):
     heading: list[str]
 
 
+class _Fit(NamedTuple):
+    """What makes one reading of a file better than another, most important first."""
+
+    not_spaces: bool
+    named: bool
+    urls: int
+
+
 def check_readable(path: str) -> None:
     check_text(path, _WHAT)
 
@@ -67,12 +75,11 @@ def read_seeds(path: str) -> Iterator[SeedLine]:
             break
     sample = list(islice(_content(enumerate(head, 1)), _SAMPLE))
     lines: Iterator[_Line] = enumerate(chain(head, chain.from_iterable(batches)), 1)
-    separators = _SEPARATORS
-    if sample and (declared := _SEP_LINE.fullmatch(sample[0][1].strip(" "))):
-        separators = declared[1]
+    declared = _SEP_LINE.fullmatch(sample[0][1].strip(" ")) if sample else None
+    if declared:
         lines = islice(lines, sample.pop(0)[0], None)
-    tables = [found for separator in separators if (found := _find_table(sample, separator))]
-    if tables:
+    separators = declared[1] if declared else _SEPARATORS
+    if tables := [found for each in separators if (found := _find_table(sample, each, bool(declared)))]:
         table = max(tables, key=lambda found: found[0])[1]
         yield from _table_seeds((line for line in lines if line[0] >= table.first_line), table)
     else:
@@ -85,7 +92,7 @@ def _content(lines: Iterable[_Line]) -> Iterator[_Line]:
 
 def _is_blank(line: str) -> bool:
     text = tidy(line).lstrip('"')
-    return not text.strip(_SEPARATORS + '"') or _COMMENT.match(text) is not None
+    return not text.strip(_SEPARATORS + '"-=:') or _COMMENT.match(text) is not None
 
 
 def _likeness(cell: str) -> int:
@@ -104,12 +111,14 @@ def _heading_rank(cell: str) -> int:
 
 
 def _heading_line(sample: list[_Line]) -> int:
-    """The line on which a one-column list has its heading, or 0."""
+    """The line of the heading above a plain list, or of a table with no rows; else 0."""
     found = 0
     for number, line in sample:
-        if _likeness(tidy(line)):
+        if _holds_url(line):
             break
-        if _heading_rank(tidy(line)):
+        cells = map(tidy, re.split(r"[\t;,|]", line[:4096]))
+        # A phrase that only mentions a URL is a bad line, to be reported.
+        if any(_heading_rank(cell) and len(cell.split()) <= 2 for cell in cells):
             found = number
     return found
 
@@ -131,45 +140,49 @@ def _uncommented(text: str) -> str:
     return tidy(re.split(r"\s#", text, maxsplit=1)[0]) if "#" in text else text
 
 
-def _find_table(sample: list[_Line], separator: str) -> tuple[tuple[bool, int], _Table] | None:
+def _find_table(sample: list[_Line], separator: str, declared: bool) -> tuple[_Fit, _Table] | None:
     """The table that this separator gives, if any, with how well it fits."""
     rows = list(_rows(iter(sample), separator))
     scores: Counter[int] = Counter()
     for _, cells in rows:
         if len(cells) > 1:
-            scores.update({column: _likeness(tidy(cell)) for column, cell in enumerate(cells[:500])})
-    if not +scores:
+            scores += Counter({at: _likeness(tidy(cell)) for at, cell in enumerate(cells[:500])})
+    whole = sum(len(cells) == 1 and _likeness(tidy(cells[0])) > 0 for _, cells in rows)
+    if not scores or (whole and separator == " "):
         return None
+    if table := _named_table(rows, scores, separator):
+        return _Fit(separator != " ", True, scores[table.column]), table
+
     column = scores.most_common(1)[0][0]
     data = [row for row in rows if _likeness(_cell(row[1], column))]
     width = Counter(len(cells) for _, cells in data).most_common(1)[0][0]
-
-    # Title rows may hold a URL too, so a heading that names the column counts wherever it is near the top.
-    for index, (number, cells) in enumerate(rows[:20]):
-        if len(cells) < 2 or any(_likeness(tidy(cell)) for cell in cells):
-            continue
-        named = max(+scores, key=lambda at: (_heading_rank(_cell(cells, at)), scores[at]))
-        below = rows[index + 1][1] if index + 1 < len(rows) else []
-        is_title = (
-            len(below) > 1
-            and not any(_likeness(tidy(cell)) for cell in below)
-            and any(_heading_rank(_cell(below, at)) for at in +scores)
-        )
-        above = sum(row[0] < number for row in data)
-        if _heading_rank(_cell(cells, named)) and not is_title and above <= min(2, len(data) - above - 1):
-            return (True, scores[named]), _Table(separator, named, len(cells), number + 1, cells)
-
-    before = [row for row in rows if row[0] < data[0][0]]
-    heading = before[-1][1] if before and len(before[-1][1]) == width and separator != " " else []
-    whole = sum(len(cells) == 1 and _likeness(tidy(cells[0])) > 0 for _, cells in rows)
     if width < 2 or whole > len(data) // 4:
         return None
+    before = [row for row in rows if row[0] < data[0][0]]
+    heading = before[-1][1] if before and len(before[-1][1]) == width and separator != " " else []
     lines = dict(sample)
-    if not (heading or any(_splits(lines[number], cells, separator) for number, cells in data)):
+    if not (declared or heading or any(_splits(lines[number], cells, separator) for number, cells in data)):
         return None
     # Rows above the first URL are titles and headings, unless they look like a mistyped URL.
     mistyped = (number for number, cells in before if re.search(r":/|//", _cell(cells, column)))
-    return (False, scores[column]), _Table(separator, column, width, next(mistyped, data[0][0]), heading)
+    table = _Table(separator, column, width, next(mistyped, data[0][0]), heading)
+    return _Fit(separator != " ", False, scores[column]), table
+
+
+def _named_table(rows: list[tuple[int, list[str]]], scores: Counter[int], separator: str) -> _Table | None:
+    """The table under a heading that names its URL column. Title rows above it may hold a URL too."""
+    with_url = [any(_likeness(tidy(cell)) for cell in cells[:500]) for _, cells in rows]
+    found = None
+    for index, (number, cells) in enumerate(rows[:20]):
+        if with_url[index] and found:
+            break
+        above, below = sum(with_url[:index]), sum(with_url[index:])
+        if with_url[index] or len(cells) < 2 or above > 2 or above >= below:
+            continue
+        rank, _, column = max((_heading_rank(_cell(cells, at)), score, -at) for at, score in scores.items())
+        if rank and (separator != " " or len(cells) == len(rows[index + 1][1])):
+            found = _Table(separator, -column, len(cells), number + 1, cells)
+    return found
 
 
 def _splits(line: str, cells: list[str], separator: str) -> bool:

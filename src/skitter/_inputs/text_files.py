@@ -24,9 +24,11 @@ _CHUNK = 1 << 16
 _WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF-", b"{\\rtf", b"SQLite format 3", b"\x28\xb5\x2f\xfd")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+# What a block copied from Markdown brings with it.
+_FENCES = re.compile(r"(?m)^```\w*[ \t]*$")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _INVISIBLE = re.compile("[\x1a\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-_QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "„": "“", "«": "»", "<": ">", "`": "`"}
+_QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "„": "“", "«": "»", "<": ">"}
 
 
 def read_batches(path: str, what: str) -> Iterator[list[str]]:
@@ -49,7 +51,8 @@ def read_text(path: str, what: str) -> str:
         size += len(text)
         if size > MAX_TEXT:
             raise UsageError(f"{describe(path, what)} is over {MAX_TEXT >> 20} MB", "is it the right file?")
-    return "\n".join(map(_repair, "".join(parts).split("\n")))
+    text = "\n".join(map(_repair, "".join(parts).split("\n"))).rstrip("\x1a")
+    return _FENCES.sub("", text) if text.lstrip().startswith("```") else text
 
 
 def check_text(path: str, what: str) -> None:
@@ -72,8 +75,10 @@ def tidy(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         text = _INVISIBLE.sub("", text)
     text = text.strip()
-    while len(text) > 1 and _QUOTES.get(text[0]) == text[-1] and text[-1] not in text[1:-1].strip(text[-1]):
-        text = text[1:-1].strip()
+    if len(text) > 1 and _QUOTES.get(text[0]) == text[-1]:
+        inner = text.lstrip(text[0]).rstrip(text[-1])
+        # A quote inside means several quoted values, not one.
+        return text if text[-1] in inner else inner.strip()
     return text
 
 
