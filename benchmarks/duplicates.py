@@ -1,7 +1,7 @@
 """Precision and recall of near-duplicate detection, on real pages and reprints generated from them.
 
-Half of the pages get a reprint: the page's article with 2% of its words replaced, deleted or doubled up with a
-new one, inside another site's template. Every other pair of pages counts as unrelated, however alike they are.
+Half of the pages get a reprint: the page's article with 2% of its words replaced, deleted or followed by a
+new one, inside another template. Every other pair of pages counts as unrelated, however alike they are.
 Run scripts/fetch-sites first.
 """
 
@@ -26,12 +26,13 @@ SITES = {
     "python3.11-doc": (r'<div class="body" role="main">', r'<div class="sphinxsidebar"'),
     "openjdk-17-doc": (r'<main role="main">', r"</main>"),
 }
-TUNING = ("postgresql-doc-15", "debian-reference-zh-cn")
+HELD_OUT = "python3.11-doc"
 # Chinese words average about two characters.
 WORD = re.compile(r"<[^>]*>|&#?\w+;|([\u4e00-\u9fff]{1,2}|[^\W\u4e00-\u9fff]+)")
 MIN_WORDS = 50
 TEMPLATES = (
-    """<header><a href="/">The Manual Shelf</a><nav>{menu}</nav></header><main><article>{article}</article></main>
+    """<header><a href="/">The Manual Shelf</a><nav>{menu}</nav></header>
+    <main><article>{article}</article></main>
     <aside><h3>Most read</h3>{menu}</aside><footer>Reprinted with permission. {prose}</footer>""",
     """<div id="top">{menu}</div><div class="wrap"><div class="left">{menu}</div><div class="post">
     <p>Posted in Reference, four minutes to read</p>{article}</div></div><div class="foot">{prose}</div>""",
@@ -94,16 +95,17 @@ def main() -> None:
     parser.add_argument("sites", nargs="*", default=list(SITES))
     parser.add_argument("--pages", type=int, default=1000, help="at most this many from each site")
     parser.add_argument("--thresholds", type=float, nargs="+", default=[near_duplicates.THRESHOLD])
+    parser.add_argument("--seed", type=int, default=2, help="seed 1 was used for tuning")
     options = parser.parse_args()
     print("| Site | Use | Pages | Reprints | Threshold | Precision | Recall |\n" + "|---" * 7 + "|")
     for site in options.sites:
-        rng = random.Random(1)
+        rng = random.Random(options.seed)
         pages = articles(site, options.pages, rng)
         originals = [(at, text_of(page)) for at, (page, _) in enumerate(pages)]
         reprints = [(at, text_of(reprint(pages[at][1], rng))) for at in range(0, len(pages), 2)]
         for threshold in options.thresholds:
             precision, recall = judge(originals + reprints, len(reprints), threshold)
-            use = "tuning" if site in TUNING else "held out"
+            use = "held out" if site == HELD_OUT else "tuning"
             print(f"| {site} | {use} | {len(pages)} | {len(reprints)} | {threshold} ", end="")
             print(f"| {precision:.3f} | {recall:.3f} |", flush=True)
 

@@ -38,7 +38,7 @@ class Bounds(NamedTuple):
 
 
 def first_interval(host_changes: int, host_watched: float, bounds: Bounds) -> float:
-    """Seconds until a new page's first revisit, from the changes seen on its host in `host_watched` seconds."""
+    """Seconds until a new page's first revisit, from the revisits to its host so far."""
     pace = _pace(bounds)
     gap = (max(host_watched, 0) + _FIRST_STEP**2 * pace) / (host_changes + 1)
     return bounds.clamp(sqrt(pace * gap))

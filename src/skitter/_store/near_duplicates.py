@@ -7,12 +7,13 @@ from collections import Counter
 from typing import Self
 
 from skitter._rules.errors import StateError
-from skitter._rules.similarity import THRESHOLD, bands, similarity, sketch
+from skitter._rules.similarity import THRESHOLD, Boilerplate, bands, similarity, sketch
 
 # A bucket fills when pages share boilerplate. A true copy shares what is particular to its original too,
 # and meets it in another bucket, so these caps bound the work for a page and cost little recall.
 _BUCKET_SIZE = 16
 _COMPARISONS = 32
+_FINALISTS = 4
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
@@ -30,6 +31,7 @@ class NearDuplicates:
         # An empty name makes a file that SQLite removes, even if the process is killed.
         self._index = sqlite3.connect("", check_same_thread=False)
         self._index.executescript(_SCHEMA)
+        self._boilerplate = Boilerplate()
 
     def add(self, page_id: int, text: str) -> tuple[int, float] | None:
         """The id of the page that this one repeats, and their similarity; None if it is the first."""
@@ -61,9 +63,13 @@ class NearDuplicates:
             evidence[position] = evidence.get(position, 0) + 1 / sizes[key]
         likeliest = sorted(evidence, key=evidence.__getitem__, reverse=True)[:_COMPARISONS]
         originals = self._among("SELECT position, id, sketch FROM originals WHERE position", likeliest)
-        best = max(((similarity(own, other), -at, found) for at, found, other in originals), default=None)
-        if best and best[0] >= THRESHOLD:
-            return best[2], best[0]
+        finalists = sorted(originals, key=lambda row: (-similarity(own, row[2]), row[0]))[:_FINALISTS]
+        scored = ((self._boilerplate.similarity(own, other), found, other) for _, found, other in finalists)
+        score, found, other = max(scored, key=lambda match: match[0], default=(0.0, 0, None))
+        if score >= THRESHOLD:
+            self._boilerplate.learn(own, other)
+            return found, score
+        self._boilerplate.learn(own)
         kept = self._index.execute("INSERT INTO originals VALUES (NULL, ?, ?)", (page_id, own)).lastrowid
         entries = [(key, kept) for key in keys if sizes[key] < _BUCKET_SIZE]
         self._index.executemany("INSERT OR IGNORE INTO buckets VALUES (?, ?)", entries)
