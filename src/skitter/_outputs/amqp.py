@@ -45,6 +45,9 @@ class AmqpQueue:
                 # A queue that exists keeps its own type and limits.
                 self._channel.queue_declare(self._queue, passive=True)
             except self._pika.exceptions.ChannelClosedByBroker:
+                # Pika raises the same refusal again at the next poll.
+                with suppress(self._pika.exceptions.ChannelClosedByBroker):
+                    self._connection.process_data_events(0)
                 self._channel = self._connection.channel()
                 self._channel.queue_declare(self._queue, durable=True)
             self._returned = False

@@ -81,6 +81,8 @@ def fit(value: object, column: Column) -> Any:
     value = plain(value)
     if value is None:
         return None
+    if column is Column.BOOLEAN:
+        return bool(value)
     if column is Column.STRINGS and isinstance(value, list):
         return [to_text(item) for item in value]
     if column in (Column.TEXT, Column.JSON) and not isinstance(value, str):

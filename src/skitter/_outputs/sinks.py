@@ -98,7 +98,7 @@ class FileSink:
             self._real_path = os.path.realpath(self.path)
             self._descriptor = open_locked(self._real_path, self.path, os.O_APPEND)
             self.is_open = True
-            with suppress(FileNotFoundError):
+            with suppress(OSError):
                 os.unlink(draft_path(self._real_path))
             offset = bookmark.get("offset") if bookmark else None
             self.size = 0
@@ -112,6 +112,10 @@ class FileSink:
 
     def append(self, data: bytes) -> None:
         with writing(self.path):
+            found = os.fstat(self._descriptor)
+            if not found.st_nlink or found.st_size != self.size:
+                self.close()
+                raise OutputUnavailableError(f"something else deleted or changed {printable(self.path)}")
             rest = memoryview(data)
             try:
                 while rest:
