@@ -44,6 +44,7 @@ def test_the_url_column_is_found(seeds, rows, title, separator):
         f"{A};\n{B};\n",
         f"{A} {B}\n",
         f"{A}, {B}\n",
+        f"{A}, {B},",
         f"sep=~\nname~url\nAnn~{A}\nBo~{B}\n",
         f"sep=;\n{A};1\n{B};2\n",
         f"sep=,\n{A}\n{B}\n",
@@ -67,7 +68,7 @@ def test_untidy_files_give_the_same_seeds(seeds, text):
         ["https://map.example/@1.5,2.5,3z", "https://map.example/@4.5,5.5,6z"],
         ["https://a.example/p.html;jsessionid=1", "https://a.example/;jsessionid=2"],
         ["https://a.example/?to=x,https://b.example/", "https://a.example/?f=a|b"],
-        ["https://a.example/wiki/Paris,_Texas", "https://a.example/wiki/Rome, Ohio"],
+        ["https://a.example/wiki/Paris,_Texas", "https://a.example/wiki/Rome,_Ohio"],
         ["https://a.example/annual report.pdf", "https://a.example/#top"],
         ["a.example", "localhost:8000", "127.0.0.1/x,y", "[::1]:80", "bücher.example"],
         ["not a url", "htp:/typo", A, "ftp://c.example/", "see page 2, below"],
@@ -84,6 +85,11 @@ def test_bare_hosts_in_a_table(seeds):
     assert seeds("1,a.example\n2,b.example\n") == [(1, "a.example"), (2, "b.example")]
     assert seeds("mail;site\nann@c.example;a.example\n") == [(2, "a.example")]
     assert seeds("a.example,10\nb.example,20\n") == [(1, "a.example"), (2, "b.example")]
+
+
+def test_rows_of_one_shape_from_several_sites_are_a_table(seeds):
+    urls = [A, B, "https://c.example/z"]
+    assert seeds("".join(f"{url},200\n" for url in urls)) == list(enumerate(urls, 1))
 
 
 def test_bad_rows_come_with_their_line_numbers(seeds):

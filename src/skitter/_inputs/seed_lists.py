@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import os
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
@@ -67,11 +68,12 @@ def check_readable(path: str) -> None:
 def read_seeds(path: str) -> Iterator[SeedLine]:
     """Every seed in a file, or on standard input for "-"."""
     batches = read_batches(path, _WHAT)
-    # The layout is judged on what has arrived with the first URL, so a slow pipe is never waited on.
+    # A pipe's layout is judged on what has arrived with the first URL, so a slow one is never waited on.
+    is_pipe = not os.path.isfile("/dev/stdin" if path == "-" else os.path.expanduser(path))
     head: list[str] = []
     for batch in batches:
         head += batch
-        if len(head) > 10 * _SAMPLE or any(map(_holds_url, batch)):
+        if len(head) > 10 * _SAMPLE or (is_pipe and any(map(_holds_url, batch))):
             break
     sample = list(islice(_content(enumerate(head, 1)), _SAMPLE))
     lines: Iterator[_Line] = enumerate(chain(head, chain.from_iterable(batches)), 1)
@@ -161,7 +163,11 @@ def _find_table(sample: list[_Line], separator: str, declared: bool) -> tuple[_F
     before = [row for row in rows if row[0] < data[0][0]]
     heading = before[-1][1] if before and len(before[-1][1]) == width and separator != " " else []
     lines = dict(sample)
-    if not (declared or heading or any(_splits(lines[number], cells, separator) for number, cells in data)):
+    splits = any(_splits(lines[number], cells, separator) for number, cells in data)
+    # It is no accident when URLs of three sites all hold the separator equally often.
+    sites = {cells[0].split("//")[-1].split("/")[0] for _, cells in data}
+    regular = len(sites) >= 3 and all(len(cells) == width and "=" not in cells[1] for _, cells in data)
+    if not (declared or heading or splits or regular):
         return None
     # Rows above the first URL are titles and headings, unless they look like a mistyped URL.
     mistyped = (number for number, cells in before if re.search(r":/|//", _cell(cells, column)))
@@ -213,8 +219,9 @@ def _table_seeds(lines: Iterator[_Line], table: _Table) -> Iterator[SeedLine]:
                 text = moved if _likeness(moved) > _likeness(text) else text or tidy(cells[0])
             elif table.heading and table.column == table.width - 1:
                 text = tidy(table.separator.join(cells[table.column :]).rstrip(table.separator))
-        if not table.heading and all(_likeness(tidy(cell)) == _likeness(text) > 0 for cell in cells):
-            yield from (SeedLine(number, tidy(cell)) for cell in cells)
+        values = [] if table.heading else list(filter(None, map(tidy, cells)))
+        if values and all(_likeness(value) == _likeness(text) > 0 for value in values):
+            yield from (SeedLine(number, _uncommented(value)) for value in values)
         else:
             yield SeedLine(number, _uncommented(text))
 
