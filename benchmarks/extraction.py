@@ -4,6 +4,7 @@ python benchmarks/extraction.py [--only accuracy|manuals]
 """
 
 import argparse
+import gc
 import gzip
 import hashlib
 import json
@@ -74,9 +75,13 @@ def accuracy():
         pages = list(labelled_pages(name))
         cpu = Counter()
         scores = {extractor: {part: [] for part in HALVES} for extractor in extractors}
-        for extractor, extract in extractors.items():
+        for extract in extractors.values():
             extract("<p>Imports happen before the clock starts.", "https://example.com/")
-            for page_id, html, label in pages:
+        gc.freeze()
+        # In turns, so that a change in the machine's load falls on both.
+        for page_id, html, label in pages:
+            for extractor, extract in extractors.items():
+                gc.collect()  # Neither pays for the other's garbage.
                 start = time.process_time()
                 text = extract(html, label["url"] or "https://example.com/")
                 cpu[extractor] += time.process_time() - start

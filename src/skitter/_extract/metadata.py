@@ -182,7 +182,9 @@ def _author(tree: Document, tags: dict[str, str], things: list[dict[str, Any]]) 
 
 def _marked(tree: Document, selector: str) -> str | None:
     element = tree.select_one(selector)
-    return element and (element.attr("datetime") or element.attr("content") or element.text.strip())
+    if element is None:
+        return None
+    return element.attr("datetime") or element.attr("content") or element.text.strip()
 
 
 def _moment(value: Any) -> str | None:

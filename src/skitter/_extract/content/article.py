@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from turbohtml import Element
 
-from skitter._extract.content.clutter import is_wording
+from skitter._extract.content.clutter import is_wording, outermost
 from skitter._extract.content.measures import HEADINGS, link_share, size
 from skitter._extract.content.names import Clutter
 from skitter._extract.content.prose import Prose
@@ -93,17 +93,19 @@ def _continues(sibling: Element, child: Element, core: Element, styles: set[tupl
 def trim_article(root: Element, prose: Prose, suspects: dict[Element, Clutter]) -> None:
     """Remove bylines, captions, labels and lists of links. Pictures stay."""
     limit = 0.2 * prose.of(root)
-    for element, kind in suspects.items():
-        if (
-            kind in (Clutter.TRIMMING, Clutter.BANNER)
-            and prose.of(element) < limit
-            and root in element.ancestors
-            and not is_wording(element, kind)
-            and not _holds_structure(element)
-        ):
-            if element.tag == "figure" or "caption" in (element.attr("class") or ""):
-                element.insert_before(*element.select("img"))
-            element.extract()
+    trimmings = [
+        element
+        for element, kind in suspects.items()
+        if kind in (Clutter.TRIMMING, Clutter.BANNER)
+        and prose.of(element) < limit
+        and root in element.ancestors
+        and not is_wording(element, kind)
+        and not _holds_structure(element)
+    ]
+    for element in outermost(trimmings):
+        if element.tag == "figure" or "caption" in (element.attr("class") or ""):
+            element.insert_before(*element.iter_elements("img"))
+        element.extract()
     # A round-up is mostly links.
     _drop_filler(root, prose, keep_links=link_share(root) > 0.4)
 

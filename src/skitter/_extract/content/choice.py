@@ -9,10 +9,10 @@ from turbohtml import Element
 from turbohtml.clean import collapse_whitespace_node
 
 from skitter._extract.content.article import article_around, densest, trim_article
-from skitter._extract.content.clutter import drop_clutter
+from skitter._extract.content.clutter import drop_bars, drop_clutter
 from skitter._extract.content.edges import drop_footer_lines, drop_leading_links, drop_suggestions
 from skitter._extract.content.genre import Genre
-from skitter._extract.content.measures import HEADINGS, plain_size, size
+from skitter._extract.content.measures import HEADINGS, exceeds, plain_size, size
 from skitter._extract.content.names import Clutter, find_clutter
 from skitter._extract.content.prose import Prose
 
@@ -33,6 +33,7 @@ def choose_content(body: Element, genre: Genre, page_title: str) -> Element:
     is_article = genre in (Genre.ARTICLE, Genre.PERHAPS_ARTICLE)
     # Some articles stand outside <main>, along with their title.
     root = body if main is None or (is_article and title and main not in title.ancestors) else main
+    drop_bars(root, title)
     suspects = find_clutter(root)
     drop_clutter(root, suspects, title, genre)
     drop_suggestions(root)
@@ -41,7 +42,7 @@ def choose_content(body: Element, genre: Genre, page_title: str) -> Element:
         root = _narrow(root, main, genre, suspects, title)
     if title and root in title.ancestors:
         drop_leading_links(root, title)
-    elif title and not root.find("h1"):
+    elif title and title not in (root, *root.ancestors) and not root.find("h1"):
         root.insert(0, title)
     drop_footer_lines(root)
     return root
@@ -77,18 +78,24 @@ def _narrow(
 
 def _drop_controls(body: Element) -> None:
     for form in list(body.iter_elements("form")):
-        if form.select_one(_TEXT_FIELD) and not form.select_one("h1,th,[itemprop]") and size(form) < 500:
+        if (
+            form.select_one(_TEXT_FIELD)
+            and not form.select_one("h1,th,[itemprop]")
+            and not exceeds(form, 500)
+        ):
             form.extract()
     for control in list(body.iter_elements(_CONTROLS)):
         # The headings and questions of an accordion are buttons.
         if control.tag != "button" or not (control.closest("h2,h3,h4,h5,dt") or "?" in control.text):
             control.extract()
-    if fallbacks := body.select("noscript:not(noscript > *)"):
+    half = None
+    for fallback in list(body.iter_elements("noscript")):
         # An application may put its whole content here, for clients like us.
-        half = size(body) / 2
-        for fallback in fallbacks:
-            if size(fallback) < half:
-                fallback.extract()
+        if exceeds(fallback, 200):
+            half = half or size(body) // 2
+            if exceeds(fallback, half):
+                break
+        fallback.extract()
 
 
 def _landmark(body: Element) -> Element | None:
@@ -97,10 +104,9 @@ def _landmark(body: Element) -> Element | None:
     if not mains:
         return None
     main = max(mains, key=size) if len(mains) > 1 else mains[0]
-    if main.find("h1") and main.find("p"):
+    if exceeds(main, 500) or (main.find("h1") and main.find("p")):
         return main
-    amount = size(main)
-    return main if amount > 1000 or amount > 0.15 * plain_size(body) else None
+    return main if size(main) > 0.15 * plain_size(body) else None
 
 
 def _title(body: Element, main: Element | None, page_title: str) -> Element | None:
@@ -113,7 +119,7 @@ def _title(body: Element, main: Element | None, page_title: str) -> Element | No
         repeated = len(text) / len(page_title) if text and text in page_title else 0
         if not ((is_top and text) or repeated > 0.4):
             continue
-        in_main = main in heading.ancestors
+        in_main = main is not None and main in heading.ancestors
         if heading.closest("nav,footer,aside,dialog") or (not in_main and heading.select_one(_HOME_LINK)):
             continue
         if main and not in_main and repeated < 0.5 and heading.closest("body > header, [role=banner]"):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import islice
 
 from turbohtml import Element, Text
 
 from skitter._extract.content.genre import Genre
-from skitter._extract.content.measures import HEADINGS, link_share, linked_size, plain_size, size
+from skitter._extract.content.measures import HEADINGS, exceeds, link_share, linked_size, plain_size, size
 from skitter._extract.content.names import Clutter
 
 _INLINE = frozenset({"span", "a", "b", "i", "em", "strong", "small", "time", "abbr", "cite", "tt"})
@@ -16,6 +17,18 @@ _LABEL = 60
 _PARAGRAPH = 200
 # Weighing a suspect can cost as much as weighing the page. Past this many pages' worth, the rest stay.
 _WEIGHING_BUDGET = 24
+
+
+def drop_bars(scope: Element, title: Element | None) -> None:
+    """Remove <nav> and <footer>. Going first, this spares reading the names of all that they hold."""
+    around_title = set(title.ancestors) if title else set()
+    bars = [
+        bar
+        for bar in scope.iter_elements(("nav", "footer"))
+        if bar not in around_title and not bar.matches("blockquote > footer")
+    ]
+    if bars:
+        _drop_chrome(scope, outermost(bars), title)
 
 
 def drop_clutter(
@@ -40,9 +53,9 @@ def drop_clutter(
         ):
             twins[element.tag, element.attr("class") or element.attr("id")].append(element)
     if chrome:
-        _drop_chrome(scope, _outermost(chrome), title)
+        _drop_chrome(scope, outermost(chrome), title)
     if comments and genre is not Genre.THREAD:
-        _drop_comments(scope, _outermost(comments), genre)
+        _drop_comments(scope, outermost(comments), genre)
     if twins:
         _drop_minor(scope, twins.values(), suspects, title)
 
@@ -64,32 +77,34 @@ def is_wording(element: Element, kind: Clutter) -> bool:
 
 
 def _has_header_row(table: Element | None) -> bool:
-    row = table and table.find("tr")
-    return bool(row and row.find("th"))
+    cells = islice(table.iter_elements(("td", "th")), 2) if table else ()
+    return any(cell.tag == "th" for cell in cells)
 
 
-def _outermost(elements: list[Element]) -> list[Element]:
+def outermost(elements: list[Element]) -> list[Element]:
+    """Those of `elements` that lie in no other."""
     members = set(elements)
     return [element for element in elements if members.isdisjoint(element.ancestors)]
 
 
 def _drop_chrome(scope: Element, chrome: list[Element], title: Element | None) -> None:
-    sizes = [size(element) for element in chrome]
-    largest = chrome[sizes.index(max(sizes))]
-    rest = size(scope) - sum(sizes) - (size(title) if title else 0)
-    # An index may be nothing but a <nav>, and an unclosed one swallows the whole page.
-    is_index = rest <= 0 and largest.tag != "footer" and link_share(largest) > 0.5
-    is_wrapper = max(sizes) > 9 * rest and plain_size(largest) > max(1000, linked_size(largest))
+    largest = max(chrome, key=size)
     for element in chrome:
-        if element != largest or not (is_index or is_wrapper):
+        if element != largest:
             element.extract()
-        elif is_wrapper:
-            element.remove("nav,footer")
+    amount = size(largest)
+    known = amount + (size(title) if title and scope in title.ancestors else 0)
+    if not exceeds(scope, known + amount // 9):
+        # An index may be nothing but a <nav>, and an unclosed one swallows the whole page.
+        is_index = largest.tag != "footer" and link_share(largest) > 0.5 and not exceeds(scope, known)
+        if is_index or plain_size(largest) > max(1000, linked_size(largest)):
+            return
+    largest.extract()
 
 
 def _drop_comments(scope: Element, comments: list[Element], genre: Genre) -> None:
     """Comments go from under an article. Elsewhere they stay if they are most of the page."""
-    said = sum(plain_size(element) for element in comments if scope in element.ancestors)
+    said = sum(plain_size(element) for element in comments if element.closest("body"))
     rest = plain_size(scope) - said
     under_post = genre is Genre.ARTICLE or scope.select_one("#respond,.hentry,.h-entry")
     if rest > (min(said, _PARAGRAPH) if under_post else said):
@@ -109,7 +124,7 @@ def _drop_minor(
         doomed = []
         amount = 0
         for element in group:
-            if budget > 0 and scope in element.ancestors:
+            if budget > 0 and element.closest("body"):
                 own = size(element)
                 budget -= own
                 if _looks_the_part(element, suspects[element], own):

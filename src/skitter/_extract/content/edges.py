@@ -19,10 +19,11 @@ _SUGGESTION = re.compile(
     re.IGNORECASE,
 )
 _FOOTER_LINE = re.compile(
-    r"©|^\W*copyright\b.*\d{4}|\(c\) ?\d{4}|all rights reserved|^\W*(?:proudly )?powered by\b|"
+    r"[©ⓒ]|^\W*copyright\b.*\d{4}|\(c\) ?\d{4}|all rights reserved|^\W*(?:proudly )?powered by\b|"
     r"privacy(?: policy)?\W+terms|terms\b.{0,20}\bprivacy|"
     r"^\W*(?:(?:this )?(?:page|site|document|report|file) (?:was )?)?(?:auto(?:matically)?\W?)?"
-    r"(?:generated|rendered|served|cached|built|retrieved|last (?:updated|modified|edited|built)|server time|current time)"
+    r"(?:generated|rendered|served|cached|"
+    r"last (?:updated|modified|edited|built)|server time|current time)"
     r"(?:\W*\d| ?:.*\d| (?:at|on|in|by|with|from)\b.*\d)|"
     r"版权所有|版權所有|ICP[备证]|無断転載|(?:生成|最后更新|最后修改|最終更新)(?:时间|于|日時?)?\W*\d",
     re.IGNORECASE,
@@ -78,7 +79,7 @@ def drop_footer_lines(root: Element) -> None:
 
 
 def _lines_backwards(root: Element) -> Iterator[list[Node]]:
-    """The nodes of each line from the end. An empty list stands for the heading, list or table before them."""
+    """The nodes of each line from the end. An empty list stands for a heading, list or table."""
     line: list[Node] = []
     pending = [reversed(root.children)]
     while pending:

@@ -15,6 +15,17 @@ def size(element: Element) -> int:
     return _ink(element.text)
 
 
+def exceeds(element: Element, limit: int) -> bool:
+    """Whether the size is above `limit`, reading little more text than that takes."""
+    if limit > 2000:  # Beyond a few dozen nodes, one call into C is quicker.
+        return size(element) > limit
+    for text in element.stripped_strings:
+        limit -= _ink(text)
+        if limit < 0:
+            return True
+    return False
+
+
 def linked_size(element: Element) -> int:
     links = element.iter_elements("a", include_self=True)
     return _ink("".join([link.text for link in links if link.attr("href") is not None]))

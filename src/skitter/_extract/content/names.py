@@ -30,7 +30,7 @@ def _words(kind: Clutter, words: str) -> dict[str, Clutter]:
 
 
 _TAGS = {
-    **_words(Clutter.CHROME, "nav footer dialog"),
+    **_words(Clutter.CHROME, "dialog"),
     **_words(Clutter.ASIDE, "aside"),
     **_words(Clutter.BANNER, "header"),
     **_words(Clutter.TRIMMING, "figcaption figure"),
@@ -78,26 +78,29 @@ _SHOWN_WHEN_WIDE = re.compile(r"(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|tab
 _CALLOUT = re.compile(r"note|admonition|callout|warning|caution|danger|important|\btip\b|\btopic\b|\bquote\b")
 _PANEL = re.compile(r"(?i)panel|region|until-found|accordion|faq|\btabs?\b|collaps|answer|spoiler|more|desc")
 _INVISIBLE_STYLE = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
+_BOXES = frozenset({"div", "section", "ul", "ol", "table", "td", "p", "header"})
 _LONGEST_NAME = 400
 
 
 def find_clutter(root: Element) -> dict[Element, Clutter]:
     """Every suspect under `root`."""
     found: dict[Element, Clutter] = {}
-    for element in root.select("[class]"):
+    for element in root.select("[class]:is(img, :not(:empty))"):
         if kind := _named((element.attr("class") or "")[:_LONGEST_NAME]):
             found[element] = kind
-    for element in root.select("[id]:is(div,section,ul,ol,table,td,p,header)"):
+    for element in root.select("[id]:not(:empty)"):
         name = element.attr("id") or ""
         # The ids of a manual's entries are dotted names and signatures.
-        if "." not in name and (kind := _named(name[:_LONGEST_NAME])) and not _is_chapter(element):
+        if element.tag not in _BOXES or "." in name or "(" in name:
+            continue
+        if (kind := _name(name[:_LONGEST_NAME])) and not _is_chapter(element):
             found[element] = max(kind, found.get(element, kind))
     for element in root.iter_elements(_TAGS):
-        if _is_part_of_text(element):
+        if _is_callout(element):
             found.pop(element, None)
         else:
             found[element] = max(_TAGS[element.tag], found.get(element, Clutter.NONE))
-    for element in root.select("[role],[hidden],[aria-hidden=true],[style]"):
+    for element in root.select("[role],[hidden],[aria-hidden=true],[style*=none],[style*=hidden]"):
         if kind := _ROLES.get(element.attr("role") or "") or _hidden(element):
             found[element] = max(kind, found.get(element, kind))
     return found
@@ -105,15 +108,21 @@ def find_clutter(root: Element) -> dict[Element, Clutter]:
 
 @lru_cache(maxsize=8192)
 def _named(names: str) -> Clutter:
-    kind = Clutter.NONE
-    for name in names.split():
-        if name in _WHOLE_NAMES:
-            if not _SHOWN_WHEN_WIDE.search(names):
-                kind = max(kind, _WHOLE_NAMES[name])
-        elif not _DESCRIPTIVE.search(name):
-            for word in _WORD.findall(name):
-                kind = max(kind, _NAMES.get(word.lower(), kind))
+    kind = max(map(_name, names.split()), default=Clutter.NONE)
+    if kind and kind in (Clutter.FOLDED, Clutter.UNSEEN) and _SHOWN_WHEN_WIDE.search(names):
+        return Clutter.NONE
     return kind
+
+
+@lru_cache(maxsize=8192)
+def _name(name: str) -> Clutter:
+    if name in _WHOLE_NAMES:
+        return _WHOLE_NAMES[name]
+    kind = Clutter.NONE
+    for word in _WORD.findall(name):
+        if (named := _NAMES.get(word.lower())) and named > kind:
+            kind = named
+    return Clutter.NONE if kind and _DESCRIPTIVE.search(name) else kind
 
 
 def _hidden(element: Element) -> Clutter:
@@ -123,11 +132,8 @@ def _hidden(element: Element) -> Clutter:
     return Clutter.FOLDED if element.attr("aria-hidden") == "true" else Clutter.NONE
 
 
-def _is_part_of_text(element: Element) -> bool:
-    """A note set apart with <aside>, or the source of a quotation."""
-    if element.tag == "aside":
-        return _CALLOUT.search(f"{element.attr('class')} {element.attr('role')}") is not None
-    return element.matches("blockquote > footer")
+def _is_callout(element: Element) -> bool:
+    return element.tag == "aside" and bool(_CALLOUT.search(f"{element.attr('class')} {element.attr('role')}"))
 
 
 def _is_chapter(element: Element) -> bool:

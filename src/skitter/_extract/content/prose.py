@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from turbohtml import Element, Text
+from turbohtml import Element, Node, Text
 
 # Shorter runs are labels, dates and menu entries. Skipping them leaves a few dozen nodes to add up.
 _SHORTEST_RUN = 30
@@ -19,7 +19,7 @@ class Prose:
 
     def __init__(self, root: Element) -> None:
         self.root = root
-        self.within: dict[Element, int] = {root: 0}
+        self.within: dict[Node, int] = {root: 0}
         self.direct: dict[Element, int] = {}
         self.parents: dict[Element, Element] = {}
         runs: dict[Any, int] = {}
@@ -55,7 +55,7 @@ class Prose:
         for child, parent in reversed(parents.items()):
             within[parent] += within[child]
 
-    def of(self, element: Element) -> int:
+    def of(self, element: Node) -> int:
         return self.within.get(element, 0)
 
     def lineage(self, element: Element) -> list[Element]:

@@ -9,11 +9,13 @@ from turbohtml import Element, Markdown, PlainText, Text
 
 from skitter._extract.content.addresses import Addresses
 from skitter._extract.content.measures import HEADINGS
+from skitter._extract.content.tables import regularise_tables
 
 _MARKDOWN = Markdown(tables=Markdown.Tables(cell_blocks="text"))
 _TEXT = PlainText(layout="strict", bullet="")
-_TABLE_PARTS = frozenset({"caption", "thead", "tbody", "tfoot", "tr", "td", "th"})
-_NOT_TABULAR = ("pre", "table", *HEADINGS)
+_BLANK_PARAGRAPH = re.compile(r"\n\n(?:&#160;)+(?=\n\n|\Z)")
+_EMPHASIS_TAG = re.compile(r"<(?<!\\<)/?(strong|em|del|s)>")
+_LONE_BREAK = re.compile(r"(\n[ >]*)\\(?=\n)")
 _PERMALINK_MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b"})
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight(?:-source)?)-([\w+#-]{1,20})(?!\S)")
 _NO_LANGUAGE = frozenset({"default", "none", "text", "plaintext"})
@@ -30,7 +32,7 @@ class Content(NamedTuple):
 
 
 def render(root: Element, base_url: str) -> Content:
-    _unfold_layout_tables(root)
+    regularise_tables(root)
     _flatten_code(root)
     _separate_labels(root)
     addresses = Addresses(base_url)
@@ -38,34 +40,24 @@ def render(root: Element, base_url: str) -> Content:
     _resolve_links(root, addresses)
     markdown = root.to_markdown(_MARKDOWN)
     _drop_text_markup(root)
-    return Content(markdown, root.to_text(_TEXT))
+    text = root.to_text(_TEXT)
+    return Content(_tidy(markdown, text), text)
 
 
-def _unfold_layout_tables(root: Element) -> None:
-    """A Markdown cell is one line, so a table that holds code, headings or tables becomes plain blocks."""
-    for table in list(root.iter_elements("table", include_self=True)):
-        cells = table.iter_elements(("td", "th"))
-        if (
-            next(table.iter_elements(_NOT_TABULAR), None)
-            or table.attr("role") == "presentation"
-            or not (next(cells, None) and next(cells, None))
-            or _is_columns_of_prose(table)
-        ):
-            parts = [table]
-            while parts:
-                part = parts.pop()
-                if part.tag not in ("td", "th", "caption"):
-                    parts += [e for e in part.children if isinstance(e, Element) and e.tag in _TABLE_PARTS]
-                part.tag = "div"
-
-
-def _is_columns_of_prose(table: Element) -> bool:
-    return table.find("th") is None and table.select_one("td > p + p, td > br + br, td > ul") is not None
+def _tidy(markdown: str, text: str) -> str:
+    """Undo the renderer's escapes into HTML. A sign that the text holds too may be in code, and is left."""
+    if "&#160;" in markdown and "&#160;" not in text:
+        markdown = _BLANK_PARAGRAPH.sub("", markdown).replace("&#160;", "\xa0")
+    if "<" in markdown and not _EMPHASIS_TAG.search(text):
+        markdown = _EMPHASIS_TAG.sub(lambda tag: "~~" if tag[1] in ("del", "s") else "", markdown)
+    if "\\" in markdown and "\\" not in text:
+        markdown = _LONE_BREAK.sub(r"\1", f"\n{markdown}")
+    return markdown.strip("\n")
 
 
 def _flatten_code(root: Element) -> None:
     """Leave each <pre> as bare text, labelled with the language that it or its wrapper names."""
-    for pre in list(root.iter_elements("pre")):
+    for pre in root.select("pre:not(pre *)"):
         names = [pre.attr("class")]
         for near in (pre.find("code"), pre.parent, pre.parent and pre.parent.parent):
             if isinstance(near, Element):
@@ -100,6 +92,7 @@ def _resolve_images(root: Element, addresses: Addresses) -> None:
         url = next(filter(None, (addresses[source] for source in sources if source)), None)
         if url and image.attr("width") not in ("0", "1"):
             image.attrs["src"] = url
+            image.attrs.pop("title", None)
         else:
             image.extract()
 
@@ -108,19 +101,21 @@ def _resolve_links(root: Element, addresses: Addresses) -> None:
     for link in list(root.iter_elements("a")):
         href = link.attr("href")
         if href is None:
+            link.unwrap()
             continue
         text = link.text.strip()
-        if text in _PERMALINK_MARKS and (not text or href[:1] == "#") and not link.find("img"):
+        if text in _PERMALINK_MARKS and (not text or "#" in href) and not link.find("img"):
             link.replace_with(Text(" " if link.text.isspace() else ""))
-            continue
-        attrs = link.attrs
-        attrs.clear()
-        if url := addresses[href]:
-            attrs["href"] = url
+        elif url := addresses[href]:
+            link.attrs["href"] = url
+            if link.attr("title") is not None:
+                del link.attrs["title"]
+        else:
+            link.unwrap()
     # A link around a whole card would flatten it to one line, so the heading takes the link.
     for heading in root.select("a[href] :is(h1,h2,h3,h4,h5,h6,pre,table)"):
         if card := heading.closest("a[href]"):
-            if heading.tag in HEADINGS:
+            if heading.tag in HEADINGS and heading.text.strip():
                 heading.wrap_children(Element("a", {"href": card.attr("href")}))
             card.tag = "div"
 
