@@ -1,1 +1,102 @@
-"""Skitter: a fast, polite web crawler that loses nothing."""
+"""Skitter: a fast, polite web crawler that loses nothing.
+
+    for page in skitter.crawl("https://docs.python.org/3/", max_pages=100):
+        print(page.url, page.title)
+
+`__all__` is the whole public API; every module is private.
+"""
+
+from skitter._rules.version import VERSION as __version__
+
+# Each name is imported on first use, which keeps `import skitter` and `skitter --help` quick.
+_HOMES = {
+    "_api.crawl": ("Crawl", "Progress", "check", "crawl", "refresh"),
+    "_api.stored": ("Stored", "open"),
+    "_engine.summary": ("Summary",),
+    "_extract.page": ("Page",),
+    "_rules.delivery": ("Destination", "Output", "Record"),
+    "_rules.errors": (
+        "MissingExtraError",
+        "OutputError",
+        "OutputUnavailableError",
+        "SkitterError",
+        "StateError",
+        "StreamError",
+        "URLError",
+        "UsageError",
+    ),
+    "_rules.extraction": ("Extracted", "Link", "Source"),
+    "_rules.request": ("Request",),
+    "_rules.settings": ("Settings",),
+    "_rules.urls": ("ParsedURL", "parse_url"),
+    "_views.status": ("Status",),
+}
+
+__all__ = [
+    "Crawl",
+    "Destination",
+    "Extracted",
+    "Link",
+    "MissingExtraError",
+    "Output",
+    "OutputError",
+    "OutputUnavailableError",
+    "Page",
+    "ParsedURL",
+    "Progress",
+    "Record",
+    "Request",
+    "Settings",
+    "SkitterError",
+    "Source",
+    "StateError",
+    "Status",
+    "Stored",
+    "StreamError",
+    "Summary",
+    "URLError",
+    "UsageError",
+    "__version__",
+    "check",
+    "crawl",
+    "open",
+    "parse_url",
+    "refresh",
+]
+
+# Type checkers know this name, and importing `typing` for it would cost more than all the rest.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skitter._api.crawl import Crawl, Progress, check, crawl, refresh
+    from skitter._api.stored import Stored, open
+    from skitter._engine.summary import Summary
+    from skitter._extract.page import Page
+    from skitter._rules.delivery import Destination, Output, Record
+    from skitter._rules.errors import (
+        MissingExtraError,
+        OutputError,
+        OutputUnavailableError,
+        SkitterError,
+        StateError,
+        StreamError,
+        URLError,
+        UsageError,
+    )
+    from skitter._rules.extraction import Extracted, Link, Source
+    from skitter._rules.request import Request
+    from skitter._rules.settings import Settings
+    from skitter._rules.urls import ParsedURL, parse_url
+    from skitter._views.status import Status
+else:
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = value = getattr(import_module(f"skitter.{home}"), name)
+                return value
+        raise AttributeError(f"module 'skitter' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -2,7 +2,6 @@ import pytest
 
 from skitter._outputs.registry import choose_output
 from skitter._rules.delivery import Destination, Record
-from support.services import kafka, postgres, rabbitmq, redis_server  # noqa: F401
 
 
 class Feeder:

@@ -17,7 +17,7 @@ import xxhash
 
 from skitter._outputs.paths import STDOUT, is_stream
 from skitter._rules.delivery import Bookmark, Destination
-from skitter._rules.errors import OutputError, OutputUnavailableError
+from skitter._rules.errors import OutputBusyError, OutputError, OutputUnavailableError
 from skitter._rules.text import printable
 
 _SAMPLE = 4096
@@ -46,7 +46,7 @@ def lock(descriptor: int, name: str) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
-        raise OutputError(
+        raise OutputBusyError(
             f"{printable(name)} is being written by another crawl or export",
             "wait for it to end, or choose another path",
         ) from None

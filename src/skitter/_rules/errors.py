@@ -38,6 +38,10 @@ class OutputUnavailableError(OutputError):
     """An output's server is away. Skitter tries again, from the last batch that it acknowledged."""
 
 
+class OutputBusyError(OutputError):
+    """Another process is writing the file. Among workers of one crawl, that is no fault."""
+
+
 class StreamError(SkitterError):
     """A stream was refused, cut or malformed. The records before the fault were delivered."""
 

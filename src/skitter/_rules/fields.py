@@ -80,6 +80,11 @@ FIELD_TYPES = {kind: fields | _ON_REQUEST.get(kind, {}) for kind, fields in DEFA
 # Items have the user's own fields, so they are in neither table.
 KINDS = ("pages", "items", "urls", "links", "broken", "changes", "duplicates", "hosts")
 
+# These need the main content, which is most of the work on a page.
+CONTENT_FIELDS = frozenset(
+    {"description", "language", "canonical", "markdown", "digest", "duplicate_of", "text", "metadata"}
+)
+
 # These depend on every page, so they are known only once a crawl has ended.
 WHOLE_CRAWL_FIELDS = frozenset({"in_degree", "rank", "parent_in_degree", "reprints"})
 

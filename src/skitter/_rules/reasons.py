@@ -34,6 +34,7 @@ class Reason(StrEnum):
     NOINDEX = "noindex", "marked noindex", "if this is your own site, pass --ignore-robots"
     TRAP = "trap", "looks like an endless trap", "pass --no-traps to follow such links"
     URL_TOO_LONG = "url_too_long", "longer than --max-url-length", "raise --max-url-length"
+    BUDGET = "budget", "a refresh found the crawl at --max-pages", "raise --max-pages"
     HOST_BUDGET = "host_budget", "its host reached --max-host-pages", "raise --max-host-pages"
     MIRROR = "mirror", "its host mirrors another", "pass --no-merge-mirrors to crawl both"
     MEDIA = "media", "an image, audio or video file", "pass --media to record these"

@@ -12,6 +12,8 @@ _SECRET_PARAMETER = re.compile(r"(?i)\b((?:\w*password|passwd|secret|\w*token|ap
 
 def storable(text: str) -> str:
     """Replace what JSON or SQL cannot hold: NUL and lone surrogates."""
+    if text.isascii() and "\x00" not in text:
+        return text
     return _UNSTORABLE.sub("\ufffd", text)
 
 

@@ -1,0 +1,3 @@
+from skitter._cli.main import main
+
+main()

@@ -1,0 +1,25 @@
+"""Keywords, a Settings object and a config file, as one Settings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from skitter._rules.errors import UsageError
+from skitter._rules.settings import Settings, layered
+
+
+def configure(settings: Settings | None, options: Mapping[str, Any]) -> Settings:
+    own = layered(settings or Settings(), Settings(**options))
+    if own.config:
+        from skitter._inputs.config import read_config
+
+        values = read_config(own.config)
+        try:
+            own = layered(Settings(**values), own)
+        except UsageError as error:
+            raise UsageError(f"{own.config}: {error}", error.hint) from None
+    if own.min_revisit > own.max_revisit:
+        # The bound that the user set wins over the default of the other.
+        own = layered(own, Settings(min_revisit=own.max_revisit))
+    return own

@@ -1,0 +1,145 @@
+"""`crawl`, `refresh` and `check`: a crawl to iterate over, or to run."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any
+
+from skitter._api.configure import configure
+from skitter._api.iteration import AsyncResults, results
+from skitter._engine.opening import Mode
+from skitter._engine.run import Run
+from skitter._engine.summary import Summary
+from skitter._rules.errors import UsageError
+from skitter._rules.settings import Settings
+from skitter._rules.urls import seed_url
+
+_PROGRESS_EVERY = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """A running crawl at one moment. `limit` says in words what sets its pace."""
+
+    elapsed: float
+    pages: int
+    items: int
+    queued: int
+    failed: int
+    skipped: int
+    requests: int
+    received: int
+    hosts: int
+    limit: str | None
+
+
+class Crawl:
+    """Nothing happens until it is iterated, with `for` or `async for`, or run.
+
+    It yields a `Page` for each page or change, and a dict for each item or broken link.
+    """
+
+    def __init__(self, mode: Mode, seeds: Iterable[str] | str, settings: Settings, after: int) -> None:
+        self.summary: Summary | None = None
+        self._mode = mode
+        self._seeds = [seeds] if isinstance(seeds, str) else seeds
+        self._settings = settings
+        self._after = after
+        self._run: Run | None = None
+        self._stopped = False
+        if isinstance(self._seeds, set | frozenset):
+            self._seeds = sorted(self._seeds)
+        if not isinstance(self._seeds, Iterable) or isinstance(self._seeds, bytes):
+            raise UsageError(f"seeds must be a URL or several, not {type(seeds).__name__}")
+        if isinstance(seeds, str):
+            seed_url(seeds)
+        if not isinstance(after, int) or after < 0:
+            raise UsageError("after must be the seq of a page, or 0")
+
+    def run(self, progress: Callable[[Progress], object] | None = None) -> Summary:
+        """Crawl to the end, writing the outputs. `progress` is called a few times a second."""
+        run, started = self._prepare(), monotonic()
+        try:
+            run.start()
+            while not run.ended.wait(_PROGRESS_EVERY):
+                if progress:
+                    progress(_progress(run, monotonic() - started))
+        finally:
+            self._close(run)
+        if run.error:
+            raise run.error
+        assert run.summary is not None
+        return run.summary
+
+    def stop(self) -> None:
+        """Ask the crawl to commit what it has and end. Safe from any thread or a signal handler."""
+        self._stopped = True
+        if self._run:
+            self._run.stop()
+
+    def __iter__(self) -> Iterator[Any]:
+        return (result for result in self._results(blocking=True) if result is not None)
+
+    def __aiter__(self) -> AsyncIterator[Any]:
+        return AsyncResults(self._results(blocking=False))
+
+    def _results(self, blocking: bool) -> Generator[Any, None, None]:
+        run = self._prepare()
+        try:
+            yield from results(run, self._after, blocking)
+        finally:
+            self._close(run)
+
+    def _prepare(self) -> Run:
+        if self._run:
+            raise UsageError("this crawl is already running")
+        self._run = run = Run(self._mode, self._seeds, self._settings)
+        if self._stopped:
+            run.stop()
+        return run
+
+    def _close(self, run: Run) -> None:
+        run.close()
+        self.summary, self._run, self._stopped = run.summary, None, False
+
+
+def _progress(run: Run, elapsed: float) -> Progress:
+    m = run.meter
+    return Progress(
+        elapsed,
+        m.pages,
+        m.items,
+        m.queued,
+        m.failed,
+        m.skipped,
+        sum(m.requests.values()),
+        m.received,
+        m.hosts,
+        m.limit,
+    )
+
+
+def crawl(
+    seeds: Iterable[str] | str = (),
+    *,
+    settings: Settings | None = None,
+    after: int | None = 0,
+    **options: Any,
+) -> Crawl:
+    """Start a crawl, or continue the one in `state=`. `options` are settings, and beat `settings`.
+
+    With a state, iteration first yields the stored pages whose `seq` is past `after`.
+    """
+    return Crawl(Mode.CRAWL, seeds, configure(settings, options), after or 0)
+
+
+def refresh(state: Any = None, *, settings: Settings | None = None, **options: Any) -> Crawl:
+    """Revisit a stored crawl. It yields pages whose `change` is "new", "changed" or "gone"."""
+    return Crawl(Mode.REFRESH, (), configure(settings, options | ({"state": state} if state else {})), 0)
+
+
+def check(seeds: Iterable[str] | str = (), *, settings: Settings | None = None, **options: Any) -> Crawl:
+    """Crawl and test every link. Once all are tested, it yields a dict for each broken one."""
+    return Crawl(Mode.CHECK, seeds, configure(settings, options), 0)

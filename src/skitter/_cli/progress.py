@@ -1,0 +1,50 @@
+"""The live line on a terminal, and a log line now and then anywhere else."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import deque
+
+import skitter
+from skitter._cli.logs import CLEAR_LINE, log
+from skitter._cli.wording import amount, span
+from skitter._rules.text import printable
+
+_LOG_EVERY = 10.0
+
+
+class Display:
+    def __init__(self, live: bool) -> None:
+        self._live = live
+        self._samples: deque[tuple[float, int]] = deque(maxlen=20)
+        self._logged_at = 0.0
+
+    def __call__(self, now: skitter.Progress) -> None:
+        self._samples.append((now.elapsed, now.requests))
+        if self._live:
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            sys.stderr.write(CLEAR_LINE + printable(self._line(now))[: width - 1])
+            sys.stderr.flush()
+        elif now.elapsed >= self._logged_at + _LOG_EVERY:
+            self._logged_at = now.elapsed
+            counts = {"pages": now.pages, "queued": now.queued, "failed": now.failed, "limit": now.limit}
+            log.info("%s", self._line(now), extra=counts)
+
+    def close(self) -> None:
+        if self._live and self._samples:
+            sys.stderr.write(CLEAR_LINE)
+
+    def _line(self, now: skitter.Progress) -> str:
+        then, requests = self._samples[0] if len(self._samples) > 1 else (0.0, 0)
+        rate = (now.requests - requests) / max(now.elapsed - then, 0.001)
+        parts = [
+            span(now.elapsed),
+            amount(now.pages, "page"),
+            amount(now.items, "item") if now.items else "",
+            f"{rate:,.0f}/s" if rate >= 10 else f"{rate:.1f}/s",
+            f"{now.queued:,} queued",
+            f"{now.failed:,} failed",
+            f"limit: {now.limit}" if now.limit else "",
+        ]
+        return "  ".join(filter(None, parts))

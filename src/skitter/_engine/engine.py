@@ -1,0 +1,335 @@
+"""The loop: lease from the store, send in turn, parse, commit."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from math import inf
+from typing import Any, Protocol
+
+from skitter._engine.allowance import refuse_mirrored, within_budgets
+from skitter._engine.gate import Gate
+from skitter._engine.host import Host
+from skitter._engine.meter import Meter
+from skitter._engine.parsers import ParserPool
+from skitter._engine.roster import Roster
+from skitter._engine.seeds import SeedFeed
+from skitter._engine.sessions import Sessions
+from skitter._engine.tray import Tray
+from skitter._engine.visits import Visits
+from skitter._fetch.client import Client
+from skitter._fetch.descriptors import fit_connections
+from skitter._fetch.fetcher import Fetcher
+from skitter._rules.pacing import TokenBucket
+from skitter._rules.reasons import Outcome
+from skitter._rules.scheduler import Scheduler
+from skitter._rules.settings import Settings
+from skitter._rules.shared_rate import SharedRate
+from skitter._rules.work import Batch
+from skitter._store.frontier import Delivery, Frontier, Order
+from skitter._store.ledger import Counts, Facts
+
+log = logging.getLogger("skitter")
+
+_TICK = 0.05
+_IDLE_EXCHANGE = 0.25
+_NEW_HOSTS_AT_ONCE = 256
+_STALL_REPORT_EVERY = 30.0
+
+
+class Follower(Protocol):
+    """Something that reads the committed log, and that the crawl should not run away from."""
+
+    position: int
+
+    def committed(self, counts: Counts) -> None: ...
+
+    def holds_back(self) -> str | None:
+        """Its name, while it is too far behind."""
+
+
+@dataclass
+class Brief:
+    """What an engine is given. It outlives the engine, of which a lost lease brings a new one."""
+
+    settings: Settings
+    facts: Facts
+    client: Client
+    parser_plan: bytes
+    seeds: SeedFeed
+    followers: Sequence[Follower]
+    meter: Meter
+    # Why the crawl should end, and the seconds that it may take over what is in flight.
+    stop: tuple[str, float] | None = None
+    # Runs in the store's thread before each exchange. With one, the crawl never ends by itself.
+    watch: Callable[[Frontier, float], None] | None = None
+
+
+class Engine:
+    def __init__(self, brief: Brief, frontier: Frontier, store_thread: Executor, now: float) -> None:
+        """`now` is the time by the state's clock."""
+        self._brief = brief
+        self._settings = settings = brief.settings
+        self._frontier = frontier
+        self._store_thread = store_thread
+        self._loop = asyncio.get_running_loop()
+        offset = now - time.monotonic()
+        self.clock: Callable[[], float] = lambda: time.monotonic() + offset
+        clock = self.clock
+
+        self._shared_rate = SharedRate(settings.rate) if settings.rate and frontier.db.shared else None
+        rate = self._shared_rate or (TokenBucket(settings.rate, settings.burst) if settings.rate else None)
+        self._scheduler = scheduler = Scheduler(settings, random.random, rate)
+        scheduler.concurrency, pool = fit_connections(settings.concurrency)
+        self._tray = tray = Tray()
+        self._roster = roster = Roster(settings, scheduler, tray, brief.facts.checks_links)
+        self._sessions = Sessions(settings, brief.client.jar)
+        robots_after = 0.0 if settings.due or settings.watch else brief.facts.refreshed_at
+        self._gate = Gate(brief.client, roster, scheduler, tray, clock, self._pump_soon, robots_after)
+        self._visits = visits = Visits(settings, scheduler, roster, tray, self._sessions, brief.meter, clock)
+        self._parsers = visits.parsers = ParserPool(settings, brief.parser_plan, visits.parsed, self.pump)
+        self.fetcher = Fetcher(brief.client, pool, visits.fetched, self.pump)
+
+        self._alarm: asyncio.TimerHandle | None = None
+        self._alarm_at = inf
+        self._ticker: asyncio.TimerHandle | None = None
+        self._pump_is_due = self._closed = self._crowded = self._exchanging = False
+        self._held_back: str | None = None
+        self._committing = 0
+        self._next_due = -inf
+        self._exchanged_at = self._moved_at = self._reported_at = now
+        self._stop_by = inf
+        # A refresh must visit the known pages however many there are; the gate refuses only new ones.
+        self._budget = inf if brief.facts.refreshing else settings.max_pages or inf
+
+    async def run(self) -> str | None:
+        """Returns why it stopped, or None when there was nothing left to do."""
+        self._tick()
+        self._tray.hurry()
+        while True:
+            await self._tray.due.wait()
+            if self._stop_by < inf:
+                self._roster.dismiss_where(lambda host: True)
+            last = self.clock() >= self._stop_by or (self._stop_by < inf and not self._visits.under_way)
+            if last:
+                self._abandon()
+            delivery = await self._exchange()
+            brief = self._brief
+            if delivery.drained and brief.seeds.ended and not brief.watch:
+                return None
+            if last:
+                return brief.stop[0] if brief.stop else None
+            if brief.meter.pages >= self._budget and not brief.seeds.is_loading:
+                brief.stop = brief.stop or ("max_pages", 0.0)
+                self._heed_stop()
+
+    def pump(self) -> None:
+        """Start every request that may start now."""
+        self._pump_is_due = False
+        if self._closed:
+            return
+        scheduler, now = self._scheduler, self.clock()
+        room = self._room()
+        while turn := scheduler.take(now) if room > 0 else scheduler.take_errand(now):
+            room -= 1
+            self.fetcher.start(self._visits.call_for(*turn), turn)  # type: ignore[arg-type]
+        self._parsers.flush()
+        self.fetcher.multi.send()
+        if room > 0 and (wake_at := scheduler.wake_at(now)) < self._alarm_at:
+            self._set_alarm(wake_at, now)
+        if self._shared_rate and scheduler.queued and self._shared_rate.wanted():
+            self._tray.hurry()
+
+    def _room(self) -> float:
+        """How many more pages the stages after the fetcher, and the budget, have room for."""
+        rendering = self._visits.rendering
+        if self._parsers.is_full or self._tray.is_full or self._held_back or self._stop_by < inf:
+            return 0
+        if rendering and rendering.is_full:
+            return 0
+        uncommitted = self._visits.under_way + len(self._tray.batch.visits) + self._committing
+        return self._budget - self._brief.meter.pages - uncommitted
+
+    def _pump_soon(self) -> None:
+        if not self._pump_is_due:
+            self._pump_is_due = True
+            self._loop.call_soon(self.pump)
+
+    def _set_alarm(self, at: float, now: float) -> None:
+        def ring() -> None:
+            self._alarm_at = inf
+            self.pump()
+
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm, self._alarm_at = self._loop.call_later(at - now, ring), at
+
+    async def _exchange(self) -> Delivery:
+        """Commit what has gathered and lease what is needed, in the store's thread."""
+        roster, brief, now = self._roster, self._brief, self.clock()
+        batch = self._tray.take()
+        batch.seeds, batch.sessions = brief.seeds.take(), self._sessions.collect()
+        wants = roster.settle(batch, self._crowded, now)
+        is_open = self._stop_by == inf and brief.meter.pages < self._budget
+        room = min(roster.places - len(roster.by_id), _NEW_HOSTS_AT_ONCE) if is_open else 0
+        tokens = self._shared_rate.wanted() if self._shared_rate and self._scheduler.queued else 0
+        order = Order(wants, room, roster.first_window, frozenset(roster.shards), tokens)
+        self._committing, self._exchanging = len(batch.visits), True
+        delivery = await self._loop.run_in_executor(self._store_thread, self._in_store, batch, order, now)
+        self._committing, self._exchanging = 0, False
+        brief.seeds.confirm()
+        self._account(batch, delivery.counts, now)
+        if self._shared_rate:
+            self._shared_rate.grant(delivery.tokens_from, tokens, self.clock())
+        self._accept(delivery)
+        self.pump()
+        return delivery
+
+    def _in_store(self, batch: Batch, order: Order, now: float) -> Delivery:
+        if self._brief.watch:
+            self._brief.watch(self._frontier, now)
+        return self._frontier.exchange(batch, order, now)
+
+    def _accept(self, delivery: Delivery) -> None:
+        roster, settings, now = self._roster, self._settings, self.clock()
+        for arrival in delivery.arrivals:
+            roster.enrol(arrival)
+            if arrival.session:
+                self._sessions.restore(arrival.state.domain, arrival.session)
+        for host_id, origin in delivery.mirrors.items():
+            if (host := roster.by_id.get(host_id)) and not host.state.mirror_of:
+                self._merge(host, origin, now)
+        is_full = self._brief.facts.refreshing and self._brief.meter.pages >= (settings.max_pages or inf)
+        for host_id, tasks in delivery.queues.items():
+            host = roster.by_id[host_id]
+            if not host.leaving:
+                roster.supplied(host, tasks)
+                self._gate.admit(host, within_budgets(host, tasks, settings, is_full, self._tray), now)
+        if delivery.surplus_shards:
+            roster.dismiss_where(lambda host: host.state.shard in delivery.surplus_shards)
+        for url in delivery.landings:
+            log.info("a seed redirects to %s, which is now in scope", url)
+        self._next_due = delivery.next_due
+        self._crowded = delivery.next_due <= now and len(roster.by_id) >= roster.places - _NEW_HOSTS_AT_ONCE
+        if roster.has_leavers:
+            self._tray.hurry(_TICK if self._scheduler.queued else 0)
+        if self._brief.seeds.is_ready:
+            self._tray.hurry()
+
+    def _merge(self, host: Host, origin: str, now: float) -> None:
+        log.info("%s mirrors %s, and is not crawled twice", host.name, origin)
+        host.state.mirror_of = origin
+        for task in self._scheduler.clear(host):
+            if task.errand or task.page is not None:
+                self._scheduler.add(host, task, now)
+            else:
+                refuse_mirrored(host, task, self._tray)
+
+    def _account(self, batch: Batch, counts: Counts, started: float) -> None:
+        meter = self._brief.meter
+        self._exchanged_at, meter.exchanged_at = self.clock(), time.monotonic()
+        if batch.visits or batch.seeds:
+            self._moved_at = self._exchanged_at
+            meter.commits.observe(self._exchanged_at - started)
+        meter.own_pages += sum(1 for visit in batch.visits if visit.parsed and visit.parsed.document)
+        meter.pages, meter.items, meter.queued = counts["pages"], counts["items"], counts["pending"]
+        meter.failed, meter.skipped = (
+            counts.with_outcome(Outcome.FAILED),
+            counts.with_outcome(Outcome.SKIPPED),
+        )
+        for follower in self._brief.followers:
+            follower.committed(counts)
+        self._check_followers()
+
+    def _check_followers(self) -> None:
+        self._held_back = next(
+            filter(None, (follower.holds_back() for follower in self._brief.followers)), None
+        )
+
+    def _tick(self) -> None:
+        """All that no event announces: stops, slow followers, new seeds and the other workers' links."""
+        self._ticker = self._loop.call_later(_TICK, self._tick)
+        now, roster, meter = self.clock(), self._roster, self._brief.meter
+        self._heed_stop()
+        self._check_followers()
+        has_place = self._next_due <= now and len(roster.by_id) < roster.places
+        if not self._exchanging and (
+            has_place or self._brief.seeds.is_ready or now > self._exchanged_at + _IDLE_EXCHANGE
+        ):
+            self._tray.hurry()
+        if self._sessions.is_due(now):
+            self._sessions.upkeep({host.state.domain for host in roster.by_id.values()}, now)
+        meter.in_flight, meter.scheduled = self._scheduler.active, self._scheduler.queued
+        meter.hosts, meter.parser_backlog = len(roster.by_id), self._parsers.backlog
+        meter.received += self.fetcher.received
+        self.fetcher.received = 0
+        if now > self._reported_at + 0.5:
+            self._report(now)
+        self.pump()
+
+    def _report(self, now: float) -> None:
+        self._reported_at, meter = now, self._brief.meter
+        meter.limit = self._limit(now) or meter.limit
+        if now > self._moved_at + _STALL_REPORT_EVERY and meter.queued:
+            log.info("nothing finished in %.0f s; waiting for %s", _STALL_REPORT_EVERY, meter.limit)
+            self._moved_at = now
+
+    def _limit(self, now: float) -> str | None:
+        """What sets the pace at this moment."""
+        rendering = self._visits.rendering
+        stages: tuple[tuple[Any, str | None], ...] = (
+            (self._held_back, self._held_back),
+            (self._tray.is_full, "the state's disk"),
+            (self._parsers.is_full, "the parsers"),
+            (rendering and rendering.is_full, "the browser"),
+            (self.fetcher.multi.rests_until > time.monotonic(), "--max-bandwidth"),
+        )
+        limit = next((name for is_limit, name in stages if is_limit), None)
+        limit = limit or self._scheduler.bottleneck(now) or self._roster.waiting_for(now)
+        if limit or self._roster.by_id:
+            return limit or ("the servers' answers" if self._scheduler.active else None)
+        if self._next_due < inf:
+            return f"a paused host, for {self._next_due - now:.0f} s more"
+        return (
+            "other workers" if self._brief.meter.queued else "the schedule" if self._brief.watch else "seeds"
+        )
+
+    def _heed_stop(self) -> None:
+        if self._brief.stop:
+            self._stop_by = min(self._stop_by, self.clock() + self._brief.stop[1])
+            self._tray.hurry()
+
+    def _abandon(self) -> None:
+        """Let go of what is still in flight; its URLs are still queued in the store."""
+        self._halt()
+        for host in self._roster.by_id.values():
+            if host.active:
+                host.ready_at = max(host.ready_at, self.clock() + host.pace.delay)
+            host.held.clear()
+            host.active, host.errands, host.opening = 0, 0, None
+
+    def _halt(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self.fetcher.close()
+            self._parsers.close()
+            for host in self._roster.by_name.values():
+                if host.opening:
+                    host.opening.cancel()
+            if self._visits.rendering:
+                self._visits.rendering.halt()
+
+    async def close(self) -> None:
+        self._halt()
+        self._tray.close()
+        for timer in (self._alarm, self._ticker):
+            if timer:
+                timer.cancel()
+        if self._visits.rendering:
+            await self._visits.rendering.close()
+        self._sessions.upkeep(None, inf)

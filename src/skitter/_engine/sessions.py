@@ -1,0 +1,84 @@
+"""Keeping logins alive: cookies and forms go to the state sealed, and cookies to the jar file."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Container
+
+import msgspec
+
+from skitter._engine.vault import Vault
+from skitter._fetch.cookies import CookieJar, domain_of_cookie
+from skitter._rules.settings import Settings
+from skitter._rules.work import Extra
+
+log = logging.getLogger("skitter")
+
+_UPKEEP_EVERY = 1.0
+
+
+class Sessions:
+    def __init__(self, settings: Settings, jar: CookieJar) -> None:
+        self._vault = Vault(settings.key_file)
+        self._jar = jar
+        self._jar_file = settings.cookie_jar
+        # Only user code can log in, so only then is there a session to resume.
+        self._stores_cookies = settings.parse is not None
+        self._touched: set[str] = set()
+        self._unsaved = bool(settings.cookie_jar)
+        self._upkeep_at = 0.0
+
+    def seal(self, extra: Extra) -> None:
+        extra.sealed = extra.sealed and self._vault.seal(extra.sealed)
+        extra.variant = extra.variant and self._vault.tag(extra.variant)
+
+    def unseal(self, extra: Extra) -> tuple[tuple[str, ...], bytes | None] | None:
+        """A request's headers and body, or None if they were sealed with another key."""
+        if extra.sealed is None:
+            return (), None
+        if (secret := self._vault.unseal(extra.sealed)) is None:
+            return None
+        headers, body = msgspec.msgpack.decode(secret)
+        if extra.method == "POST":
+            return tuple(headers), body
+        return tuple(line for line in headers if not line.lower().startswith("content-type:")), None
+
+    def touch(self, domain: str) -> None:
+        """Note that a response set a cookie."""
+        self._unsaved = True
+        if self._stores_cookies:
+            self._touched.add(domain)
+
+    def restore(self, domain: str, sealed: bytes) -> None:
+        """Cookies already in the jar are newer than stored ones."""
+        secret = self._vault.unseal(sealed) if self._stores_cookies else b""
+        if secret is None:
+            log.warning("the cookies for %s were sealed with another key than %s", domain, self._vault.path)
+        elif secret:
+            newer = [line for line in self._jar.lines() if domain_of_cookie(line) == domain]
+            self._jar.load([*secret.decode("utf-8", "surrogateescape").split("\n"), *newer])
+
+    def collect(self) -> dict[str, bytes]:
+        """The sealed cookies of each domain that set any since the last call."""
+        if not self._touched:
+            return {}
+        lines: dict[str, list[str]] = {domain: [] for domain in self._touched}
+        self._touched.clear()
+        for line in self._jar.lines():
+            lines.get(domain_of_cookie(line), []).append(line)
+        return {
+            d: self._vault.seal("\n".join(own).encode("utf-8", "surrogateescape")) for d, own in lines.items()
+        }
+
+    def is_due(self, now: float) -> bool:
+        return self._unsaved and now >= self._upkeep_at
+
+    def upkeep(self, active_domains: Container[str] | None, now: float) -> None:
+        """Bound the jar, and write its file."""
+        self._unsaved, self._upkeep_at = False, now + _UPKEEP_EVERY
+        if active_domains is not None:
+            self._jar.trim(active_domains)
+        if self._jar_file:
+            from skitter._inputs.cookie_files import write_cookies
+
+            write_cookies(self._jar_file, self._jar.lines())

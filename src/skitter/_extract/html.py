@@ -1,0 +1,28 @@
+"""From the bytes of an HTML page to its tree and its content."""
+
+from __future__ import annotations
+
+from turbohtml import Document, parse
+
+from skitter._extract.charsets import decode_text
+from skitter._rules.text import storable
+from skitter._rules.work import Content
+
+HTML = "text/html"
+
+
+def tree_of(body: bytes, charset: str | None) -> tuple[Document, str]:
+    """The tree, and the charset that the bytes proved to be in."""
+    text, charset = decode_text(body, charset, html=True)
+    return parse(text, positions=False), charset
+
+
+def content_of(tree: Document, base: str, *, whole_page: bool, metadata: bool) -> Content:
+    """Consumes the tree."""
+    from skitter._extract.content import read_content
+    from skitter._extract.metadata import read_head, read_metadata
+
+    head = read_head(tree, base)
+    details = read_metadata(tree, base) if metadata else None
+    main = read_content(tree, base, whole_page=whole_page)
+    return Content(storable(main.markdown), *head, storable(main.text), details)

@@ -1,0 +1,184 @@
+"""The links of an HTML page, resolved as a browser resolves them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from turbohtml import Document, XPath
+
+from skitter._extract.charsets import encode_query
+from skitter._rules.extraction import Link
+from skitter._rules.text import storable
+from skitter._rules.urls import origin_of, resolve
+
+LONGEST_TEXT = 300
+_CACHED_LINKS = 20_000
+
+_HREFS = XPath("//a/@href")
+# A link that every parser would leave as it is, after any leading "../".
+_PLAIN = re.compile(r"(/|(?:\.\./)*)((?:[\w~-][\w.~-]*+/?)+)", re.ASCII).fullmatch
+_SAME_FROM_ANY_PAGE = re.compile(r"https?://|[\w./][^:]*$", re.ASCII).match
+_REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
+_FOLLOWED_RELS = frozenset({"next", "prev", "previous"})
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json")
+_ASSET_RELS = frozenset({"stylesheet", "icon", "apple-touch-icon", "manifest", "preload", "modulepreload"})
+ASSET_TAGS = ("img", "script", "link", "source", "video", "audio", "track", "embed", "object")
+
+
+class LinkResolver:
+    """Resolves links. A site's pages share most of theirs, so answers are kept for each directory."""
+
+    def __init__(self, keep_routes: bool = False) -> None:
+        self._keep_routes = keep_routes
+        self._by_directory: dict[str, dict[str, str | None]] = {}
+        self._cached = 0
+
+    def resolve_all(self, base: str, hrefs: Iterable[str], charset: str = "UTF-8") -> dict[str, None]:
+        """The distinct http(s) URLs, in order, without fragments."""
+        if self._cached > _CACHED_LINKS:
+            self._by_directory.clear()
+            self._cached = 0
+        page = base.partition("?")[0].partition("#")[0]
+        directory = page[: page.rindex("/") + 1]
+        known = self._by_directory.setdefault(directory, {})
+        size = len(known)
+        urls: dict[str | None, None] = {}
+        for href in hrefs:
+            url = known.get(href)
+            if url is None:
+                url = self._resolve(base, directory, href, charset, known)
+            urls[url] = None
+        self._cached += len(known) - size + 1
+        urls.pop(None, None)
+        return urls  # type: ignore[return-value]
+
+    def _resolve(
+        self, base: str, directory: str, href: str, charset: str, known: dict[str, str | None]
+    ) -> str | None:
+        target, mark, fragment = href.partition("#")
+        if mark and not (self._keep_routes and fragment.startswith(("/", "!"))):
+            if not target:
+                return base.partition("#")[0]
+            if url := known.get(target + "#"):
+                return url
+            href = target + "#"
+        elif mark:
+            return resolve(base, href, True)
+        if plain := _PLAIN(target):
+            start, rest = plain.groups()
+            if start == "/":
+                directory = origin_of(directory) + "/"
+            elif start:
+                directory = directory.rsplit("/", min(len(start) // 3, directory.count("/") - 3) + 1)[0] + "/"
+            url = directory + rest
+        elif not href.isascii():
+            return resolve(base, in_charset(href, charset))
+        else:
+            url = resolve(base, href)
+            if not _SAME_FROM_ANY_PAGE(href):
+                return url
+        known[href] = url
+        return url
+
+
+def in_charset(href: str, charset: str) -> str:
+    """A browser encodes a link's query in the page's charset, and its path in UTF-8."""
+    target, mark, fragment = href.partition("#")
+    path, question, query = target.partition("?")
+    if not question or charset.startswith("UTF-"):
+        return href
+    return f"{path}?{encode_query(query, charset)}{mark}{fragment}"
+
+
+class Outline:
+    """What one pass over a page's few special elements finds: title, base, robots tags and hidden links."""
+
+    __slots__ = ("base", "others", "robots", "title")
+
+    def __init__(self, tree: Document, url: str, agent: str = "") -> None:
+        self.title: str | None = None
+        self.robots: list[str] = []
+        self.others: list[Link] = []
+        base = None
+        for element in tree.iter_elements(("title", "base", "meta", "link", "area", "frame", "iframe")):
+            tag, attr = element.tag, element.attr
+            if tag == "meta":
+                if name := attr("name"):
+                    if name.strip().lower() in ("robots", agent):
+                        self.robots.append(attr("content") or "")
+                elif (attr("http-equiv") or "").lower() == "refresh" and (
+                    to := _REFRESH.match(attr("content") or "")
+                ):
+                    self.others.append(Link(to[1] or to[2] or to[3] or "", "", "refresh"))
+            elif tag == "link":
+                rel = (attr("rel") or "").lower()
+                is_feed = "alternate" in rel and (attr("type") or "").lower().startswith(_FEED_TYPES)
+                if (is_feed or not _FOLLOWED_RELS.isdisjoint(rel.split())) and (href := attr("href")):
+                    self.others.append(Link(href, _line(attr("title") or ""), rel))
+            elif tag == "title":
+                if self.title is None and element.namespace.value == "html":
+                    self.title = storable(" ".join(element.text[:2000].split()))
+            elif tag == "base":
+                base = attr("href") if base is None else base
+            elif href := attr("href" if tag == "area" else "src"):
+                rel = (attr("rel") or "").lower() if tag == "area" else tag
+                self.others.append(Link(href, _line(attr("alt") or attr("title") or ""), rel))
+        self.base = (base and resolve(url, base)) or url
+
+
+def hrefs_of(tree: Document) -> list[str]:
+    hrefs: list[str] = _HREFS(tree)  # type: ignore[assignment]
+    return hrefs
+
+
+def anchors_of(tree: Document) -> Iterator[Link]:
+    """Each `<a>` as it is written. A link that is only a picture takes the picture's words."""
+    for anchor in tree.select("a[href]"):
+        text = _line(anchor.text)
+        if not text:
+            picture = anchor.select_one("img[alt]")
+            text = _line(
+                (picture and picture.attr("alt")) or anchor.attr("aria-label") or anchor.attr("title") or ""
+            )
+        yield Link(anchor.attr("href") or "", text, (anchor.attr("rel") or "").lower())
+
+
+def assets_of(tree: Document) -> Iterator[Link]:
+    """What a browser would load along with the page. `rel` is the element's name."""
+    for element in tree.iter_elements(ASSET_TAGS):
+        tag, attr = element.tag, element.attr
+        if tag == "link":
+            is_asset = not _ASSET_RELS.isdisjoint((attr("rel") or "").lower().split())
+            sources = [attr("href")] if is_asset else []
+        else:
+            candidates = re.findall(r"(?:^|,)\s*(\S*[^\s,])(?:\s+[^,]*)?", attr("srcset") or "")
+            sources = [attr("data" if tag == "object" else "src"), attr("poster"), *candidates]
+        for source in sources:
+            if source and source.strip():
+                yield Link(source, _line(attr("alt") or ""), tag)
+
+
+def resolved(links: Iterable[Link], base: str, charset: str = "UTF-8") -> list[Link]:
+    """The distinct links that lead to http(s) URLs, with their fragments."""
+    found: dict[Link, None] = {}
+    for link in dict.fromkeys(links):
+        if url := resolve(base, in_charset(link.url, charset)):
+            _, mark, fragment = link.url.strip().partition("#")
+            found[Link(url + mark + storable(fragment), storable(link.text), storable(link.rel))] = None
+    return list(found)
+
+
+def links_of(tree: Document, outline: Outline, charset: str, assets: bool) -> list[Link]:
+    written = [*anchors_of(tree), *outline.others, *(assets_of(tree) if assets else ())]
+    return resolved(written, outline.base, charset)
+
+
+def targets_in(tree: Document) -> list[str]:
+    """The names that a fragment can point at."""
+    names: list[str] = tree.xpath("//@id | //a/@name")  # type: ignore[assignment]
+    return list(dict.fromkeys(map(storable, names)))
+
+
+def _line(text: str) -> str:
+    return " ".join(text[: 4 * LONGEST_TEXT].split())[:LONGEST_TEXT]

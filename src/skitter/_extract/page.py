@@ -1,0 +1,199 @@
+"""A page as user code sees it."""
+
+from __future__ import annotations
+
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from skitter._rules import http
+from skitter._rules.changes import digest_of
+from skitter._rules.extraction import Link
+from skitter._rules.fields import DEFAULT_FIELDS
+from skitter._rules.packing import decompress, unpack
+from skitter._rules.urls import resolve
+from skitter._rules.work import Content, PageRow
+
+if TYPE_CHECKING:
+    from turbohtml import Document
+
+    from skitter._extract.links import Outline
+    from skitter._extract.selectors import Selection
+
+
+def timestamp(moment: float) -> str:
+    """RFC 3339, in UTC."""
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1000):03d}Z"
+
+
+class Page:
+    """One fetched document. What the crawl did not compute is worked out from the body when first read."""
+
+    # These depend on other pages, and are filled in only when `fields` names them.
+    anchor_text: str | None = None
+    in_degree: int | None = None
+    rank: float | None = None
+    parent_in_degree: int | None = None
+    reprints: int | None = None
+    # Set on a page from a refresh.
+    change: str | None = None
+    diff: str | None = None
+    # Set for a parse function, on a page that a Request asked for.
+    context: Any = None
+
+    def __init__(self, row: PageRow, whole_page: bool = False) -> None:
+        self._row = row
+        self._whole_page = whole_page
+        self.seq = row.seq
+        self.url = row.url
+        self.status = row.status
+        self.content_type = row.content_type
+        self.depth = row.depth
+        self.parent = row.parent
+        self.title = row.title
+        self.charset = row.charset
+        self.duplicate_of = row.duplicate_of
+
+    def __repr__(self) -> str:
+        return f"<Page {self.url}>"
+
+    @property
+    def fetched_at(self) -> str:
+        return timestamp(self._row.fetched_at)
+
+    @property
+    def elapsed(self) -> float:
+        return round(self._row.elapsed, 6)
+
+    @property
+    def rendered(self) -> bool:
+        return bool(self._row.rendered)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """By lower-case name. Cookies are never stored."""
+        return http.headers(self._row.head or b"")
+
+    @cached_property
+    def body(self) -> bytes | None:
+        """The bytes as served, decompressed; None after `--no-bodies`."""
+        return None if self._row.body is None else decompress(self._row.body)
+
+    @property
+    def html(self) -> str | None:
+        from skitter._extract.charsets import decode_text
+
+        if self.body is None or self.content_type != "text/html":
+            return None
+        return decode_text(self.body, self.charset, html=True)[0]
+
+    @cached_property
+    def markdown(self) -> str:
+        return self._content.markdown if self._content else ""
+
+    @cached_property
+    def text(self) -> str:
+        content = self._content
+        if content and content.text is None:
+            content = self._extract() or content
+        return "" if content is None else content.markdown if content.text is None else content.text
+
+    @property
+    def description(self) -> str | None:
+        return self._content.description if self._content else None
+
+    @property
+    def language(self) -> str | None:
+        return self._content.language if self._content else None
+
+    @property
+    def canonical(self) -> str | None:
+        return self._content.canonical if self._content else None
+
+    @property
+    def digest(self) -> str | None:
+        """A hash of the words in `text`; None for a page with none."""
+        digest = self._row.digest if self._row.content is not None else digest_of(self.text)
+        return digest.hex() if digest else None
+
+    @cached_property
+    def metadata(self) -> dict[str, Any]:
+        from skitter._extract.metadata import read_metadata
+
+        if self._row.content is not None and self._content and self._content.metadata is not None:
+            return self._content.metadata
+        return read_metadata(self._tree, self._outline.base) if self._has_html else {}
+
+    @cached_property
+    def links(self) -> list[Link]:
+        from skitter._extract.links import links_of
+
+        return links_of(self._tree, self._outline, self.charset or "UTF-8", False) if self._has_html else []
+
+    def css(self, query: str) -> Selection:
+        """Matches of a CSS selector; `::text` and `::attr(name)` select values."""
+        from skitter._extract.selectors import Selector
+
+        return Selector(self._tree).css(query)
+
+    def xpath(self, query: str, **variables: str | float) -> Selection:
+        from skitter._extract.selectors import Selector
+
+        return Selector(self._tree).xpath(query, **variables)
+
+    def json(self) -> Any:
+        """The body, read as JSON."""
+        import json
+
+        return json.loads(self.body or b"")
+
+    def urljoin(self, href: str) -> str | None:
+        """The http(s) URL that a link on this page leads to, or None."""
+        return resolve(self._outline.base, href)
+
+    def to_dict(self, *fields: str) -> dict[str, Any]:
+        """The named fields, or the default ones, as an output would write them."""
+        row = {
+            name: getattr(self, name)
+            for name in fields or DEFAULT_FIELDS["changes" if self.change else "pages"]
+        }
+        if "links" in row:
+            row["links"] = list(
+                dict.fromkeys(resolve(link.url, link.url, self.rendered) for link in self.links)
+            )
+        return row
+
+    @property
+    def _has_html(self) -> bool:
+        return self.content_type == "text/html" and self.body is not None
+
+    @cached_property
+    def _tree(self) -> Document:
+        from skitter._extract.html import tree_of
+
+        is_markup = self._has_html or self.content_type.endswith("xml")
+        return tree_of((is_markup and self.body) or b"", self.charset)[0]
+
+    @cached_property
+    def _outline(self) -> Outline:
+        from skitter._extract.links import Outline
+
+        return Outline(self._tree, self.url)
+
+    @cached_property
+    def _content(self) -> Content | None:
+        return self._extract() if self._row.content is None else unpack(self._row.content, Content)
+
+    def _extract(self) -> Content | None:
+        from skitter._extract.html import content_of, tree_of
+        from skitter._extract.links import Outline
+
+        if not self._has_html:
+            return None
+        tree = tree_of(self.body or b"", self.charset)[0]
+        return content_of(tree, Outline(tree, self.url).base, whole_page=self._whole_page, metadata=False)
+
+
+def stored_content(row: PageRow, whole_page: bool) -> Content | None:
+    """A stored page's content, or None if neither that nor its body was kept."""
+    return Page(row, whole_page)._content

@@ -1,0 +1,240 @@
+"""One response in; its record, links and items out. This is all that a parser process does."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from xxhash import xxh3_128_digest
+
+from skitter._extract import links
+from skitter._extract.html import HTML, content_of, tree_of
+from skitter._extract.sniff import sniff
+from skitter._rules import http
+from skitter._rules.changes import digest_of
+from skitter._rules.codings import decode_body
+from skitter._rules.extraction import Link, Source
+from skitter._rules.fields import CONTENT_FIELDS
+from skitter._rules.media_types import MEDIA_FAMILIES, parse_content_type
+from skitter._rules.packing import compress, pack
+from skitter._rules.reasons import PageError, Reason
+from skitter._rules.robots import directives
+from skitter._rules.settings import Settings
+from skitter._rules.text import storable
+from skitter._rules.work import Content, Document, Job, LinkSet, PageRow, Parsed, Purpose
+
+if TYPE_CHECKING:
+    from turbohtml import Document as Tree
+
+    from skitter._extract.selectors import Scraper
+
+_MEDIA_TAGS = ("img", "source", "video", "audio")
+
+
+def scraper_for(settings: Settings) -> Scraper | None:
+    if not settings.select and not settings.each:
+        return None
+    from skitter._extract.selectors import Scraper
+
+    return Scraper(settings.each, dict(entry.split("=", 1) for entry in settings.select))
+
+
+class Parser:
+    def __init__(self, settings: Settings, fields: Collection[str], checks_links: bool) -> None:
+        """`fields` are those that somebody will read; no other is computed."""
+        from skitter._extract.extractors import Extractors
+
+        self._settings = settings
+        self._checks_links = checks_links
+        self._wants_content = not CONTENT_FIELDS.isdisjoint(fields)
+        self._wants_metadata = "metadata" in fields
+        self._keeps_text = "text" in fields or not settings.bodies
+        self._wants_details = checks_links or settings.media or not settings.bodies or "links" in fields
+        self._agent = settings.robots_agent.lower()
+        self._resolver = links.LinkResolver(keep_routes=settings.render != "never")
+        self._scraper = scraper_for(settings)
+        self._parse = _loaded(settings.parse)
+        self._extractors = Extractors({kind: _loaded(f) for kind, f in settings.extractor.items()})
+        self._html_plugin = self._extractors.find_plugin(HTML)
+
+    def parse(self, job: Job) -> Parsed:
+        try:
+            return self._read(job)
+        except PageError as error:
+            return Parsed(reason=error.reason, detail=storable(error.detail) or None)
+
+    def _read(self, job: Job) -> Parsed:
+        settings = self._settings
+        head = http.Head(job.head)
+        body = decode_body(job.body, head.coding, settings.max_size)
+        declared, charset = parse_content_type(head.content_type)
+        media_type = sniff(body, declared)
+        if (media_type != HTML or job.purpose != Purpose.PAGE) and (sitemap := self._sitemap(job, body)):
+            return sitemap
+        asked = directives(head.robots, self._agent) if head.robots and not settings.ignore_robots else set()
+        document = Document(media_type, charset, None, None, head.stored, None, None)
+        parsed = Parsed(document)
+        if media_type == HTML:
+            content, base = self._html(job, body, document, parsed, asked)
+        else:
+            content, base = self._other(job, body, document, parsed, asked), job.url
+        if content is None:
+            document.digest = xxh3_128_digest(body) if body else None
+        else:
+            is_media = media_type.startswith(MEDIA_FAMILIES)
+            document.digest = xxh3_128_digest(body) if is_media else digest_of(content.text or "")
+            if content.text == content.markdown or (media_type == HTML and not self._keeps_text):
+                content.text = None
+            document.content = pack(content)
+        if job.revisit:
+            parsed.body_digest = xxh3_128_digest(body)
+        if settings.bodies:
+            document.body = compress(body)
+        if self._parse:
+            self._run_parse(job, body, base, document, parsed)
+        if "noindex" in asked:
+            parsed.document, parsed.reason = None, Reason.NOINDEX
+        return parsed
+
+    def _html(
+        self, job: Job, body: bytes, document: Document, parsed: Parsed, asked: set[str]
+    ) -> tuple[Content | None, str]:
+        settings = self._settings
+        tree, document.charset = tree_of(body, document.charset)
+        outline = links.Outline(tree, job.url, self._agent)
+        document.title = outline.title or None
+        if outline.robots and not settings.ignore_robots:
+            asked |= directives(outline.robots, self._agent)
+        self._html_links(tree, outline, body, document.charset, parsed, asked)
+        if not job.rendered and (settings.render == "auto" or (job.seed and len(parsed.follow) < 3)):
+            from skitter._extract.scripted import looks_script_built
+
+            parsed.script_built = looks_script_built(tree)
+        if self._scraper and "noindex" not in asked:
+            from skitter._extract.user_code import encode_item
+
+            items, matched = self._scraper.scrape(tree, outline.base)
+            parsed.items, parsed.matched = [encode_item(job.url, item) for item in items], list(matched)
+        if self._html_plugin:
+            return self._by_extractor(job, body, document)[0], outline.base
+        if not (self._wants_content or job.revisit or parsed.script_built or job.rendered):
+            return None, outline.base
+        content = content_of(
+            tree, outline.base, whole_page=settings.whole_page, metadata=self._wants_metadata
+        )
+        return content, outline.base
+
+    def _html_links(
+        self, tree: Tree, outline: links.Outline, body: bytes, charset: str, parsed: Parsed, asked: set[str]
+    ) -> None:
+        hrefs = links.hrefs_of(tree)
+        self._count(len(hrefs) + len(outline.others))
+        if (
+            self._wants_details
+            or asked
+            or b"ofollow" in body
+            or b"OFOLLOW" in body
+            or charset.startswith("UTF-16")
+        ):
+            details = links.links_of(
+                tree, outline, charset, assets=self._checks_links or self._settings.media
+            )
+            anchors = links.targets_in(tree) if self._checks_links else None
+            self._sort_links(details, anchors, parsed, asked)
+            return
+        if outline.others:
+            hrefs += [link.url for link in outline.others]
+        follow = list(self._resolver.resolve_all(outline.base, hrefs, charset))
+        parsed.links = pack(LinkSet(follow, []))
+        if self._settings.follow:
+            parsed.follow = follow
+
+    def _sort_links(
+        self, details: list[Link], anchors: list[str] | None, parsed: Parsed, asked: set[str]
+    ) -> None:
+        """The careful way, for a page where the links are not all alike."""
+        settings = self._settings
+        follow, nofollow, assets = [], [], []
+        for link in details:
+            if link.rel in links.ASSET_TAGS and not (settings.media and link.rel in _MEDIA_TAGS):
+                assets.append(link.url)
+            elif not settings.ignore_robots and ("nofollow" in asked or "nofollow" in link.rel):
+                nofollow.append(link.url)
+            else:
+                follow.append(link.url)
+        base = "http://unused.invalid/"
+        followed = self._resolver.resolve_all(base, follow)
+        refused = [url for url in self._resolver.resolve_all(base, nofollow) if url not in followed]
+        parsed.links = pack(LinkSet(list(followed), refused, list(details), anchors))
+        if settings.follow:
+            parsed.follow, parsed.nofollow = list(followed), refused
+        if self._checks_links:
+            parsed.assets = list(self._resolver.resolve_all(base, assets))
+
+    def _other(self, job: Job, body: bytes, document: Document, parsed: Parsed, asked: set[str]) -> Content:
+        is_media = document.content_type.startswith(MEDIA_FAMILIES)
+        if is_media and not self._settings.media:
+            raise PageError(Reason.MEDIA)
+        content, found = self._by_extractor(job, body, document)
+        self._count(len(found))
+        self._sort_links(links.resolved(found, job.url), None, parsed, asked)
+        return content
+
+    def _by_extractor(self, job: Job, body: bytes, document: Document) -> tuple[Content, list[Link]]:
+        extractor = self._extractors.find(document.content_type)
+        if extractor is None:
+            raise PageError(Reason.UNSUPPORTED, document.content_type)
+        found = self._extractors.run(
+            extractor, Source(job.url, document.content_type, body, document.charset)
+        )
+        title, description, language = (
+            t and storable(t) for t in (found.title, found.description, found.language)
+        )
+        document.title = title or document.title
+        markdown = storable(found.markdown)
+        text = markdown if found.text is None else storable(found.text)
+        return Content(markdown, description, language, None, text, dict(found.metadata)), list(found.links)
+
+    def _sitemap(self, job: Job, body: bytes) -> Parsed | None:
+        from skitter._extract.sitemaps import is_url_list, read_sitemap
+
+        announced = job.purpose != Purpose.PAGE
+        sitemap = read_sitemap(body, job.url, expected=announced or (job.seed and is_url_list(body)))
+        if sitemap is None:
+            if announced:
+                raise PageError(Reason.UNSUPPORTED, "not a sitemap")
+            return None
+        pages = list(self._resolver.resolve_all(job.url, (url for url, _ in sitemap.pages)))
+        children = list(self._resolver.resolve_all(job.url, sitemap.sitemaps))
+        dated = ((url, at) for url, at in sitemap.pages if at and job.revisit)
+        modified = [(url, at) for href, at in dated for url in self._resolver.resolve_all(job.url, [href])]
+        return Parsed(follow=pages, sitemaps=children, modified=modified, detail=sitemap.note)
+
+    def _run_parse(self, job: Job, body: bytes, base: str, d: Document, parsed: Parsed) -> None:
+        from skitter._extract.page import Page
+        from skitter._extract.user_code import run_parse
+
+        row = PageRow(
+            0, 0, 0, job.url, job.status, job.fetched_at, 0.0, job.depth, job.rendered, d.content_type
+        )
+        row = row._replace(
+            charset=d.charset, title=d.title, digest=d.digest, head=job.head, content=d.content
+        )
+        page = Page(row, self._settings.whole_page)
+        page.body = body
+        page.context = job.context and msgspec.json.decode(job.context)
+        items, parsed.wishes = run_parse(self._parse, page, base, self._settings.render != "never")
+        parsed.items += items
+
+    def _count(self, found: int) -> None:
+        if found > self._settings.max_links:
+            raise PageError(Reason.TOO_MANY_LINKS, f"{found:,} links")
+
+
+def _loaded(function: Any) -> Any:
+    if not isinstance(function, str):
+        return function
+    from skitter._extract.user_code import load_function
+
+    return load_function(function)

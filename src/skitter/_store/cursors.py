@@ -1,0 +1,40 @@
+"""How far each output has got in the log."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from skitter._store.database import Database
+
+
+class Position(NamedTuple):
+    seq: int
+    # Changes when what the output holds so far is no longer part of the answer.
+    edition: str
+    bookmark: dict[str, Any] | None
+
+
+def load(db: Database, output: str) -> Position | None:
+    rows = db.query("SELECT position FROM cursors WHERE output = ?", output)
+    return msgspec.json.decode(rows[0][0], type=Position) if rows and rows[0][0] else None
+
+
+def save(db: Database, output: str, position: Position) -> None:
+    sql = """INSERT INTO cursors (output, position) VALUES (?, ?)
+        ON CONFLICT (output) DO UPDATE SET position = excluded.position"""
+    db.execute(sql, output, msgspec.json.encode(position).decode())
+
+
+def claim(db: Database, output: str, worker: str, seconds: float) -> bool:
+    """Become, or stay, the one worker that feeds a shared output. The claim lasts `seconds`."""
+    sql = """INSERT INTO cursors (output, worker, claimed_until) VALUES (?, ?, ?) ON CONFLICT (output) DO UPDATE
+        SET worker = excluded.worker, claimed_until = excluded.claimed_until
+        WHERE cursors.worker = excluded.worker OR coalesce(cursors.claimed_until, 0) < ?"""
+    now = db.now()
+    return db.execute(sql, output, worker, now + seconds, now) > 0
+
+
+def release(db: Database, output: str, worker: str) -> None:
+    db.execute("UPDATE cursors SET claimed_until = NULL WHERE output = ? AND worker = ?", output, worker)

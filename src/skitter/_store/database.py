@@ -1,0 +1,85 @@
+"""What the store needs from a database. The SQL above this line is the same for SQLite and PostgreSQL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from enum import Enum
+from typing import Any, Protocol, TypeAlias
+
+from skitter._rules.errors import StateError
+
+Rows: TypeAlias = Sequence[Sequence[Any]]
+
+
+class StateUnavailableError(StateError):
+    """The database is away, or this worker's lease ran out. Connecting again may mend it."""
+
+
+class Access(Enum):
+    READ = "read"
+    # Alongside a writer, for cursors and heartbeats.
+    SHARE = "share"
+    WRITE = "write"
+    CREATE = "create"
+
+
+class Database(Protocol):
+    label: str
+    # Whether several workers can write to it.
+    shared: bool
+
+    def query(self, sql: str, *values: Any) -> list[Any]: ...
+
+    def execute(self, sql: str, *values: Any) -> int:
+        """Returns the number of rows changed."""
+
+    def stream(self, sql: str) -> Iterator[Any]:
+        """The rows of a query, a few at a time. Only inside `snapshot`."""
+
+    def query_each(self, columns: str, sql: str, rows: Rows) -> list[Any]:
+        """Run `sql`, in which the table `v` holds `rows`. `columns` reads "id INTEGER, url TEXT"."""
+
+    def execute_each(self, columns: str, sql: str, rows: Rows) -> None:
+        """As `query_each`, for a statement with no result."""
+
+    def insert(self, table: str, columns: str, rows: Rows, *, or_ignore: bool = False) -> int:
+        """Returns the number of rows added."""
+
+    def heads_of_queues(self, columns: str, wants: Sequence[tuple[int, int, Sequence[int]]]) -> bytes:
+        """A JSON array of rows: for each (host, count, ids to leave out), the first of that host's queue."""
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Writers take turns, so sequence numbers are in commit order and no two can deadlock."""
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Reads inside it see one moment."""
+
+    def now(self) -> float:
+        """The clock that all workers agree on."""
+
+    def size(self) -> int:
+        """Bytes on disk."""
+
+    def make_durable(self) -> None:
+        """From now on, a commit also outlives a power cut."""
+
+    def close(self) -> None: ...
+
+
+def is_postgres(state: str) -> bool:
+    return state.startswith(("postgresql://", "postgres://"))
+
+
+def connect(state: str, name: str, access: Access, *, fresh: bool = False, lease: float = 15.0) -> Database:
+    if is_postgres(state):
+        from skitter._store.postgres import Postgres
+
+        return Postgres(state, name, access, fresh=fresh, lease=lease)
+    from skitter._store.sqlite import SQLite
+
+    return SQLite(state, access, fresh=fresh)
+
+
+def column_names(columns: str) -> str:
+    return ", ".join(column.split()[0] for column in columns.split(","))

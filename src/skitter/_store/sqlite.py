@@ -1,0 +1,252 @@
+"""A state in one SQLite file."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+from skitter._rules.errors import StateError, UsageError
+from skitter._store import schema
+from skitter._store.database import Access, Rows, column_names
+from skitter._store.lock import WriterLock
+
+APPLICATION_ID = 0x534B4954
+OLDEST_SQLITE = (3, 35)
+
+# One statement carries many rows, because every statement gives up the GIL and must win it back.
+_MOST_ROWS = 256
+_LARGEST_LOG = 64 * 1024 * 1024
+
+
+class SQLite:
+    shared = False
+
+    def __init__(self, path: str, access: Access, *, fresh: bool = False) -> None:
+        self.label = path
+        self._path = os.path.realpath(path)
+        self._access = access
+        self._commits = 0
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise StateError(f"SQLite {sqlite3.sqlite_version} is too old: Skitter needs 3.35 or later")
+        if "://" in path:
+            raise UsageError("--state takes a file or a postgresql:// URL")
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise StateError(f"{path} is not a file", "give --state the name of a file")
+        if access is not Access.CREATE and not os.path.exists(path):
+            raise UsageError(f"there is no crawl at {path}", "start one with: skitter crawl URL")
+        self._lock = WriterLock(self._path, path) if access in (Access.WRITE, Access.CREATE) else None
+        try:
+            self._open(fresh)
+        except BaseException as error:
+            self.close()
+            if isinstance(error, sqlite3.Error | OSError):
+                raise self._explained(error) from None
+            raise
+
+    def _open(self, fresh: bool) -> None:
+        self._refuse_foreign()
+        if fresh:
+            for suffix in ("-wal", "-shm", ""):
+                with suppress(FileNotFoundError):
+                    os.remove(self._path + suffix)
+        folder_is_read_only = not os.access(os.path.dirname(self._path), os.W_OK)
+        frozen = (
+            self._access is Access.READ and folder_is_read_only and not os.path.exists(self._path + "-wal")
+        )
+        self._connection = self._connect("immutable=1" if frozen else "mode=rwc")
+        if not self.query("SELECT 1 FROM sqlite_master LIMIT 1"):
+            self._create()
+        version = self.query("PRAGMA user_version")[0][0]
+        schema.refuse_newer(self.label, version)
+        if version < schema.FORMAT:
+            with self.transaction():
+                schema.migrate(self, version)
+                self.execute(f"PRAGMA user_version = {schema.FORMAT}")
+        if self._access is not Access.READ:
+            self.query("PRAGMA journal_mode = WAL")
+            # In WAL mode this survives any crash of ours; a power cut may undo the last commits, whole.
+            self.execute("PRAGMA synchronous = NORMAL")
+            self.query(f"PRAGMA journal_size_limit = {_LARGEST_LOG}")
+            self.query("PRAGMA wal_autocheckpoint = 8000")
+        if self._lock:
+            self.execute("PRAGMA cache_size = -32000")
+
+    def _connect(self, options: str) -> sqlite3.Connection:
+        escaped = self._path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+        return sqlite3.connect(
+            f"file:{escaped}?{options}",
+            uri=True,
+            timeout=60,
+            isolation_level=None,
+            check_same_thread=False,
+            cached_statements=256,
+        )
+
+    def _refuse_foreign(self) -> None:
+        """Read through SQLite: closing a descriptor of our own would drop this process's locks on the file."""
+        if not os.path.exists(self._path) or not os.path.getsize(self._path):
+            return
+        with closing(self._connect("immutable=1")) as peek:
+            try:
+                # Lets the header be read while a checkpoint leaves the file's size behind it.
+                peek.execute("PRAGMA writable_schema = ON")
+                ours = peek.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_NOTADB:
+                    raise
+                ours = False
+        if not ours:
+            raise StateError(
+                f"{self.label} is not a Skitter state; it was left untouched", "choose another --state"
+            )
+
+    def _create(self) -> None:
+        if self._access is not Access.CREATE:
+            raise UsageError(f"there is no crawl at {self.label}", "start one with: skitter crawl URL")
+        self.execute("PRAGMA synchronous = OFF")
+        with self.transaction():
+            self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            self.execute(f"PRAGMA user_version = {schema.FORMAT}")
+            schema.create(self)
+
+    def _explained(self, error: sqlite3.Error | OSError) -> StateError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            hint = "free some space and run the same command; all that was committed is safe"
+            return StateError(f"cannot write {self.label}: {error}; the disk may be full", hint)
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "no such" in str(error):
+            hint = "restore a copy, try sqlite3's .recover, or start over with --fresh"
+            return StateError(f"{self.label} is damaged: {error}", hint)
+        return StateError(f"cannot use {self.label}: {getattr(error, 'strerror', None) or error}")
+
+    def query(self, sql: str, *values: Any) -> list[Any]:
+        return self._run(sql, values)[1]
+
+    def execute(self, sql: str, *values: Any) -> int:
+        return self._run(sql, values)[0]
+
+    def _run(self, sql: str, values: Sequence[Any]) -> tuple[int, list[Any]]:
+        try:
+            cursor = self._connection.execute(sql, values)
+            return cursor.rowcount, cursor.fetchall()
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+
+    def stream(self, sql: str) -> Iterator[Any]:
+        try:
+            yield from self._connection.execute(sql)
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+
+    def query_each(self, columns: str, sql: str, rows: Rows) -> list[Any]:
+        found = []
+        for chunk in _chunks(rows):
+            found += self._run(_with_values(columns, sql, len(chunk)), [*chain.from_iterable(chunk)])[1]
+        return found
+
+    def execute_each(self, columns: str, sql: str, rows: Rows) -> None:
+        self.query_each(columns, sql, rows)
+
+    def insert(self, table: str, columns: str, rows: Rows, *, or_ignore: bool = False) -> int:
+        return sum(
+            self._run(_insertion(table, columns, or_ignore, len(chunk)), [*chain.from_iterable(chunk)])[0]
+            for chunk in _chunks(rows)
+        )
+
+    def heads_of_queues(self, columns: str, wants: Sequence[tuple[int, int, Sequence[int]]]) -> bytes:
+        # LIMIT cannot refer to the outer row, so hosts that want the same number go together.
+        by_count: dict[int, list[tuple[int, str]]] = {}
+        for host, count, held in wants:
+            by_count.setdefault(count, []).append((host, str(list(held))))
+        row = columns.replace("u.extra", "json(u.extra)")
+        parts = []
+        for count, hosts in by_count.items():
+            sql = f"""SELECT json_group_array(json_array({row})) FROM v CROSS JOIN urls u ON u.id IN (
+                SELECT id FROM urls WHERE host = v.host AND due IS NOT NULL
+                AND id NOT IN (SELECT value FROM json_each(v.held)) ORDER BY {schema.QUEUE_ORDER} LIMIT {count})"""
+            parts += [text[1:-1] for (text,) in self.query_each("host INTEGER, held TEXT", sql, hosts)]
+        return f"[{','.join(filter(None, parts))}]".encode()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._between("BEGIN IMMEDIATE"):
+            yield
+        self._commits += 1
+        if self._commits % 16 == 0:
+            self._bound_log()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        with self._between("BEGIN"):
+            yield
+
+    @contextmanager
+    def _between(self, begin: str) -> Iterator[None]:
+        self.execute(begin)
+        try:
+            yield
+            self.execute("COMMIT")
+        except BaseException:
+            with suppress(sqlite3.Error):
+                self._connection.rollback()
+            raise
+
+    def _bound_log(self) -> None:
+        """Readers that overlap keep the log from ever starting over; this waits a moment for a gap."""
+        if _size_of(self._path + "-wal") > _LARGEST_LOG:
+            self.query("PRAGMA busy_timeout = 250")
+            self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+            self.query("PRAGMA busy_timeout = 60000")
+
+    def now(self) -> float:
+        return time.time()
+
+    def size(self) -> int:
+        return int(self.query("PRAGMA page_count")[0][0] * self.query("PRAGMA page_size")[0][0])
+
+    def make_durable(self) -> None:
+        self.execute("PRAGMA synchronous = FULL")
+
+    def close(self) -> None:
+        if hasattr(self, "_connection"):
+            self._connection.close()
+        if self._lock:
+            self._lock.release()
+
+
+def _size_of(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
+
+
+def _chunks(rows: Rows) -> Iterator[Rows]:
+    """Sizes are powers of two, so that few distinct statements are ever prepared."""
+    start = 0
+    while start < len(rows):
+        size = min(_MOST_ROWS, 1 << (len(rows) - start).bit_length() - 1)
+        yield rows[start : start + size]
+        start += size
+
+
+def _placeholders(columns: str, rows: int) -> str:
+    return ",".join([f"({','.join('?' * (columns.count(',') + 1))})"] * rows)
+
+
+@lru_cache(maxsize=512)
+def _with_values(columns: str, sql: str, rows: int) -> str:
+    return f"WITH v({column_names(columns)}) AS (VALUES {_placeholders(columns, rows)}) {sql}"
+
+
+@lru_cache(maxsize=512)
+def _insertion(table: str, columns: str, or_ignore: bool, rows: int) -> str:
+    # OR FAIL spares SQLite a statement journal; the transaction is rolled back whole on any error.
+    verb = "INSERT OR IGNORE" if or_ignore else "INSERT OR FAIL"
+    return f"{verb} INTO {table} ({column_names(columns)}) VALUES {_placeholders(columns, rows)}"

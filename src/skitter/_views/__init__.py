@@ -1,0 +1,1 @@
+"""What can be read from a stored crawl: the rows of each kind, and answers about it."""

@@ -1,0 +1,43 @@
+import os
+
+import pytest
+
+from support.services import kafka, postgres, rabbitmq, redis_server  # noqa: F401
+from support.web import Web
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test runs in an empty folder, untouched by the settings and proxies of whoever runs it."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state-home"))
+    for name in list(os.environ):
+        if name.startswith("SKITTER_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def new_web():
+    """Starts further servers: `new_web()`, `new_web("127.0.0.2")`, `new_web(tls=context)`."""
+    webs = []
+
+    def start(*arguments, **options):
+        webs.append(Web(*arguments, **options))
+        return webs[-1]
+
+    yield start
+    for each in webs:
+        each.close()
+
+
+@pytest.fixture
+def web(new_web):
+    return new_web()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def state(request, tmp_path):
+    """A new state of each kind, for the tests that both stores must pass."""
+    if request.param == "sqlite":
+        return str(tmp_path / "crawl.skitter")
+    return request.getfixturevalue("postgres").new_database()

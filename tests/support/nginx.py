@@ -1,0 +1,46 @@
+"""nginx serving a folder on loopback."""
+
+import os
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+from support.command import wait_until
+from support.needs import need_program
+from support.services import free_port
+
+
+@contextmanager
+def nginx(root, listen="", directives=""):
+    """Yields `url`, `port`, and `requests()`: the (path, status, protocol) of each request so far."""
+    program, port = need_program("nginx"), free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "access.log")
+        temporary = " ".join(
+            f"{k}_temp_path {folder};" for k in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        )
+        Path(folder, "nginx.conf").write_text(
+            f"""daemon off; {"user root;" if os.geteuid() == 0 else ""} pid {folder}/pid; events {{}}
+            http {{ types {{ text/html html; text/css css; image/png png; image/svg+xml svg; }} {temporary}
+                default_type application/octet-stream; log_format own '$request_uri $status $server_protocol';
+                server {{ listen 127.0.0.1:{port} {listen}; root {root}; access_log {log} own; {directives} }} }}"""
+        )
+        process = subprocess.Popen([program, "-e", "stderr", "-c", f"{folder}/nginx.conf"])
+        try:
+            wait_until(lambda: _is_listening(port))
+            yield SimpleNamespace(
+                url=f"{'https' if 'ssl' in listen else 'http'}://127.0.0.1:{port}/",
+                port=port,
+                requests=lambda: [tuple(line.split()) for line in log.read_text().splitlines()],
+            )
+        finally:
+            process.terminate()
+            process.wait()
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
