@@ -117,6 +117,9 @@ class Reader:
         rows = self.db.query(f"SELECT {_page_columns(parts)} FROM pages p WHERE seq = ?", seq)
         return PageRow._make(rows[0]) if rows else None
 
+    def has_page(self, condition: str) -> bool:
+        return bool(self.db.query(f"SELECT 1 FROM pages WHERE superseded = 0 AND {condition} LIMIT 1"))
+
     def items(self, after: int = 0) -> Iterator[tuple[int, str]]:
         return self.scan("SELECT seq, item FROM items", "seq", after=after)
 
@@ -157,6 +160,10 @@ class Reader:
 
     def hosts(self, condition: str = "true") -> Iterator[HostRow]:
         return map(HostRow._make, self.scan(f"SELECT {_HOST} FROM hosts", "id", condition))
+
+    def host(self, name: str) -> HostRow | None:
+        rows = self.db.query(f"SELECT {_HOST} FROM hosts WHERE name = ?", name)
+        return HostRow._make(rows[0]) if rows else None
 
     def fates_on(self, host: int) -> dict[str, int]:
         sql = "SELECT outcome, count(*) FROM urls WHERE host = ? AND purpose <> 'guess' GROUP BY outcome"

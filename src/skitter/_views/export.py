@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
+
+from xxhash import xxh3_128_hexdigest
 
 from skitter._extract.page import Page
 from skitter._outputs.registry import Chosen
@@ -14,42 +16,64 @@ from skitter._rules.delivery import Record
 from skitter._rules.settings import Settings
 from skitter._rules.urls import resolve
 from skitter._store.reader import Reader
+from skitter._views.broken import broken_links
+from skitter._views.corpus import Corpus
+from skitter._views.duplicates import Duplicates
+from skitter._views.graph import Graph
+from skitter._views.hosts import host_rows
 from skitter._views.log import item_row, page_record
 from skitter._views.pages import Pages
+from skitter._views.selection import Selection
+
+__all__ = ["Selection", "export", "pages_of", "rows_of"]
+
+log = logging.getLogger("skitter")
 
 _BATCH = 200
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which rows, and in what form."""
-
-    after: int = 0
-    since: float = 0.0
-    unique: bool = False
-    strip_template: bool = False
-    whole_page: bool | None = None
-    # Holds selectors to run on the stored pages, in place of the stored items.
-    scraping: Settings | None = None
+# What a row is about. Its id comes from that, and so does not move when other rows come and go.
+_SUBJECTS = {
+    "urls": ("id",),
+    "links": ("source", "target", "text", "rel"),
+    "broken": ("source", "target"),
+    "duplicates": ("url",),
+    "hosts": ("host",),
+}
 
 
 def pages_of(reader: Reader, kind: str, fields: Sequence[str] | None, selection: Selection) -> Iterator[Page]:
     """Pages or changes."""
-    pages = Pages(reader, fields, selection.whole_page)
-    return (
-        pages.changes(selection.after, selection.since)
-        if kind == "changes"
-        else pages.current(selection.after)
-    )
+    corpus = Corpus(reader, fields, selection)
+    return corpus.changes() if kind == "changes" else corpus.pages()
 
 
 def rows_of(reader: Reader, kind: str, selection: Selection) -> Iterator[dict[str, Any]]:
     """Any other kind, with every field."""
     if kind == "items":
-        return (item_row(item, None) for _, item in reader.items(selection.after))
+        return (item_row(item, None) for _, item in _items(reader, selection))
     if kind == "urls":
         return (row._asdict() for row in reader.urls())
-    return _links(reader)
+    if kind == "broken":
+        remembered = bool(reader.facts().settings.get("fragments"))
+        return broken_links(reader, remembered if selection.fragments is None else selection.fragments)
+    if kind == "duplicates":
+        return Duplicates(reader, Graph(reader), selection.whole_page).rows()
+    return host_rows(reader) if kind == "hosts" else _links(reader)
+
+
+def _items(reader: Reader, selection: Selection) -> Iterator[tuple[int | str, str | bytes]]:
+    return _scraped(reader, selection.scraping) if selection.scraping else reader.items(selection.after)
+
+
+def _scraped(reader: Reader, settings: Settings) -> Iterator[tuple[str, bytes]]:
+    from skitter._views.items import never_matched, scrape_stored
+
+    matched: set[str] = set()
+    for url_id, items, names in scrape_stored(reader, settings):
+        matched.update(names)
+        for place, item in enumerate(items):
+            yield xxh3_128_hexdigest(b"%d %d %s" % (url_id, place, item)), item
+    for note in never_matched(settings, matched):
+        log.warning("%s", note)
 
 
 def _links(reader: Reader) -> Iterator[dict[str, Any]]:
@@ -86,6 +110,10 @@ def _records(reader: Reader, kind: str, chosen: Chosen, selection: Selection) ->
     if kind in ("pages", "changes"):
         for page in pages_of(reader, kind, None if chosen.needs_exchange else fields, selection):
             yield page_record(page, f"{prefix}{page.seq}", fields or (), chosen.needs_exchange)
+    elif kind == "items":
+        for seq, item in _items(reader, selection):
+            yield Record(f"{prefix}{seq}", item_row(item, fields))
     else:
-        for number, row in enumerate(rows_of(reader, kind, selection), 1):
-            yield Record(f"{prefix}{number}", {name: row.get(name) for name in fields} if fields else row)
+        for row in rows_of(reader, kind, selection):
+            subject = xxh3_128_hexdigest(ascii([row[name] for name in _SUBJECTS[kind]]).encode())
+            yield Record(prefix + subject, {name: row[name] for name in fields or row})

@@ -43,7 +43,7 @@ class Pages:
         self._parts = parts_for(fields)
         stored = bool(reader.facts().settings.get("whole_page"))
         self._whole_page = stored if whole_page is None else whole_page
-        self._extracts_again = self._whole_page != stored
+        self.extracts_again = self._whole_page != stored
         self._anchor_texts = lru_cache(maxsize=64)(self._read_anchor_texts)
 
     def current(self, after: int = 0, host: int | None = None) -> Iterator[Page]:
@@ -66,7 +66,7 @@ class Pages:
         if (
             "content" in self._parts
             and row.content_type == "text/html"
-            and (row.content is None or self._extracts_again)
+            and (row.content is None or self.extracts_again)
         ):
             whole = self._reader.page(row.seq) or row
             row = row._replace(body=whole.body, content=None if whole.body else row.content)
