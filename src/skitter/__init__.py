@@ -10,6 +10,7 @@ from skitter._rules.version import VERSION as __version__
 
 # Each name is imported on first use, which keeps `import skitter` and `skitter --help` quick.
 _HOMES = {
+    "_api.copy": ("copy",),
     "_api.crawl": ("Crawl", "Progress", "check", "crawl", "refresh"),
     "_api.stored": ("Stored", "open"),
     "_engine.summary": ("Summary",),
@@ -58,6 +59,7 @@ __all__ = [
     "UsageError",
     "__version__",
     "check",
+    "copy",
     "crawl",
     "open",
     "parse_url",
@@ -67,6 +69,7 @@ __all__ = [
 # Type checkers know this name, and importing `typing` for it would cost more than all the rest.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from skitter._api.copy import copy
     from skitter._api.crawl import Crawl, Progress, check, crawl, refresh
     from skitter._api.stored import Stored, open
     from skitter._engine.summary import Summary
