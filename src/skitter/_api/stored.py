@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self, TypeAlias
 
 from skitter._extract.page import Page
 from skitter._outputs.registry import choose_output
@@ -12,12 +13,19 @@ from skitter._rules import values
 from skitter._rules.delivery import Destination
 from skitter._rules.errors import UsageError
 from skitter._rules.fields import DEFAULT_FIELDS, KINDS, choose_fields
+from skitter._rules.settings import Settings, suggest
 from skitter._store.database import Access, connect
 from skitter._store.reader import Reader
-from skitter._views.export import Selection, export, pages_of, rows_of
+from skitter._views.broken import unchecked_links
+from skitter._views.explain import Explanation, explain
+from skitter._views.export import export, pages_of, rows_of
 from skitter._views.pages import EVERY_PART
+from skitter._views.selection import Moment, Selection, moment_of, refuse_misfits, refuse_unkept
 from skitter._views.states import only_state
 from skitter._views.status import Status, status_of
+
+Target: TypeAlias = str | os.PathLike[str]
+Selectors: TypeAlias = Mapping[str, str] | Sequence[str]
 
 
 class Stored:
@@ -40,39 +48,119 @@ class Stored:
     def status(self) -> Status:
         return status_of(self._reader)
 
-    def pages(self, *, after: int = 0, fields: Sequence[str] = ()) -> Iterator[Page]:
-        """The current version of each page, in the order of `seq`."""
-        wanted = (*EVERY_PART, *(choose_fields("pages", values.names(fields)) or ()))
-        return pages_of(self._reader, "pages", wanted, Selection(after=after))
+    def explain(self, url: str) -> Explanation:
+        """Why a URL was or was not fetched."""
+        return explain(self._reader, url)
 
-    def items(self) -> Iterator[dict[str, Any]]:
-        return rows_of(self._reader, "items", Selection())
+    def pages(
+        self,
+        *,
+        after: int = 0,
+        fields: Sequence[str] = (),
+        since: Moment | None = None,
+        unique: bool = False,
+        strip_template: bool = False,
+        whole_page: bool | None = None,
+    ) -> Iterator[Page]:
+        """The current version of each page, in the order of `seq`. Name `rank` and its like in `fields`."""
+        selection = Selection(after, moment_of(since, time.time()), unique, strip_template, whole_page)
+        return self._documents("pages", fields, selection)
+
+    def changes(
+        self,
+        *,
+        after: int = 0,
+        fields: Sequence[str] = (),
+        since: Moment | None = None,
+        strip_template: bool = False,
+        whole_page: bool | None = None,
+    ) -> Iterator[Page]:
+        """What refreshes have found, oldest first. Name `diff` in `fields` to get it."""
+        selection = Selection(after, moment_of(since, time.time()), False, strip_template, whole_page)
+        return self._documents("changes", fields, selection)
+
+    def items(self, *, each: str | None = None, select: Selectors = ()) -> Iterator[dict[str, Any]]:
+        """The stored items; with `select`, new ones from the stored pages."""
+        return self._rows("items", Selection(scraping=_scraping(each, select)))
 
     def urls(self) -> Iterator[dict[str, Any]]:
-        return self._rows("urls")
+        return self._rows("urls", Selection())
 
     def links(self) -> Iterator[dict[str, Any]]:
-        return self._rows("links")
+        return self._rows("links", Selection())
+
+    def broken(self, *, fragments: bool | None = None) -> Iterator[dict[str, Any]]:
+        return self._rows("broken", Selection(fragments=fragments))
+
+    def unchecked(self) -> Iterator[dict[str, Any]]:
+        """Rows like the broken ones, for targets that could not be asked: rate-limited, disallowed or private."""
+        return unchecked_links(self._reader)
+
+    def duplicates(self, *, whole_page: bool | None = None) -> Iterator[dict[str, Any]]:
+        return self._rows("duplicates", Selection(whole_page=whole_page))
+
+    def hosts(self) -> Iterator[dict[str, Any]]:
+        return self._rows("hosts", Selection())
 
     def export(
         self,
         kind: str,
-        output: str | os.PathLike[str] = "-",
+        output: Target | Sequence[Target] = "-",
         *,
         format: str | None = None,
         fields: Sequence[str] = (),
+        since: Moment | None = None,
+        unique: bool = False,
+        strip_template: bool = False,
+        whole_page: bool | None = None,
+        fragments: bool | None = None,
+        each: str | None = None,
+        select: Selectors = (),
     ) -> int:
-        """Write one kind of row to an output. Returns how many there were."""
+        """Write one kind of row to each output. Returns how many rows there were."""
         if kind not in KINDS:
-            raise UsageError(f"there is no kind {kind!r}", f"choose from {', '.join(KINDS)}")
-        destination = Destination(os.fspath(output), kind, choose_fields(kind, values.names(fields)))
-        return export(self._reader, kind, choose_output(destination, format), Selection())
-
-    def _rows(self, kind: str) -> Iterator[dict[str, Any]]:
-        return (
-            {name: row[name] for name in DEFAULT_FIELDS[kind]}
-            for row in rows_of(self._reader, kind, Selection())
+            raise UsageError(
+                f"there is no kind {kind!r}", suggest(kind, KINDS) or f"choose from {', '.join(KINDS)}"
+            )
+        options: dict[str, Any] = {
+            "unique": unique,
+            "strip_template": strip_template,
+            "whole_page": whole_page,
+            "fragments": fragments,
+        }
+        refuse_misfits(kind, options | {"since": since, "each": each, "select": select})
+        selection = Selection(
+            since=moment_of(since, time.time()), scraping=_scraping(each, select), **options
         )
+        asked = choose_fields(kind, values.names(fields))
+        outputs = [choose_output(Destination(t, kind, asked), format) for t in Settings(output=output).output]
+        if len({chosen.label for chosen in outputs}) < len(outputs):
+            raise UsageError("the same output is named twice")
+        for chosen in outputs:
+            refuse_unkept(self._reader, kind, chosen.fields or (), selection, chosen.needs_exchange)
+        return max([export(self._reader, kind, chosen, selection) for chosen in outputs], default=0)
+
+    def _documents(self, kind: str, fields: Sequence[str], selection: Selection) -> Iterator[Page]:
+        asked = values.names(fields)
+        wanted = (*EVERY_PART, *(choose_fields(kind, asked) or ()), *(["text"] * selection.strip_template))
+        refuse_unkept(self._reader, kind, asked, selection)
+        return pages_of(self._reader, kind, wanted, selection)
+
+    def _rows(self, kind: str, selection: Selection) -> Iterator[dict[str, Any]]:
+        refuse_unkept(self._reader, kind, (), selection)
+        rows = rows_of(self._reader, kind, selection)
+        return ({name: row[name] for name in DEFAULT_FIELDS.get(kind, row)} for row in rows)
+
+
+def _scraping(each: str | None, select: Selectors) -> Settings | None:
+    """A bad selector is refused here, before any output is touched."""
+    if not each and not select:
+        return None
+    from skitter._extract.parser import scraper_for
+
+    settings = Settings(each=each, select=select)
+    scraper_for(settings)
+    return settings
 
 
 def open(state: str | os.PathLike[str] | None = None, *, name: str = "default") -> Stored:

@@ -52,9 +52,11 @@ class PageLog:
             self._retire(task.page)
             page, change = self._append(visit, document), Change.CHANGED
         else:
-            # The newest validators, and the bytes that they stand for.
-            sql = "UPDATE pages SET head = ?, body = ?, content = ?, digest = ? WHERE seq = ?"
-            self._db.execute(sql, document.head, document.body, document.content, document.digest, task.page)
+            # The newest validators and bytes. The digest stays, so that what did not count as a change moves no
+            # page between groups of duplicates; and where it is of the body, there must be no content beside it.
+            sql = """UPDATE pages SET head = ?, body = ?, content = CASE WHEN content IS NOT NULL THEN ? END
+                WHERE seq = ?"""
+            self._db.execute(sql, document.head, document.body, document.content, task.page)
         if change and (self._reports or task.page):
             seq = self._counts.next_id("last_change")
             self._changes.append(
@@ -104,14 +106,9 @@ class PageLog:
         after = unpack(document.content, Content)
         # Media have next to no text, and their digest is of the bytes.
         is_media = document.content_type.startswith(("image/", "audio/", "video/"))
-        if (is_media or not after.markdown) and old.digest != document.digest:
+        if is_media and old.digest != document.digest:
             return True
-        if not same_content(before.markdown, after.markdown):
-            return True
-        # What did not count as a change must not move the page between groups of duplicates.
-        if old.content is not None:
-            document.digest = old.digest
-        return False
+        return not same_content(before.markdown, after.markdown)
 
     def _retire(self, seq: int) -> None:
         """Keep only what a diff needs, and hand the page's duplicates to the eldest of them."""

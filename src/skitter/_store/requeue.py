@@ -40,6 +40,12 @@ _REVISITABLE = """(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT
 _JUDGED = """SELECT u.id, u.host, h.domain, u.url, u.depth, u.streak, u.purpose, u.outcome, u.reason, u.extra,
     u.priority, u.rank FROM urls u JOIN hosts h ON h.id = u.host"""
 _STEP = 5000
+# What has no schedule of its own, such as a 404 or a sitemap, is asked for once a day.
+UNSCHEDULED_REVISIT = 86400
+
+
+def is_revisitable(db: Database, url_id: int) -> bool:
+    return bool(db.query(f"SELECT 1 FROM urls WHERE id = {url_id:d} AND {_REVISITABLE}"))
 
 
 def _listed(reasons: Collection[Reason]) -> str:
@@ -80,8 +86,7 @@ class Requeue:
     def due(self, counts: Counts, now: float, sitemaps: bool) -> float | None:
         """Queue what the schedule says is due. Returns when the next URL will be."""
         low, high = self._settings.min_revisit, self._settings.max_revisit
-        # What has no schedule of its own, such as a 404 or a sitemap, is asked for once a day.
-        interval = "coalesce(revisit, 86400)"
+        interval = f"coalesce(revisit, {UNSCHEDULED_REVISIT})"
         bounded = f"CASE WHEN {interval} < {low} THEN {low} WHEN {interval} > {high} THEN {high} ELSE {interval} END"
         always = " OR purpose = 'sitemap'" if sitemaps else ""
         self._queue(f"{_REVISITABLE} AND (visited_at + {bounded} <= {now}{always})", counts, now)

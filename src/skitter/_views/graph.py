@@ -13,12 +13,10 @@ from skitter._store.reader import Reader
 
 
 def landings(reader: Reader) -> dict[bytes, bytes]:
-    """For the key of each URL that redirects, the key at which its chain ends."""
-    select, condition = (
-        "SELECT id, key, location FROM urls",
-        "outcome = 'redirected' AND location IS NOT NULL",
-    )
-    hops = {key: fingerprint(location) for _, key, location in reader.scan(select, "id", condition)}
+    """For the key of each URL that redirects or is on a mirror, the key at which its chain ends."""
+    condition = "location IS NOT NULL AND (outcome = 'redirected' OR reason = 'mirror')"
+    rows = reader.scan("SELECT id, key, location FROM urls", "id", condition)
+    hops = {key: fingerprint(location) for _, key, location in rows}
     return {key: _end_of(key, hops) for key in hops}
 
 

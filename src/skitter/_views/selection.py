@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -20,6 +20,15 @@ from skitter._store.reader import Reader
 Moment: TypeAlias = str | date | timedelta
 
 _DOCUMENTS = ("pages", "changes")
+KINDS_BY_OPTION = {
+    "since": _DOCUMENTS,
+    "unique": ("pages",),
+    "strip_template": _DOCUMENTS,
+    "whole_page": (*_DOCUMENTS, "duplicates"),
+    "fragments": ("broken",),
+    "each": ("items",),
+    "select": ("items",),
+}
 _KEEP_BODIES = "crawl again with --fresh and without --no-bodies"
 
 
@@ -54,24 +63,17 @@ def moment_of(value: Moment | None, now: float) -> float | None:
     )
 
 
-def refuse_misfits(kind: str, selection: Selection) -> None:
-    options = (
-        ("--since", selection.since is not None, _DOCUMENTS),
-        ("--unique", selection.unique, ("pages",)),
-        ("--strip-template", selection.strip_template, _DOCUMENTS),
-        ("--whole-page", selection.whole_page, (*_DOCUMENTS, "duplicates")),
-        ("--fragments", selection.fragments, ("broken",)),
-        ("--select", selection.scraping, ("items",)),
-    )
-    for flag, is_given, kinds in options:
-        if is_given and kind not in kinds:
+def refuse_misfits(kind: str, options: Mapping[str, object]) -> None:
+    for name, kinds in KINDS_BY_OPTION.items():
+        if options.get(name) and kind not in kinds:
+            flag = "--" + name.replace("_", "-")
             raise UsageError(
                 f"{flag} does not apply to {kind}", f"leave it out, or export {' or '.join(kinds)}"
             )
 
 
 def refuse_unkept(
-    reader: Reader, kind: str, fields: Collection[str], selection: Selection, warc: bool
+    reader: Reader, kind: str, fields: Collection[str], selection: Selection, warc: bool = False
 ) -> None:
     """Say so when something would come out empty only because the bodies were not stored."""
     facts = reader.facts()
