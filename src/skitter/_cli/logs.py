@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import logging
+import os
 import sys
 import time
+from typing import Any
 
 from skitter._rules.settings import Settings
 from skitter._rules.text import printable, redact
@@ -17,12 +19,19 @@ _LABELS = {logging.WARNING: "warning: ", logging.ERROR: "error: "}
 _STANDARD = {*vars(logging.makeLogRecord({})), "message"}
 
 
+def can_redraw() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
 class _Text(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        line = _LABELS.get(record.levelno, "") + printable(redact(record.getMessage()))
-        hint = getattr(record, "hint", None)
+        lines = [_LABELS.get(record.levelno, "") + record.getMessage()]
+        if hint := getattr(record, "hint", None):
+            lines.append(f"hint: {hint}")
+        if record.exc_info and log.isEnabledFor(logging.DEBUG):
+            lines += [f"  {line}" for line in self.formatException(record.exc_info).splitlines()]
         # The progress line is drawn again after this one.
-        return (CLEAR_LINE if sys.stderr.isatty() else "") + line + (f"\nhint: {hint}" if hint else "")
+        return (CLEAR_LINE if can_redraw() else "") + "\n".join(printable(redact(line)) for line in lines)
 
 
 class _Json(logging.Formatter):
@@ -34,9 +43,17 @@ class _Json(logging.Formatter):
         entry |= {
             name: value for name, value in vars(record).items() if name not in _STANDARD and value is not None
         }
-        return json.dumps(
-            {name: redact(v) if isinstance(v, str) else v for name, v in entry.items()}, default=str
-        )
+        if record.exc_info:
+            entry["traceback"] = self.formatException(record.exc_info)
+        return json.dumps(_redacted(entry))
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(name): _redacted(inner) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_redacted(inner) for inner in value]
+    return value if value is None or isinstance(value, int | float) else redact(str(value))
 
 
 def start_logging(settings: Settings) -> None:

@@ -5,27 +5,26 @@ from __future__ import annotations
 import os
 import sys
 from collections import deque
+from contextlib import suppress
 
 import skitter
-from skitter._cli.logs import CLEAR_LINE, log
+from skitter._cli.logs import CLEAR_LINE, can_redraw, log
 from skitter._cli.wording import amount, span
-from skitter._rules.text import printable
+from skitter._rules.text import printable, redact
 
 _LOG_EVERY = 10.0
 
 
 class Display:
     def __init__(self, live: bool) -> None:
-        self._live = live
+        self._live = live and can_redraw()
         self._samples: deque[tuple[float, int]] = deque(maxlen=20)
         self._logged_at = 0.0
 
     def __call__(self, now: skitter.Progress) -> None:
         self._samples.append((now.elapsed, now.requests))
         if self._live:
-            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-            sys.stderr.write(CLEAR_LINE + printable(self._line(now))[: width - 1])
-            sys.stderr.flush()
+            self._draw(printable(redact(self._line(now))))
         elif now.elapsed >= self._logged_at + _LOG_EVERY:
             self._logged_at = now.elapsed
             counts = {"pages": now.pages, "queued": now.queued, "failed": now.failed, "limit": now.limit}
@@ -33,7 +32,14 @@ class Display:
 
     def close(self) -> None:
         if self._live and self._samples:
-            sys.stderr.write(CLEAR_LINE)
+            self._draw("")
+
+    def _draw(self, line: str) -> None:
+        # A crawl that outlives its terminal goes on.
+        with suppress(OSError):
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            sys.stderr.write(CLEAR_LINE + line[: width - 1])
+            sys.stderr.flush()
 
     def _line(self, now: skitter.Progress) -> str:
         then, requests = self._samples[0] if len(self._samples) > 1 else (0.0, 0)
@@ -44,7 +50,7 @@ class Display:
             amount(now.items, "item") if now.items else "",
             f"{rate:,.0f}/s" if rate >= 10 else f"{rate:.1f}/s",
             f"{now.queued:,} queued",
-            f"{now.failed:,} failed",
+            f"{now.failed:,} failed" if now.failed else "",
             f"limit: {now.limit}" if now.limit else "",
         ]
         return "  ".join(filter(None, parts))

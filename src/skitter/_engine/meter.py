@@ -51,3 +51,7 @@ class Meter:
     def count(self, verdict: Verdict, seconds: float) -> None:
         self.requests[verdict] += 1
         self.latency.observe(seconds)
+
+    def silence(self, now: float) -> float:
+        """Seconds since the last exchange. An engine that only waits for its hosts still makes them."""
+        return max(0.0, now - self.exchanged_at)

@@ -1,0 +1,27 @@
+"""`report`: one self-contained HTML page on a stored crawl."""
+
+from __future__ import annotations
+
+import os
+from contextlib import closing
+
+from skitter._outputs.paths import check_file
+from skitter._store.database import Access, connect
+from skitter._store.reader import Reader
+from skitter._views.report.figures import full_figures
+from skitter._views.report.page import page_of
+from skitter._views.states import only_state
+
+
+def report(state: str | os.PathLike[str] | None = None, *, name: str = "default") -> str:
+    """The page as text. It needs no network, and works while the crawl runs."""
+    with closing(connect(os.path.expanduser(state) if state else only_state(), name, Access.READ)) as db:
+        return page_of(full_figures(Reader(db)))
+
+
+def write_report(path: str, state: str | None, name: str) -> None:
+    """A bad path is refused before the state is read, and a bad state before the file is touched."""
+    check_file(path, binary=False)
+    page = report(state, name=name)
+    with open(path, "w", encoding="utf-8") as file:
+        file.write(page)

@@ -1,0 +1,1 @@
+"""One HTML page on a crawl, for `report` and for `--listen`."""
