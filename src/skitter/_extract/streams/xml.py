@@ -1,0 +1,122 @@
+"""Elements of an XML body of any size, as dicts. No entity is ever fetched or expanded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from html.entities import html5
+from typing import Any
+from xml.parsers import expat
+
+from skitter._extract.streams.limits import MAX_DEPTH, too_deep, too_large
+from skitter._rules.errors import StreamError
+
+
+class Elements:
+    """`path` is a name, or the last few names joined by /. With none, the root's children are the records."""
+
+    def __init__(self, limit: int, path: str | None) -> None:
+        self._limit = limit
+        self._path = path.strip("/").split("/") if path else None
+        self._around: list[str] = []
+        self._building: list[tuple[dict[str, Any], list[str]]] = []
+        self._done: list[dict[str, Any]] = []
+        self._fed = self._blank_lines = 0
+        # Where the open record or DOCTYPE began.
+        self._began: int | None = None
+        self._parser = parser = expat.ParserCreate(intern=None)
+        parser.buffer_text = parser.specified_attributes = True
+        parser.StartElementHandler = self._start
+        parser.EndElementHandler = self._end
+        parser.CharacterDataHandler = self._text
+        parser.StartDoctypeDeclHandler = self._start_doctype
+        parser.EndDoctypeDeclHandler = self._end_doctype
+        parser.EntityDeclHandler = _refuse_entity
+        parser.SkippedEntityHandler = lambda name, _: self._text(html5.get(f"{name};", f"&{name};"))
+        if hasattr(parser, "SetReparseDeferralEnabled"):
+            # Otherwise a complete record may wait for bytes that a slow stream sends much later.
+            parser.SetReparseDeferralEnabled(False)
+
+    def feed(self, data: bytes, last: bool = False) -> Iterator[dict[str, Any]]:
+        if not self._fed:
+            rest = data.lstrip()
+            self._blank_lines += data.count(b"\n", 0, len(data) - len(rest))
+            data = rest
+        self._fed += len(data)
+        fault = None
+        try:
+            self._parser.Parse(data, last)
+            self._check_size(self._fed)
+        except expat.ExpatError as error:
+            place = f"line {error.lineno + self._blank_lines:,}, column {error.offset + 1:,}"
+            fault = StreamError(f"malformed XML on {place} ({expat.ErrorString(error.code)})")
+        except (ValueError, LookupError):
+            fault = StreamError("the XML's encoding is not UTF-8, UTF-16 or one of a byte a character")
+        except StreamError as error:
+            fault = error
+        done, self._done = self._done, []
+        yield from done
+        if fault:
+            raise fault
+
+    def _check_size(self, position: int) -> None:
+        began = max(0, self._parser.CurrentByteIndex) if self._began is None else self._began
+        if position - began > self._limit:
+            raise too_large(self._limit)
+
+    def _start(self, name: str, attributes: dict[str, str]) -> None:
+        if not self._building:
+            if not self._is_record(name):
+                self._around.append(name)
+                if len(self._around) > MAX_DEPTH:
+                    raise too_deep()
+                return
+            self._began = self._parser.CurrentByteIndex
+        # Repeats become lists, so an element can make two levels.
+        elif len(self._building) >= MAX_DEPTH // 2:
+            raise StreamError(f"a record has elements nested more than {MAX_DEPTH // 2} deep")
+        self._building.append(({f"@{k}": v for k, v in attributes.items()} if attributes else {}, []))
+
+    def _is_record(self, name: str) -> bool:
+        if self._path is None:
+            return len(self._around) == 1
+        names = [*self._around, name][-len(self._path) :]
+        return len(names) == len(self._path) and all(
+            wanted in (found, found.rpartition(":")[2])
+            for wanted, found in zip(self._path, names, strict=True)
+        )
+
+    def _text(self, text: str) -> None:
+        if self._building:
+            self._building[-1][1].append(text)
+
+    def _end(self, name: str) -> None:
+        building = self._building
+        if not building:
+            self._around.pop()
+            return
+        fields, texts = building.pop()
+        text = "".join(texts).strip(" \t\r\n")
+        if text and (fields or not building):
+            fields["#text"] = text
+        if not building:
+            self._check_size(self._parser.CurrentByteIndex)
+            self._began = None
+            self._done.append(fields)
+            return
+        value, parent = fields or text, building[-1][0]
+        if name not in parent:
+            parent[name] = value
+        elif type(parent[name]) is list:
+            parent[name].append(value)
+        else:
+            parent[name] = [parent[name], value]
+
+    def _start_doctype(self, *_: Any) -> None:
+        self._began = self._parser.CurrentByteIndex
+
+    def _end_doctype(self) -> None:
+        self._began = None
+
+
+def _refuse_entity(name: str, *_: Any) -> None:
+    raise StreamError(f"the XML declares the entity {name[:50]!r}, and declared entities are never expanded")
