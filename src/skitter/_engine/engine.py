@@ -92,7 +92,14 @@ class Engine:
         robots_after = 0.0 if settings.due or settings.watch else brief.facts.refreshed_at
         self._gate = Gate(brief.client, roster, scheduler, tray, clock, self._pump_soon, robots_after)
         self._visits = visits = Visits(settings, scheduler, roster, tray, self._sessions, brief.meter, clock)
-        self._parsers = visits.parsers = ParserPool(settings, brief.parser_plan, visits.parsed, self.pump)
+        if settings.render != "never":
+            from skitter._engine.errands import Errands
+            from skitter._engine.rendering import Rendering
+
+            errands = Errands(settings, self._gate, roster, rate, clock)
+            visits.rendering = Rendering(brief.client, visits, errands, self._sessions, self._pump_soon)
+        parsed = (visits.rendering or visits).parsed
+        self._parsers = visits.parsers = ParserPool(settings, brief.parser_plan, parsed, self.pump)
         self.fetcher = Fetcher(brief.client, pool, visits.fetched, self.pump)
 
         self._alarm: asyncio.TimerHandle | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 from skitter._engine.opening import Mode
@@ -9,7 +10,7 @@ from skitter._outputs.registry import choose_output
 from skitter._rules.delivery import Destination
 from skitter._rules.errors import OutputUnavailableError, UsageError
 from skitter._rules.fields import DEFAULT_FIELDS, WHOLE_CRAWL_FIELDS, choose_fields
-from skitter._rules.settings import Settings
+from skitter._rules.settings import Settings, given
 from skitter._store.reader import Reader
 
 
@@ -38,6 +39,7 @@ class Targets:
         if self.kind == "changes" or (settings.render != "never" and self.kind == "pages"):
             self.computed |= set(DEFAULT_FIELDS["pages"])
         _check_scraping(settings)
+        _check_rendering(settings)
 
     def write_at_end(self, reader: Reader, floor: int) -> list[str]:
         """Write the outputs that depend on the whole crawl. Returns what could not be delivered."""
@@ -52,6 +54,26 @@ class Targets:
             except OutputUnavailableError as error:
                 undelivered.append(str(error))
         return undelivered
+
+
+def _check_rendering(settings: Settings) -> None:
+    if settings.render == "never":
+        # An explicit `never` turns them off, which is the way out for a state that remembers them.
+        for name in ("wait_for", "scroll", "screenshots"):
+            if getattr(settings, name) and "render" not in given(settings):
+                raise UsageError(f"--{name.replace('_', '-')} needs a browser", "add --render auto or always")
+        return
+    from skitter._fetch.browser.program import find_chromium
+
+    find_chromium(settings.browser)
+    if settings.wait_for:
+        from skitter._extract.scripted import check_selector
+
+        check_selector(settings.wait_for)
+    if settings.screenshots:
+        from skitter._outputs.paths import check_folder
+
+        check_folder(os.path.abspath(os.path.expanduser(settings.screenshots)))
 
 
 def _check_scraping(settings: Settings) -> None:

@@ -18,6 +18,7 @@ from skitter._rules.extraction import Link, Source
 from skitter._rules.fields import CONTENT_FIELDS
 from skitter._rules.media_types import MEDIA_FAMILIES, parse_content_type
 from skitter._rules.packing import compress, pack
+from skitter._rules.payoff import SURVEY
 from skitter._rules.reasons import PageError, Reason
 from skitter._rules.robots import directives
 from skitter._rules.settings import Settings
@@ -66,6 +67,8 @@ class Parser:
 
     def _read(self, job: Job) -> Parsed:
         settings = self._settings
+        if surveys := job.purpose == SURVEY:
+            job.purpose = Purpose.PAGE.value
         head = http.Head(job.head)
         body = decode_body(job.body, head.coding, settings.max_size)
         declared, charset = parse_content_type(head.content_type)
@@ -76,7 +79,10 @@ class Parser:
         document = Document(media_type, charset, None, None, head.stored, None, None)
         parsed = Parsed(document)
         if media_type == HTML:
-            content, base = self._html(job, body, document, parsed, asked)
+            content, base = self._html(job, body, document, parsed, asked, surveys)
+            if surveys and parsed.script_built:
+                document.content = content and pack(content)
+                return parsed
         else:
             content, base = self._other(job, body, document, parsed, asked), job.url
         if content is None:
@@ -98,24 +104,29 @@ class Parser:
         return parsed
 
     def _html(
-        self, job: Job, body: bytes, document: Document, parsed: Parsed, asked: set[str]
+        self, job: Job, body: bytes, document: Document, parsed: Parsed, asked: set[str], surveys: bool
     ) -> tuple[Content | None, str]:
         settings = self._settings
         tree, document.charset = tree_of(body, document.charset)
+        if surveys and settings.render == "always":
+            parsed.script_built = True
+            return None, job.url
         outline = links.Outline(tree, job.url, self._agent)
         document.title = outline.title or None
         if outline.robots and not settings.ignore_robots:
             asked |= directives(outline.robots, self._agent)
         self._html_links(tree, outline, body, document.charset, parsed, asked)
-        if not job.rendered and (settings.render == "auto" or (job.seed and len(parsed.follow) < 3)):
-            from skitter._extract.scripted import looks_script_built
-
-            parsed.script_built = looks_script_built(tree)
         if self._scraper and "noindex" not in asked:
             from skitter._extract.user_code import encode_item
 
             items, matched = self._scraper.scrape(tree, outline.base)
             parsed.items, parsed.matched = [encode_item(job.url, item) for item in items], list(matched)
+        if surveys:
+            self._survey(job, tree, parsed)
+        elif job.seed and len(parsed.follow) < 3 and settings.render == "never":
+            from skitter._extract.scripted import is_shell
+
+            parsed.script_built = is_shell(tree)
         if self._html_plugin:
             return self._by_extractor(job, body, document)[0], outline.base
         if not (self._wants_content or job.revisit or parsed.script_built or job.rendered):
@@ -124,6 +135,20 @@ class Parser:
             tree, outline.base, whole_page=settings.whole_page, metadata=self._wants_metadata
         )
         return content, outline.base
+
+    def _survey(self, job: Job, tree: Tree, parsed: Parsed) -> None:
+        """Mark a page that may need the browser. Its `detail` is then its look."""
+        from skitter._extract.scripted import look_of
+
+        wait_for = self._settings.wait_for
+        lacks_wanted = bool(
+            "#" in job.url
+            or self._settings.scroll
+            or (self._scraper and not parsed.matched)
+            or (wait_for and tree.select_one(wait_for) is None)
+        )
+        parsed.detail = look_of(tree, lacks_wanted)
+        parsed.script_built = parsed.detail is not None
 
     def _html_links(
         self, tree: Tree, outline: links.Outline, body: bytes, charset: str, parsed: Parsed, asked: set[str]
