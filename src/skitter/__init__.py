@@ -12,9 +12,14 @@ from skitter._rules.version import VERSION as __version__
 _HOMES = {
     "_api.copy": ("copy",),
     "_api.crawl": ("Crawl", "Progress", "check", "crawl", "refresh"),
+    "_api.plan": ("plan",),
+    "_api.report": ("report",),
     "_api.stored": ("Stored", "open"),
+    "_api.stream": ("Stream", "stream"),
+    "_engine.streaming.run": ("StreamSummary",),
     "_engine.summary": ("Summary",),
     "_extract.page": ("Page",),
+    "_rules.capacity": ("Plan",),
     "_rules.delivery": ("Destination", "Output", "Record"),
     "_rules.errors": (
         "MissingExtraError",
@@ -44,6 +49,7 @@ __all__ = [
     "OutputUnavailableError",
     "Page",
     "ParsedURL",
+    "Plan",
     "Progress",
     "Record",
     "Request",
@@ -53,7 +59,9 @@ __all__ = [
     "StateError",
     "Status",
     "Stored",
+    "Stream",
     "StreamError",
+    "StreamSummary",
     "Summary",
     "URLError",
     "UsageError",
@@ -63,7 +71,10 @@ __all__ = [
     "crawl",
     "open",
     "parse_url",
+    "plan",
     "refresh",
+    "report",
+    "stream",
 ]
 
 # Type checkers know this name, and importing `typing` for it would cost more than all the rest.
@@ -71,9 +82,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skitter._api.copy import copy
     from skitter._api.crawl import Crawl, Progress, check, crawl, refresh
+    from skitter._api.plan import plan
+    from skitter._api.report import report
     from skitter._api.stored import Stored, open
+    from skitter._api.stream import Stream, stream
+    from skitter._engine.streaming.run import StreamSummary
     from skitter._engine.summary import Summary
     from skitter._extract.page import Page
+    from skitter._rules.capacity import Plan
     from skitter._rules.delivery import Destination, Output, Record
     from skitter._rules.errors import (
         MissingExtraError,

@@ -5,81 +5,16 @@ import time
 import uuid
 from contextlib import closing
 
-import confluent_kafka
 import pytest
 import redis
 
 from skitter._inputs.queues import is_queue, open_seed_queue
 from skitter._rules.errors import OutputError, OutputUnavailableError, UsageError
+from support.brokers import KINDS, RedisStream
+from support.command import rows, skitter, start, wait_until
+from support.killing import kill_repeatedly
 
 pytestmark = pytest.mark.filterwarnings("ignore:BlockingConnection is deprecated")
-
-
-class RedisStream:
-    def __init__(self, server, name):
-        self.server, self.name = server, name
-        self.url = self.seeds_url = f"{server.url}?stream={name}"
-
-    def put(self, *messages):
-        with redis.from_url(self.server.url) as client:
-            for message in messages:
-                client.xadd(self.name, {"url": message})
-
-    def read(self):
-        with redis.from_url(self.server.url) as client:
-            return [(entry[b"id"].decode(), entry[b"data"]) for _, entry in client.xrange(self.name)]
-
-
-class RabbitQueue:
-    def __init__(self, server, name):
-        self.server, self.name = server, name
-        self.url = self.seeds_url = f"{server.url}?queue={name}"
-
-    def put(self, *messages):
-        with self.server.connect() as connection:
-            channel = connection.channel()
-            channel.queue_declare(self.name, durable=True)
-            channel.confirm_delivery()
-            for message in messages:
-                channel.basic_publish("", self.name, message)
-
-    def read(self):
-        with self.server.connect() as connection:
-            channel = connection.channel()
-            messages = iter(lambda: channel.basic_get(self.name), (None, None, None))
-            return [(properties.message_id, body) for _, properties, body in messages]
-
-
-class KafkaTopic:
-    def __init__(self, server, name):
-        self.server, self.name = server, name
-        self.url = f"{server.url}/{name}?message.timeout.ms=3000"
-        self.seeds_url = f"{server.url}/{name}?group={name}&session.timeout.ms=6000&heartbeat.interval.ms=500"
-        self._config = {"bootstrap.servers": server.brokers, "log_level": 0}
-
-    def put(self, *messages):
-        producer = confluent_kafka.Producer(self._config)
-        for message in messages:
-            producer.produce(self.name, message, partition=0)
-        assert producer.flush(30) == 0
-
-    def read(self):
-        config = {"group.id": "reader", "enable.partition.eof": True, "enable.auto.commit": False}
-        with closing(confluent_kafka.Consumer(self._config | config)) as consumer:
-            partitions = consumer.list_topics(self.name, 30).topics[self.name].partitions
-            start = confluent_kafka.OFFSET_BEGINNING
-            consumer.assign([confluent_kafka.TopicPartition(self.name, n, start) for n in partitions])
-            found, unread = [], len(partitions)
-            while unread:
-                message = consumer.poll(30)
-                if message.error():
-                    unread -= 1
-                else:
-                    found.append((message.key().decode(), message.value()))
-            return found
-
-
-KINDS = {"redis_server": RedisStream, "rabbitmq": RabbitQueue, "kafka": KafkaTopic}
 
 
 @pytest.fixture(params=KINDS)
@@ -203,3 +138,48 @@ def test_a_bad_seed_queue_url_is_refused_without_its_password(scheme):
     with pytest.raises(UsageError) as refusal:
         open_seed_queue(url)
     assert "hunter2" not in str(refusal.value)
+
+
+def delivered(queue):
+    """Each id's URL. A record that comes twice must be the same record."""
+    messages = {(record_id, json.loads(body)["url"]) for record_id, body in queue.read()}
+    assert len(messages) == len(dict(messages))
+    return sorted(dict(messages).values())
+
+
+def test_a_crawl_that_is_killed_delivers_every_page_with_a_stable_id(queue, web):
+    urls = web.tree(200, wait=0.01)
+    words = ("crawl", web.url, "--delay", 0, "-o", queue.url)
+    kill_repeatedly(words, lambda: len(web.log), len(urls), 3, seed=4)
+    skitter(*words)
+    assert delivered(queue) == sorted(urls)
+
+
+def test_a_crawl_outlasts_a_broker_that_goes_away(queue, web):
+    urls = web.tree(40)
+    queue.server.stop()
+    words = ("crawl", web.url, "--delay", 0, "-o", queue.url)
+    assert "nothing is lost" in skitter(*words, "--max-wait", "1s", "--max-pages", 20, code=4).stderr
+    process = start(*words, "--max-wait", "5m", "--max-pages", 40)
+    wait_until(lambda: len(web.paths) == 40)
+    queue.server.start()
+    assert "is back" in process.communicate()[1]
+    assert process.returncode == 0
+    assert delivered(queue) == sorted(urls)
+
+
+def test_a_service_crawls_the_seeds_that_come_and_loses_none_to_a_kill(queue, web):
+    urls = sorted(web.tree(30, fanout=0, wait=0.05))
+    words = ("crawl", "-i", queue.seeds_url, "--delay", 0, "-o", "p.jsonl")
+    queue.put(*urls[:15], "not a url")
+    process = start(*words)
+    wait_until(lambda: len(web.paths) > 3)
+    process.kill()
+    process.communicate()
+    queue.put(*urls[15:])
+    process = start(*words)
+    wait_until(lambda: len(web.hits) == len(urls))
+    process.terminate()
+    process.communicate()
+    assert process.returncode == 143
+    assert sorted(row["url"] for row in rows("p.jsonl")) == urls

@@ -18,15 +18,18 @@ def nginx(root, listen="", directives=""):
     """Yields `url`, `port`, and `requests()`: the (path, status, protocol) of each request so far."""
     program, port = need_program("nginx"), free_port()
     with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder, "access.log")
+        log, times = Path(folder, "access.log"), Path(folder, "times.log")
         temporary = " ".join(
             f"{k}_temp_path {folder};" for k in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         )
         Path(folder, "nginx.conf").write_text(
-            f"""daemon off; {"user root;" if os.geteuid() == 0 else ""} pid {folder}/pid; events {{}}
+            f"""daemon off; {"user root;" if os.geteuid() == 0 else ""} pid {folder}/pid;
+            events {{ worker_connections 1000; }}
             http {{ types {{ text/html html; text/css css; image/png png; image/svg+xml svg; }} {temporary}
                 default_type application/octet-stream; log_format own '$request_uri $status $server_protocol';
-                server {{ listen 127.0.0.1:{port} {listen}; root {root}; access_log {log} own; {directives} }} }}"""
+                log_format times '$host $msec $request_time';
+                server {{ listen 127.0.0.1:{port} {listen}; root {root}; access_log {log} own;
+                    access_log {times} times; {directives} }} }}"""
         )
         process = subprocess.Popen([program, "-e", "stderr", "-c", f"{folder}/nginx.conf"])
         try:
@@ -35,10 +38,19 @@ def nginx(root, listen="", directives=""):
                 url=f"{'https' if 'ssl' in listen else 'http'}://127.0.0.1:{port}/",
                 port=port,
                 requests=lambda: [tuple(line.split()) for line in log.read_text().splitlines()],
+                spans=lambda: _spans(times),
             )
         finally:
             process.terminate()
             process.wait()
+
+
+def _spans(log):
+    """For each host name, the start and end of its requests in order."""
+    spans = {}
+    for host, ended, took in map(str.split, log.read_text().splitlines()):
+        spans.setdefault(host, []).append((float(ended) - float(took), float(ended)))
+    return {host: sorted(own) for host, own in spans.items()}
 
 
 def _is_listening(port):

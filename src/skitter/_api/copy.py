@@ -13,14 +13,20 @@ from skitter._views.status import Status, status_of
 
 
 def copy(
-    source: str | os.PathLike[str], target: str | os.PathLike[str], *, name: str = "default", fresh: bool = False
+    source: str | os.PathLike[str],
+    target: str | os.PathLike[str],
+    *,
+    name: str = "default",
+    fresh: bool = False,
 ) -> Status:
     """Copy a crawl as it stands at one moment. It can then be continued in `target`.
 
     `name` picks the crawl in a PostgreSQL database. A target that holds a crawl is replaced only with `fresh`.
     """
     source, target = os.path.expanduser(source), os.path.expanduser(target)
-    is_same = source == target if is_postgres(source) else os.path.realpath(source) == os.path.realpath(target)
+    is_same = (
+        source == target if is_postgres(source) else os.path.realpath(source) == os.path.realpath(target)
+    )
     if is_same:
         raise UsageError("a crawl cannot be copied onto itself")
     with closing(connect(source, name, Access.READ)) as old:
@@ -35,4 +41,6 @@ def _refuse_same_crawl(uid: str, target: str, name: str) -> None:
     """Two URLs can lead to one database, and replacing the target would then destroy the source."""
     with closing(connect(target, name, Access.CREATE)) as db:
         if Reader(db).uid() == uid:
-            raise UsageError(f"{db.label} holds this same crawl", "if it is only a copy, drop its schema first")
+            raise UsageError(
+                f"{db.label} holds this same crawl", "if it is only a copy, drop its schema first"
+            )

@@ -18,5 +18,10 @@ def arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace, settings: Settings) -> int:
     start_logging(settings)
     status = skitter.copy(arguments.source, arguments.target, name=settings.name, fresh=settings.fresh)
-    log.info("copied %s and %s to %s", amount(status.pages, "page"), amount(status.queued, "queued URL"), status.state)
+    log.info(
+        "copied %s and %s to %s",
+        amount(status.pages, "page"),
+        amount(status.queued, "queued URL"),
+        status.state,
+    )
     return 0

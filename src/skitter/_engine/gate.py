@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import random
 from collections.abc import Callable
 from contextlib import suppress
 from math import inf
@@ -16,6 +17,7 @@ from skitter._fetch.client import Client
 from skitter._rules import http, robots
 from skitter._rules.addresses import is_local_name, is_public, is_valid_name
 from skitter._rules.http import Call, Response
+from skitter._rules.pacing import backoff
 from skitter._rules.packing import pack
 from skitter._rules.reasons import PageError, Reason
 from skitter._rules.scheduler import Scheduler
@@ -109,25 +111,34 @@ class Gate:
                 await self._prepare(host, door, url)
                 door.refusal = None
                 self._offer_sitemaps(host, door, url)
-            except _UnavailableError as error:
-                self._roster.set_back(host, error.refusal, started, self._clock(), error.asked)
             except PageError as error:
-                # A name that worked before is more likely a fault of our own network.
-                if error.reason in _LASTING and not (error.reason is Reason.DNS and host.state.pages):
-                    door.refusal, door.expires = (
-                        Refusal(error.reason, str(error)),
-                        self._clock() + resolver.LIFETIME,
-                    )
-                else:
-                    self._roster.set_back(host, Refusal(error.reason, str(error)), started, self._clock())
-                    if host.waiting:
-                        await asyncio.sleep(host.ready_at - self._clock())
+                await self._bear(error, host, url, started)
             tasks, host.waiting = host.waiting, []
             self.admit(host, tasks, self._clock())
             self._pump()
         host.opening = None
         if host.is_idle:
             self._tray.hurry()
+
+    async def _bear(self, error: PageError, host: Host, url: str, started: float) -> None:
+        """Shut a door that will not open, or wait until it may be tried again."""
+        door, cause = host.door(url), Refusal(error.reason, str(error))
+        # A name that worked before is more likely a fault of our own network.
+        is_lasting = error.reason in _LASTING and not (error.reason is Reason.DNS and host.state.pages)
+        if not is_lasting and error.reason is not Reason.PROXY and host.lacks_door(url):
+            door.faults += 1
+            if door.faults <= self._settings.retries:
+                await asyncio.sleep(backoff(door.faults, self._settings.retry_delay, random.random()))
+                return
+            is_lasting, cause = True, cause._replace(reason=Reason.CONNECT)
+        if is_lasting:
+            door.refusal, door.expires = cause, self._clock() + resolver.LIFETIME
+            return
+        asked = error.asked if isinstance(error, _UnavailableError) else None
+        self._roster.set_back(host, cause, started, self._clock(), asked)
+        if host.waiting and error.reason is not Reason.ROBOTS_UNAVAILABLE:
+            # The next try may be a look-up, which does not pass the scheduler.
+            await asyncio.sleep(host.ready_at - self._clock())
 
     async def _prepare(self, host: Host, door: Door, url: str) -> None:
         if door.expires >= self._clock() and not door.refusal:
@@ -192,7 +203,7 @@ class Gate:
             if fault or status == 429 or status >= 500:
                 cause = f"{first}: {response.detail or fault}" if fault else f"{first} answers {status}"
                 asked = None if fault else http.retry_after(response.head, self._clock())
-                raise _UnavailableError(Refusal(Reason.ROBOTS_UNAVAILABLE, cause), asked)
+                raise _UnavailableError(cause, asked)
             self._roster.recover(host, self._clock())
             if 200 <= status < 300:
                 return robots.robots_text(_decoded(response))
@@ -210,9 +221,8 @@ class Gate:
 
 
 class _UnavailableError(PageError):
-    def __init__(self, refusal: Refusal, asked: float | None) -> None:
-        super().__init__(refusal.reason, refusal.detail or "")
-        self.refusal = refusal
+    def __init__(self, detail: str, asked: float | None) -> None:
+        super().__init__(Reason.ROBOTS_UNAVAILABLE, detail)
         self.asked = asked
 
 

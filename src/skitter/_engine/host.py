@@ -28,7 +28,16 @@ class Refusal(NamedTuple):
 class Door:
     """One scheme of a host: its checked addresses and its robots.txt, or why it is shut."""
 
-    __slots__ = ("addresses", "expires", "refusal", "robots", "robots_expire", "trusted")
+    __slots__ = (
+        "addresses",
+        "answered",
+        "expires",
+        "faults",
+        "refusal",
+        "robots",
+        "robots_expire",
+        "trusted",
+    )
 
     def __init__(self) -> None:
         self.addresses: list[str] = []
@@ -37,6 +46,8 @@ class Door:
         self.refusal: Refusal | None = None
         # Whether it gets the user's headers and cookies.
         self.trusted = False
+        self.answered = False
+        self.faults = 0
 
 
 class Host(Lane):
@@ -66,6 +77,12 @@ class Host(Lane):
 
     def door(self, url: str) -> Door:
         return self.secure if url[4] == "s" else self.plain
+
+    def lacks_door(self, url: str) -> bool:
+        """Whether only the other scheme has ever answered, so that silence here is no outage of the host."""
+        plain = self.plain.answered or "http" in self.robots_files
+        secure = self.secure.answered or "https" in self.robots_files
+        return plain != secure and plain == url.startswith("https")
 
     @property
     def is_idle(self) -> bool:

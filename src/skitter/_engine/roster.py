@@ -170,6 +170,9 @@ class Roster:
             if not asked:
                 host.ready_at = min(host.ready_at, now + host.pace.delay)
             self._give_up(host, cause)
+        if host.state.id:
+            # Stored at once, so that a crawl that is killed now still waits when it resumes.
+            self._tray.batch.hosts[host.state.id] = host.saved()
         self._tray.hurry()
 
     def recover(self, host: Host, started: float) -> None:

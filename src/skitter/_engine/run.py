@@ -26,7 +26,7 @@ from skitter._engine.watch import Watch
 from skitter._extract.page import stored_content
 from skitter._fetch.client import Client
 from skitter._rules.errors import StateError, UsageError
-from skitter._rules.settings import Settings
+from skitter._rules.settings import Settings, given
 from skitter._store.database import Access, Database, connect
 from skitter._store.frontier import Frontier
 from skitter._store.ledger import Facts, read_counts, read_facts
@@ -36,7 +36,7 @@ from skitter._views.log import Log
 # Of the five seconds that a stop may take: for requests in flight, then for outputs.
 STOP_GRACE = 2.0
 _OUTPUT_GRACE = 1.5
-# How long an output that is away is waited for once the crawl has ended.
+# How long an output that is away is waited for once the crawl has ended, unless --max-wait says.
 _OUTPUT_PATIENCE = 30.0
 
 
@@ -206,7 +206,7 @@ class Run:
 
     def _finish_feeders(self) -> None:
         for feeder in self.feeders:
-            feeder.finish(min(_OUTPUT_PATIENCE, self.settings.max_wait))
+            feeder.finish(given(self.settings).get("max_wait", _OUTPUT_PATIENCE))
         for feeder in self.feeders:
             while not feeder.wait(0.05):
                 if self._stopped_at and (

@@ -83,6 +83,10 @@ class Visits:
         self._meter.count(verdict, response.elapsed)
         if b"ookie" in response.head or b"OOKIE" in response.head:
             self._sessions.touch(host.state.domain)
+        if response.status:
+            host.door(task.url).answered = True
+        elif response.fault is Reason.CONNECT and host.lacks_door(task.url):
+            verdict = Verdict.RETRY
         if verdict is Verdict.ANSWERED:
             host.pace.answered(response.latency)
         if task.errand:
@@ -146,13 +150,16 @@ class Visits:
         visit.reason = response.fault or Reason.HTTP_STATUS
         if verdict is Verdict.THROTTLED or verdict is Verdict.UNREACHABLE:
             self._pause(host, response, now)
+            if verdict is Verdict.THROTTLED and task.purpose == Purpose.GUESS:
+                self._record(host, visit)
+                return
             # The URL keeps its tries, but not its place: it may be the only one that the host refuses.
             task.priority -= verdict is Verdict.THROTTLED
             self._requeue(host, visit, 0.0)
             return
         if not suggests_outage(response):
             self._roster.recover(host, started)
-        elif not task.attempts and task.purpose != _CHECK:
+        elif not task.attempts and task.purpose != _CHECK and not host.lacks_door(task.url):
             host.faults += 1
             if host.faults >= OUTAGE:
                 cause = Refusal(

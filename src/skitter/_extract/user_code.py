@@ -138,5 +138,5 @@ def _described(error: BaseException) -> str:
 
     package = os.path.dirname(os.path.dirname(__file__))
     frames = [frame for frame in extract_tb(error.__traceback__) if not frame.filename.startswith(package)]
-    place = f" ({os.path.basename(frames[-1].filename)}, line {frames[-1].lineno})" if frames else ""
+    place = f" (in {frames[-1].name}, line {frames[-1].lineno})" if frames else ""
     return redact(f"{type(error).__name__}: {error}")[:500] + place

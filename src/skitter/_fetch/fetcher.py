@@ -180,7 +180,8 @@ class Fetcher:
         elif transfer.stop:
             expected = transfer.call.enough is not None or response.status >= 300
             response.fault = None if expected else transfer.stop
-        elif code:
+        elif code and not (response.status >= 300 and response.head.endswith((b"\n\r\n", b"\n\n"))):
+            # A redirect or an error has said all in its headers, whatever befalls its body.
             response.fault = reason_for(transfer.handle, code, message, proxy is not None)
         if response.fault and not transfer.stop:
             response.detail = redact(message)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from skitter._rules.pacing import LONGEST_PAUSE
+
 LARGEST_FILE = 2 * 1024 * 1024
 MOST_REDIRECTS = 5
 # Half of the RFC's 24 hours, since a URL may wait in a slow host's window after it was checked.
@@ -12,6 +14,7 @@ LIFETIME = 12 * 3600.0
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _AGENT_LINE = re.compile(r"\s*user[- ]?agent\s*[:\s]\s*(\*(?!\S)|[\w-]*)", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
 _RULE_LINE = re.compile(r"\s*(?:allow|dis\w+|diasllow|crawl[- ]delay)\s*[:\s]", re.IGNORECASE)
 _SITEMAP_LINE = re.compile(r"\s*site-?maps?\s*:\s*(\S+)", re.IGNORECASE)
 _VALUED_DIRECTIVES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
@@ -46,7 +49,7 @@ class Robots:
             from protego import Protego
 
             self._rules = Protego.parse("\n".join(["user-agent: *", *rules]))
-            self.crawl_delay = self._rules.crawl_delay("*") or 0.0
+            self.crawl_delay = min(self._rules.crawl_delay("*") or 0.0, LONGEST_PAUSE)
 
     def allows(self, url: str) -> bool:
         return self._rules is None or self._rules.can_fetch(url.partition("#")[0], "*")
@@ -58,7 +61,9 @@ def _group(lines: list[str], agent: str) -> list[str] | None:
     named = applies = in_rules = False
     for line in lines:
         if match := _AGENT_LINE.match(line):
-            applies = (applies and not in_rules) or match[1].lower() == agent
+            # The RFC's token ends at a digit, but one that names itself with digits is still addressed.
+            word = match[1].lower()
+            applies = (applies and not in_rules) or agent in (word, _DIGIT.split(word, 1)[0])
             named |= applies
             in_rules = False
         elif _RULE_LINE.match(line):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from skitter._rules.settings import Settings
-from skitter._rules.traps import streaks
+from skitter._rules.traps import further, streaks
 from skitter._rules.work import Parsed, Purpose, Task
 from skitter._store.admission import Candidate, Way
 
@@ -56,7 +56,9 @@ class Discovery:
             share = max(-task.rank, 0.0) / len(urls)
             offered = set(new)
             found += [
-                Candidate(url, depth, parent, Way.LINK, task.streak + 1) for url in urls if url not in offered
+                Candidate(url, depth, parent, Way.LINK, further(task.streak))
+                for url in urls
+                if url not in offered
             ]
             for candidate in found:
                 candidate.cash = share

@@ -34,8 +34,12 @@ class Counts(Counter[str]):
 
     def move(self, purpose: str, outcome: str, reason: str | None, amount: int) -> None:
         """Count URLs into a fate, or out of it."""
-        if purpose != Purpose.GUESS:
-            self[f"{outcome}/{reason or ''}"] += amount
+        self[f"guess {outcome}" if purpose == Purpose.GUESS else f"{outcome}/{reason or ''}"] += amount
+
+    @property
+    def queued(self) -> int:
+        """URLs that wait for a visit, apart from sitemaps that are only guessed at."""
+        return self["pending"] - self["guess queued"]
 
     def reasons(self, outcome: Outcome) -> dict[str, int]:
         prefix = f"{outcome}/"

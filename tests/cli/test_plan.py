@@ -1,0 +1,59 @@
+import json
+import os
+
+import pytest
+from pytest import approx
+
+import skitter as library
+from support.command import skitter
+
+
+def plan(*words):
+    return json.loads(skitter("plan", "--json", *words).stdout)
+
+
+def test_a_plan_needs_no_state_and_reads_none():
+    with open("other.skitter", "w") as file:
+        file.write("not a state")
+    text = skitter("plan", "--pages", "1e9", "--days", 30, "--cores", 2, "--cpu", "20ms").stdout
+    assert text.startswith("1,000,000,000 pages on 5 machines")
+    assert all(name in text for name in ("bandwidth", "disk", "connections", "memory", "database", "cpu:"))
+
+
+def test_a_pilot_gives_its_hosts_and_settings_and_flags_beat_them(new_web, state):
+    large, small = new_web(), new_web()
+    large.tree(20)
+    small.tree(4)
+    small.file("/robots.txt", "User-agent: *\nCrawl-delay: 0.2", "text/plain")
+    library.crawl([large.url, small.url], state=state, delay="100ms").run()
+    made = plan("--state", state, "--pages", 240)
+    assert (made["bottleneck"], made["inputs"]["hosts"]) == ("politeness", 2)
+    assert made["seconds"] == approx(200 * 0.1, rel=0.1)
+    assert "latency" in made["measured"]
+    faster = plan("--state", state, "--pages", 240, "--delay", 0, "--latency", "1ms")
+    assert faster["seconds"] == approx(40 * 0.2, rel=0.15)
+    assert "latency" not in faster["measured"]
+
+
+def test_disk_is_predicted_for_a_crawl_ten_times_larger(web):
+    for pages in (100, 1000):
+        web.tree(pages)
+        library.crawl(web.url, state=f"{pages}.skitter", delay=0).run()
+    made = plan("--state", "100.skitter", "--pages", 1000)
+    assert made["disk"] == approx(os.path.getsize("1000.skitter"), rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("", "pass --pages"),
+        ("--pages 0", "more than 0"),
+        ("--pages 1e400", "too large"),
+        ("--pages nan", "not a whole number"),
+        ("--pages 5 --hosts 6", "more than --pages"),
+        ("--pages 5 --days 1 --machines 2", "not allowed with"),
+        ("--pages 5 --state absent.skitter", "no crawl"),
+    ],
+)
+def test_bad_input_is_refused(words, complaint):
+    assert complaint in skitter("plan", *words.split(), code=2).stderr

@@ -1,0 +1,59 @@
+import subprocess
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+import trustme
+
+from support.command import skitter
+from support.crawls import crawl
+from support.needs import need_program
+from support.nginx import nginx
+from support.tls import authority, serving
+from support.web import html
+
+
+@pytest.mark.parametrize("way", ["cacert", "capath", "SSL_CERT_FILE", "SSL_CERT_DIR", "insecure"])
+def test_ways_to_trust(new_web, monkeypatch, way):
+    web = new_web(tls=serving(authority("trusted/ca.pem").issue_cert("127.0.0.1")))
+    subprocess.run([need_program("openssl"), "rehash", "trusted"], check=True)
+    value = "trusted" if way in ("capath", "SSL_CERT_DIR") else "trusted/ca.pem"
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    if way.isupper():
+        monkeypatch.setenv(way, value)
+    urls = web.tree(3)
+    assert set(crawl(web.url, **{} if way.isupper() else {way: way == "insecure" or value}).pages) == urls
+
+
+@pytest.mark.parametrize("fault", ["stranger", "expired", "incomplete", "misnamed"])
+def test_a_bad_certificate_is_named_and_not_retried(new_web, fault):
+    root = authority()
+    issuer = {"stranger": trustme.CA(), "incomplete": root.create_child_ca()}.get(fault, root)
+    expiry = datetime(2020, 1, 1, tzinfo=UTC) if fault == "expired" else None
+    certificate = issuer.issue_cert("other.test" if fault == "misnamed" else "127.0.0.1", not_after=expiry)
+    del certificate.cert_chain_pems[1:]
+    certificate.private_key_and_cert_chain_pem = trustme.Blob(
+        certificate.private_key_pem.bytes() + certificate.cert_chain_pems[0].bytes()
+    )
+    context, greetings = serving(certificate), []
+    context.sni_callback = lambda *_: greetings.append(1)
+    web = new_web(tls=context)
+    done = skitter("crawl", web.url, "--cacert", "ca.pem", code=1)
+    assert "certificate" in done.stderr
+    assert "--cacert" in done.stderr
+    assert (len(greetings), web.log) == (1, [])
+
+
+def test_http2(tmp_path):
+    authority().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path("server.pem")
+    Path("index.html").write_text(html("Home", [*(f"{n}.html" for n in range(20)), "moved", "gone"]))
+    for n in range(20):
+        Path(f"{n}.html").write_text(html(f"Page {n}"))
+    pem = tmp_path / "server.pem"
+    directives = (
+        f"ssl_certificate {pem}; ssl_certificate_key {pem}; gzip on; location /moved {{ return 301 /; }}"
+    )
+    with nginx(tmp_path, "ssl http2", directives) as site:
+        summary = crawl(site.url, cacert="ca.pem", host_concurrency=8).summary
+        assert {protocol for _, _, protocol in site.requests()} == {"HTTP/2.0"}
+    assert (summary.pages, summary.redirected, summary.failed) == (21, 1, 1)
