@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from skitter._engine.costs import usable_cores
 from skitter._rules.capacity import PAGES_A_HOST, Plan, Workload, estimate
 from skitter._rules.settings import Settings, layered
 from skitter._store.database import Access, connect
@@ -23,8 +24,7 @@ def plan(
     deadline: float | None = None,
 ) -> tuple[Plan, list[str]]:
     """The plan, and the names of the inputs that were measured. What is `stated` beats the rest."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    work = Workload(pages=pages, hosts=max(1, pages // PAGES_A_HOST), cores=cores)
+    work = Workload(pages=pages, hosts=max(1, pages // PAGES_A_HOST), cores=usable_cores())
     measured: list[str] = []
     if settings.state:
         with closing(connect(os.path.expanduser(settings.state), settings.name, Access.READ)) as db:

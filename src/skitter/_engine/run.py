@@ -11,6 +11,7 @@ from functools import partial
 from time import monotonic
 
 from skitter._engine import opening
+from skitter._engine.costs import record_costs
 from skitter._engine.credentials import gather_secrets
 from skitter._engine.engine import Brief, Follower
 from skitter._engine.feeder import Feeder
@@ -61,6 +62,7 @@ class Run:
             self._resources.close()
             self._state_holder.close()
             raise
+        self._cpu_before = os.times()
         self._thread = threading.Thread(target=self._work, name="skitter-engine", daemon=True)
 
     def _prepare(self, seeds: Iterable[str], own: Settings) -> None:
@@ -182,6 +184,8 @@ class Run:
         stopped_by = "stop" if self._stopped_at else stopped_by
         undelivered = [f"{f.label}: {f.outage or 'stopped early'}" for f in self.feeders if f.outage or f.lag]
         with closing(self.connect()) as db:
+            if self._mode is Mode.CRAWL:
+                record_costs(db, self.meter, self._cpu_before)
             reader = Reader(db)
             if stopped_by != "stop":
                 undelivered += self.targets.write_at_end(reader, self.log.floor)

@@ -91,6 +91,8 @@ class Shifts:
                 for task in tasks:
                     task.cancel()
                 await engine.close()
+                # What arrived since the engine's last tick.
+                self._brief.meter.received += engine.fetcher.received
                 await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _keep_lease(self, engine: Engine, membership: Membership, thread: ThreadPoolExecutor) -> None:

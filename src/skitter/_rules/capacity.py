@@ -21,6 +21,7 @@ STORED_SHARE = 0.3
 
 # Skitter's own costs, in seconds and bytes.
 START_UP = 0.4
+PARSER_START_UP = 0.2
 BUSY_SHARE = 0.9
 ROW_BYTES_A_PAGE = 1500
 LEAST_ROW_BYTES = 300

@@ -34,20 +34,21 @@ def measure(reader: Reader, assumed: Workload) -> tuple[Workload, list[str]]:
         if requests:
             by_address[addresses or str(host)] += max(fetched, requests - opening)
     latency = max(sum(site.slowness * site.pages for site in sites) / pages, 1e-6)
-    # A refresh spends requests and CPU on pages that are there already.
+    # A refresh spends requests on pages that are there already.
     is_refreshed = reader.facts().refreshed_at > 0
     requests = max(pages, by_address.total())
     visits = requests if is_refreshed else pages
+    costed = counts["costed_pages"] or 1
     empty = capacity.EMPTY_POSTGRES if reader.db.shared else capacity.EMPTY_SQLITE
     grown = reader.db.size() - empty - len(sites) * capacity.BYTES_A_HOST
     work = replace(
         assumed,
         hosts=len(sites),
         cores=counts["cores"] or assumed.cores,
-        page_size=counts["received"] / visits or assumed.page_size,
+        page_size=counts["received"] / costed or assumed.page_size,
         latency=latency,
-        cpu=counts["cpu_us"] / 1e6 / visits or assumed.cpu,
-        engine_cpu=counts["engine_cpu_us"] / 1e6 / visits or assumed.engine_cpu,
+        cpu=counts["cpu_us"] / 1e6 / costed or assumed.cpu,
+        engine_cpu=counts["engine_cpu_us"] / 1e6 / costed or assumed.engine_cpu,
         requests_a_page=requests / visits,
         stored=max(
             grown / pages - capacity.DATABASE_BYTES_A_PAGE * reader.db.shared, capacity.LEAST_ROW_BYTES
