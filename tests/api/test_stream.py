@@ -72,9 +72,13 @@ def test_sse_starlette_is_read_across_reconnections():
 
     server = uvicorn.Server(uvicorn.Config(app, lifespan="off", log_config=None, ws="none"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=server.run, args=([listener],), daemon=True).start()
-        records = list(stream(f"http://127.0.0.1:{listener.getsockname()[1]}/", max_items=5))
-        server.should_exit = True
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            records = list(stream(f"http://127.0.0.1:{listener.getsockname()[1]}/", max_items=5))
+        finally:
+            server.should_exit = True
+            thread.join()
     assert records == [{"event": "tick", "id": str(n), "data": f"{n}\n茶"} for n in range(1, 6)]
 
 

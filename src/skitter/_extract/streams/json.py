@@ -80,7 +80,7 @@ class JsonValues:
         self._path = path
         self._events = ijson.sendable_list()
         self._parser = ijson.basic_parse_coro(self._events, multiple_values=True)
-        self._faults = (ijson.JSONError, ValueError, ArithmeticError)
+        self._faults = (ijson.JSONError, ValueError, ArithmeticError, SystemError)
         self._fed = 0
         # Bytes inside the parser that have given no event yet.
         self._held = 0
@@ -102,6 +102,9 @@ class JsonValues:
             if last:
                 self._parser.close()
         except self._faults as error:
+            if isinstance(error, SystemError):
+                # An integer too long for Python. ijson leaves an event with no value, and reading it crashes.
+                del self._events[-1:]
             place = f"between bytes {start:,} and {self._fed:,}" if data else f"at byte {self._fed:,}"
             fault = StreamError(f"malformed JSON {place} ({_cause(error)})")
         self._held = 0 if self._events else self._held + len(data)
@@ -177,7 +180,7 @@ class JsonValues:
 
 def _cause(error: Exception) -> str:
     cause = error.args[0] if error.args else ""
-    if isinstance(error, UnicodeError | ArithmeticError):
+    if isinstance(error, UnicodeError | ArithmeticError | SystemError):
         return "a number or a character cannot be read"
     text = cause.decode(errors="replace") if isinstance(cause, bytes) else str(cause)
     return text.partition("\n")[0].partition(";")[0].rstrip(".")

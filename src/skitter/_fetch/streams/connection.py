@@ -53,11 +53,11 @@ class Connection:
         handle.setopt(pycurl.URL, "ws" + call.url.removeprefix("http") if upgrade else call.url)
         handle.setopt(pycurl.TIMEOUT_MS, 0)
         handle.setopt(pycurl.TCP_KEEPALIVE, 1)
-        handle.setopt(pycurl.SUPPRESS_CONNECT_HEADERS, 1)
         handle.setopt(pycurl.HEADERFUNCTION, self._take_header)
         handle.setopt(pycurl.WRITEFUNCTION, self._chunks.append)
         if upgrade:
-            handle.setopt(pycurl.PROTOCOLS_STR, "ws,wss")
+            # pycurl has no name for ws alone. The scheme is the one set above: libcurl follows no redirect.
+            handle.setopt(pycurl.PROTOCOLS, pycurl.PROTO_ALL)
             handle.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
             handle.setopt(pycurl.HTTPPROXYTUNNEL, 1)
             handle.setopt(pycurl.CONNECT_ONLY, 2)
@@ -116,6 +116,7 @@ class Connection:
         self._sockets.select(TICK if due < 0 else min(TICK, due / 1000))
         for socket in (pycurl.SOCKET_TIMEOUT, *self._sockets.get_map()):
             self._multi.socket_action(socket, 0)
+        self._settle_head()
         _, succeeded, failed = self._multi.info_read()
         self._ended = bool(succeeded or failed)
         for _, code, message in failed:
@@ -128,14 +129,19 @@ class Connection:
             self._sockets.register(socket, _INTERESTS[what])
 
     def _take_header(self, line: bytes) -> None:
-        """libcurl also hands over 1xx blocks and trailers."""
+        """Keeps the latest block. libcurl also hands over a proxy's answer to CONNECT, 1xx and trailers."""
         if self.head:
             return
-        self._lines.append(line)
-        if not line.strip():
-            code = b"".join(self._lines[0].split()[1:2])[:3]
-            status = int(code) if code.isdigit() else 0
-            if status >= 200 or status == 101:
-                self.status, self.head = status, b"".join(self._lines)
-                self.heard(0)
-            self._lines.clear()
+        if line.startswith(b"HTTP/"):
+            self._lines = [line]
+        elif self._lines and self._lines[-1].strip():
+            self._lines.append(line)
+
+    def _settle_head(self) -> None:
+        if self.head or not self._lines or self._lines[-1].strip():
+            return
+        # This stays 0 for an answer to CONNECT.
+        status = self.handle.getinfo(pycurl.RESPONSE_CODE)
+        if status >= 200 or status == 101:
+            self.status, self.head = status, b"".join(self._lines)
+            self.heard(0)
