@@ -244,7 +244,7 @@ class Engine:
             self._moved_at = self._exchanged_at
             meter.commits.observe(self._exchanged_at - started)
         meter.own_pages += sum(1 for visit in batch.visits if visit.parsed and visit.parsed.document)
-        meter.pages, meter.items, meter.queued = counts["pages"], counts["items"], counts["pending"]
+        meter.pages, meter.items, meter.queued = counts["pages"], counts["items"], counts.queued
         meter.failed, meter.skipped = (
             counts.with_outcome(Outcome.FAILED),
             counts.with_outcome(Outcome.SKIPPED),

@@ -81,7 +81,7 @@ class Parser:
         if media_type == HTML:
             content, base = self._html(job, body, document, parsed, asked, surveys)
             if surveys and parsed.script_built:
-                document.content = content and pack(content)
+                document.content = pack(content) if content else None
                 return parsed
         else:
             content, base = self._other(job, body, document, parsed, asked), job.url

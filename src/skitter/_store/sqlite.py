@@ -161,16 +161,20 @@ class SQLite:
 
     def heads_of_queues(self, columns: str, wants: Sequence[tuple[int, int, Sequence[int]]]) -> bytes:
         # LIMIT cannot refer to the outer row, so hosts that want the same number go together.
-        by_count: dict[int, list[tuple[int, str]]] = {}
+        by_count: dict[int, tuple[list[int], list[int]]] = {}
         for host, count, held in wants:
-            by_count.setdefault(count, []).append((host, str(list(held))))
-        row = columns.replace("u.extra", "json(u.extra)")
-        parts = []
-        for count, hosts in by_count.items():
-            sql = f"""SELECT json_group_array(json_array({row})) FROM v CROSS JOIN urls u ON u.id IN (
-                SELECT id FROM urls WHERE host = v.host AND due IS NOT NULL
-                AND id NOT IN (SELECT value FROM json_each(v.held)) ORDER BY {schema.QUEUE_ORDER} LIMIT {count})"""
-            parts += [text[1:-1] for (text,) in self.query_each("host INTEGER, held TEXT", sql, hosts)]
+            hosts, all_held = by_count.setdefault(count, ([], []))
+            hosts.append(host)
+            all_held += held
+        # One list of held ids for all hosts: a list for each would be read again for every row.
+        sql = f"""SELECT json_group_array(json_array({columns.replace("u.extra", "json(u.extra)")}))
+            FROM json_each(?) v CROSS JOIN urls u ON u.id IN (
+                SELECT id FROM urls WHERE host = v.value AND due IS NOT NULL
+                AND id NOT IN (SELECT value FROM json_each(?)) ORDER BY {schema.QUEUE_ORDER} LIMIT ?)"""
+        parts = [
+            self.query(sql, str(hosts), str(all_held), count)[0][0][1:-1]
+            for count, (hosts, all_held) in by_count.items()
+        ]
         return f"[{','.join(filter(None, parts))}]".encode()
 
     @contextmanager
