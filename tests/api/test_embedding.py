@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -149,6 +150,11 @@ def test_max_time_ends_a_run(web):
         ({"select": {"a": "h1["}}, "bad CSS selector"),
         ({"parse": lambda page, lock=threading.Lock(): None}, "cannot be sent"),  # noqa: B008
         ({"header": {"X": "a\r\nEvil: b"}}, "line break"),
+        ({"header": {"X": None}}, "value of X must be text"),
+        ({"settings": {"delay": 0}}, "must be a skitter.Settings"),
+        ({"extractor": print}, "name the media type"),
+        ({"extractor": {"csv": print}}, "--extractor: 'csv' is not a media type"),
+        ({"parse": "absent.py:parse"}, "there is no file"),
         ({"output": "pages.xyz"}, "cannot tell the format"),
     ],
 )
@@ -156,3 +162,26 @@ def test_bad_arguments_are_refused_before_any_request(web, options, message):
     with pytest.raises(skitter.UsageError, match=message):
         skitter.crawl(web.url, **options).run()
     assert web.log == []
+
+
+def test_an_empty_list_of_seeds_leaves_a_crawl_in_the_folder_alone(web):
+    web.tree(3)
+    skitter.crawl(web.url, state="other.skitter", delay=0, max_pages=1).run()
+    with pytest.raises(skitter.UsageError, match="no seeds"):
+        list(skitter.crawl([], max_pages=3))
+    assert web.paths == ["/"]
+
+
+def test_a_loop_that_gets_no_page_says_why(web, caplog):
+    web.file("/robots.txt", "User-agent: *\nDisallow: /", "text/plain")
+    crawl = skitter.crawl(web.url, delay=0)
+    assert list(crawl) == []
+    assert f"no page fetched: {crawl.summary.problem}" in caplog.text
+    assert "disallows" in caplog.text
+
+
+def test_a_compiled_pattern_keeps_its_flags(web):
+    web.page("/", links=["/LogOut", "/tea"])
+    web.page("/tea")
+    skitter.crawl(web.url, delay=0, exclude=re.compile("logout", re.IGNORECASE)).run()
+    assert web.paths == ["/", "/tea"]

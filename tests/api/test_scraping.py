@@ -204,3 +204,43 @@ def test_media_is_downloaded_only_on_request(web):
     assert "/cup.png" not in web.paths
     cup = next(page for page in skitter.crawl(web.url, delay=0, media=True) if page.url.endswith(".png"))
     assert (cup.title, cup.metadata["width"], cup.metadata["height"]) == ("A cup of tea", 3, 2)
+
+
+def test_a_form_field_that_is_none_is_left_out(web):
+    def parse(page):
+        if page.depth == 0:
+            form = {"token": page.css("input::attr(value)").get(), "q": "tea", "page": 0}
+            yield skitter.Request("/search", data=form)
+            yield skitter.Request("/order", method="POST", data=list(form.items()))
+
+    web.page("/")
+    skitter.crawl(web.url, parse=parse, delay=0).run()
+    assert "/search?q=tea&page=0" in web.paths
+    assert web.seen("/order")[0].body == b"q=tea&page=0"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": None}, "GET or POST"),
+        ({"data": 3}, "a form, text or bytes"),
+        ({"method": "POST", "data": {"a": 1}, "json": {}}, "not both"),
+    ],
+)
+def test_a_bad_request_is_refused(options, message):
+    with pytest.raises(skitter.UsageError, match=message):
+        skitter.Request("/", **options)
+
+
+@pytest.mark.parametrize("name", ["site.py", "shop.v2.py"])
+def test_a_parse_file_may_have_any_name_and_import_its_neighbours(web, name):
+    web.page("/", title="Tea")
+    Path("spiders").mkdir()
+    Path("spiders/labels.py").write_text("PREFIX = '> '")
+    Path("spiders", name).write_text(
+        "from __future__ import annotations\nimport dataclasses, labels\n"
+        "@dataclasses.dataclass\nclass Item:\n    title: str\n"
+        "def parse(page): return Item(labels.PREFIX + page.title)"
+    )
+    done = command("crawl", web.url, "--parse", f"spiders/{name}:parse", "--delay", 0)
+    assert rows(done) == [{"url": web.url, "title": "> Tea"}]

@@ -254,3 +254,20 @@ def test_real_manuals(site, page, heading, bar):
     assert heading in markdown.partition("\n")[0]
     assert "```" in markdown
     assert bar not in markdown
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("2<sup>32</sup> rows", "2^32 rows"),
+        ("<b>10</b><sup>-3</sup>", "10^-3"),
+        ("2<sup><i>n</i>-1</sup>", "2^(n-1)"),
+        ("the 21<sup>st</sup>, le 2<sup>e</sup>", "the 21st, le 2e"),
+        ("in 2020<sup>[1]</sup>", "in 2020[1]"),
+        ("<pre>2<sup>8</sup></pre>", "28"),
+    ],
+)
+def test_an_exponent_does_not_join_its_base(html, text):
+    content = read(f"<div>{html}</div>")
+    assert content.text.strip() == text
+    assert content.markdown.count("^") == text.count("^")

@@ -10,6 +10,11 @@ from skitter._rules.settings import Settings, layered
 
 
 def configure(settings: Settings | None, options: Mapping[str, Any]) -> Settings:
+    if not isinstance(settings, Settings | None):
+        raise UsageError(
+            f"settings must be a skitter.Settings, not {type(settings).__name__}",
+            "pass a mapping as **keywords",
+        )
     own = layered(settings or Settings(), Settings(**options))
     if own.config:
         from skitter._inputs.config import read_config

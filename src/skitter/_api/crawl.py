@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator
+import logging
+from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any
@@ -15,6 +16,8 @@ from skitter._engine.summary import Summary
 from skitter._rules.errors import UsageError
 from skitter._rules.settings import Settings
 from skitter._rules.urls import seed_url
+
+log = logging.getLogger("skitter")
 
 _PROGRESS_EVERY = 0.25
 
@@ -55,11 +58,17 @@ class Crawl:
             raise UsageError(f"seeds must be a URL or several, not {type(seeds).__name__}")
         if isinstance(seeds, str):
             seed_url(seeds)
+        # An empty list must not take up whichever crawl lies in the current folder.
+        is_empty = isinstance(self._seeds, Sized) and not len(self._seeds)
+        if is_empty and mode is not Mode.REFRESH and not (settings.state or settings.input):
+            raise UsageError("there are no seeds", "give a URL, or state= to continue a crawl")
         if not isinstance(after, int) or after < 0:
             raise UsageError("after must be the seq of a page, or 0")
 
     def run(self, progress: Callable[[Progress], object] | None = None) -> Summary:
         """Crawl to the end, writing the outputs. `progress` is called a few times a second."""
+        if progress is not None and not callable(progress):
+            raise UsageError(f"progress must be a function, not {type(progress).__name__}")
         run, started = self._prepare(), monotonic()
         try:
             run.start()
@@ -91,6 +100,10 @@ class Crawl:
             yield from results(run, self._after, blocking)
         finally:
             self._close(run)
+        # Otherwise a loop over a crawl that got nowhere would end without a word.
+        if run.summary and run.summary.problem:
+            hint = f" ({run.summary.hint})" if run.summary.hint else ""
+            log.warning("no page fetched: %s%s", run.summary.problem, hint)
 
     def _prepare(self) -> Run:
         if self._run:

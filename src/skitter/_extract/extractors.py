@@ -118,7 +118,7 @@ def _may_have_plugins() -> bool:
 def _checked_type(name: str) -> str:
     family, _, subtype = name.strip().lower().partition("/")
     if not family or not subtype or family == "*" or ";" in subtype:
-        raise UsageError(f"extractors: {name!r} is not a media type", "write it like text/csv or image/*")
+        raise UsageError(f"--extractor: {name!r} is not a media type", "write it like text/csv or image/*")
     return f"{family}/{subtype}"
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from operator import attrgetter
+from types import ModuleType
 from typing import Any
 from urllib.parse import urlencode
 
@@ -26,18 +28,37 @@ def load_function(name: str) -> Callable[..., Any]:
     from pkgutil import resolve_name
 
     module, _, attribute = name.rpartition(":")
-    folder = os.getcwd()
-    if module.endswith(".py"):
-        folder, module = os.path.split(os.path.abspath(module.removesuffix(".py")))
+    path = os.path.abspath(os.path.expanduser(module)) if module.endswith(".py") else None
+    if path and not os.path.isfile(path):
+        raise UsageError(f"cannot load {name}: there is no file {path}")
+    folder = os.path.dirname(path) if path else os.getcwd()
     if folder not in sys.path:
         sys.path.insert(0, folder)
     try:
-        function = resolve_name(f"{module}:{attribute}")
-    except Exception as error:
+        function = attrgetter(attribute)(_module_at(path)) if path else resolve_name(name)
+    except (Exception, SystemExit) as error:
         raise UsageError(f"cannot load {name}: {type(error).__name__}: {error}") from None
     if not callable(function):
         raise UsageError(f"{name} is not a function")
     return function  # type: ignore[no-any-return]
+
+
+def _module_at(path: str) -> ModuleType:
+    """By path, not by name: `site.py` and `shop.v2.py` cannot be imported, and two folders may share a name."""
+    from importlib.util import module_from_spec, spec_from_file_location
+
+    name = "file:" + path.removesuffix(".py").replace(".", "%2E")
+    if name not in sys.modules:
+        spec = spec_from_file_location(name, path)
+        assert spec is not None and spec.loader is not None
+        # Dataclasses look their module up while it is still running.
+        sys.modules[name] = module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
 
 
 def run_parse(
@@ -91,7 +112,8 @@ def _fallback(value: Any) -> Any:
         return dict(value)
     if isinstance(value, str | os.PathLike):
         return str(value)
-    raise TypeError(f"an item cannot hold a {type(value).__name__}; turn it into text or numbers")
+    cure = "call .get() or .getall() on it" if hasattr(value, "getall") else "turn it into text or numbers"
+    raise TypeError(f"an item cannot hold a {type(value).__name__}; {cure}")
 
 
 def _plain(value: Any) -> Any:
@@ -117,9 +139,9 @@ def _wishes(request: Request, base: str, routes: bool) -> list[Wish]:
     elif isinstance(request.data, str | bytes):
         body = request.data.encode() if isinstance(request.data, str) else request.data
     elif request.data is not None and method == "POST":
-        body = urlencode(request.data, doseq=True).encode()
+        body = _form(request.data).encode()
     elif request.data:
-        url += ("&" if "?" in url else "?") + urlencode(request.data, doseq=True)
+        url += ("&" if "?" in url else "?") + _form(request.data)
     headers = [f"Content-Type: {kind}"] if body is not None else []
     headers += values.several(values.header, ": ")(request.headers or {})
     context = None if request.context is None else msgspec.json.encode(_plain(request.context))
@@ -131,6 +153,12 @@ def _wishes(request: Request, base: str, routes: bool) -> list[Wish]:
     secret = msgspec.msgpack.encode((headers, body)) if headers else None
     variant = b"POST" + (body or b"") if method == "POST" else b""
     return [Wish(url, request.priority, Extra(method, context, secret, variant))]
+
+
+def _form(data: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> str:
+    """A field whose selector found nothing is left out, not sent as the word None."""
+    pairs = data.items() if isinstance(data, Mapping) else data
+    return urlencode([(name, value) for name, value in pairs if value is not None], doseq=True)
 
 
 def _described(error: BaseException) -> str:

@@ -33,8 +33,14 @@ class Request:
     def __post_init__(self) -> None:
         if not isinstance(self.url, str):
             raise UsageError(f"a Request's url must be text, not {type(self.url).__name__}")
-        if self.method.upper() not in ("GET", "POST"):
+        if str(self.method).upper() not in ("GET", "POST"):
             raise UsageError(f"a Request's method must be GET or POST, not {self.method!r}")
+        if not isinstance(self.data, Mapping | Sequence | None):
+            raise UsageError(
+                f"a Request's data must be a form, text or bytes, not {type(self.data).__name__}"
+            )
+        if self.data is not None and self.json is not None:
+            raise UsageError("a Request takes data or json, not both")
         has_body = self.json is not None or isinstance(self.data, str | bytes)
         if has_body and self.method.upper() == "GET":
             raise UsageError("a GET Request cannot have a body", 'pass method="POST"')

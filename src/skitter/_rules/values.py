@@ -110,6 +110,11 @@ def several(read: Reader, joiner: str | None = None) -> Reader:
 
     def read_several(value: Any) -> tuple[Any, ...]:
         if isinstance(value, Mapping) and joiner:
+            for name, item in value.items():
+                if item is None or isinstance(item, bytes | list | tuple | set | Mapping):
+                    raise ValueError(
+                        f"the value of {name} must be text or a number, not {type(item).__name__}"
+                    )
             value = [f"{name}{joiner}{item}" for name, item in value.items()]
         single = isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable)
         return tuple(read(item) for item in ([value] if single else value))
@@ -122,12 +127,20 @@ def names(value: Any) -> tuple[str, ...]:
 
 
 def pattern(value: Any) -> str:
-    source = value.pattern if isinstance(value, re.Pattern) else text(value)
+    source = _source_of(value) if isinstance(value, re.Pattern) else text(value)
     try:
         re.compile(source)
     except re.error as error:
         raise ValueError(f"{source!r} is not a regular expression: {error}") from None
     return str(source)
+
+
+def _source_of(compiled: re.Pattern[str]) -> str:
+    """A setting is stored as text, so the flags go inside it."""
+    flags = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
+    source = text(compiled.pattern)
+    letters = "".join(letter for letter, flag in flags.items() if compiled.flags & flag)
+    return f"(?{letters}){source}" if letters else source
 
 
 def header(value: Any) -> str:
@@ -187,6 +200,8 @@ def function(value: Any) -> Any:
 
 
 def functions_by_name(value: Any) -> dict[str, Any]:
+    if callable(value):
+        raise ValueError('name the media type too, as in {"text/csv": function}')
     if not isinstance(value, Mapping):
         value = dict(entry.split("=", 1) for entry in several(assignment)(value))
     return {text(name).lower(): function(item) for name, item in value.items()}

@@ -21,6 +21,8 @@ _LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight(?:-source)?)-([\w+#-
 _NO_LANGUAGE = frozenset({"default", "none", "text", "plaintext"})
 _LINK_SEAM = re.compile(r".?\w\|\w")
 _LABEL_SEAM = re.compile(r".\w\|[A-Z$€£¥]|.[a-z]\|\d")
+# A number or a one-letter variable. The letters a, e and o end ordinals, as in French and Spanish.
+_EXPONENT = re.compile(r"[-+\u2212(]?\d|[-+\u2212(]?(?![aeo])[a-zA-Z]\b")
 _IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
 
 
@@ -35,6 +37,7 @@ def render(root: Element, base_url: str) -> Content:
     regularise_tables(root)
     _flatten_code(root)
     _separate_labels(root)
+    _mark_exponents(root)
     addresses = Addresses(base_url)
     _resolve_images(root, addresses)
     _resolve_links(root, addresses)
@@ -83,6 +86,18 @@ def _separate_labels(root: Element) -> None:
             are_links = left.tag == right.tag == "a"
             if (_LINK_SEAM if are_links else _LABEL_SEAM).fullmatch(seam) and not right.closest("code"):
                 right.insert_before(Text(" "))
+
+
+def _mark_exponents(root: Element) -> None:
+    """Without a sign between them, 2<sup>32</sup> would read as 232."""
+    for raised in list(root.iter_elements("sup")):
+        base = raised.previous_sibling
+        digits = base.data if isinstance(base, Text) else base.text if isinstance(base, Element) else ""
+        if digits[-1:].isdecimal() and _EXPONENT.match(exponent := raised.text.strip()):
+            is_sum = not exponent.startswith("(") and re.search(r".[-+\u2212*/ ]", exponent)
+            raised.insert_before(Text("^(" if is_sum else "^"))
+            if is_sum:
+                raised.append(Text(")"))
 
 
 def _resolve_images(root: Element, addresses: Addresses) -> None:
