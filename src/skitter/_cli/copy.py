@@ -17,7 +17,12 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, settings: Settings) -> int:
     start_logging(settings)
-    status = skitter.copy(arguments.source, arguments.target, name=settings.name, fresh=settings.fresh)
+    try:
+        status = skitter.copy(arguments.source, arguments.target, name=settings.name, fresh=settings.fresh)
+    except skitter.SkitterError as error:
+        # This command has no such flag.
+        error.hint = error.hint and error.hint.replace("--state", "FROM or TO")
+        raise
     log.info(
         "copied %s and %s to %s",
         amount(status.pages, "page"),

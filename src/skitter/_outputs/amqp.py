@@ -8,19 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from skitter._outputs.servers import (
-    ANSWER_SECONDS,
-    CONNECT_SECONDS,
-    bad_url,
-    refused,
-    take_option,
-    unavailable,
-)
+from skitter._outputs.servers import ANSWER_SECONDS, CONNECT_SECONDS, refused, unavailable
 from skitter._outputs.values import rows_of, to_json
 from skitter._rules.delivery import Bookmark, Destination, Record
 from skitter._rules.errors import import_extra
+from skitter._rules.servers import bad_url, take_option
 
-_EXAMPLE = "amqp://USER:PASSWORD@HOST:5672/VHOST?queue=NAME"
 _MAX_ID_BYTES = 255
 
 
@@ -32,7 +25,7 @@ class AmqpQueue:
         try:
             self._parameters = self._pika.URLParameters(address)
         except (ValueError, TypeError, SyntaxError) as error:
-            raise bad_url(self._url, error, _EXAMPLE) from None
+            raise bad_url(self._url, error, "amqp") from None
         self._parameters.socket_timeout = self._parameters.stack_timeout = CONNECT_SECONDS
         self._parameters.heartbeat = self._parameters.blocked_connection_timeout = ANSWER_SECONDS
         self._connection: Any = None

@@ -5,15 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import parse_qsl, unquote
 
-from skitter._outputs.servers import ANSWER_SECONDS, CONNECT_SECONDS, bad_url, refused, unavailable
+from skitter._outputs.servers import ANSWER_SECONDS, CONNECT_SECONDS, refused, unavailable
 from skitter._outputs.values import rows_of, to_json
 from skitter._rules.delivery import Bookmark, Destination, Record
 from skitter._rules.errors import OutputError, import_extra
+from skitter._rules.servers import bad_url, kafka_address
 
-_URL = re.compile(r"kafka://(?:([^:/]*):([^/]*)@)?([^/?@]+)/([\w.-]{1,249})(?:\?(.*))?", re.ASCII)
-_EXAMPLE = "kafka://HOST:9092/TOPIC"
 _FATAL = re.compile("AUTHENTICATION|AUTHORIZATION|TOO_LARGE|INVALID|TOPIC_EXCEPTION|UNSUPPORTED")
 
 
@@ -21,29 +19,16 @@ class KafkaTopic:
     def __init__(self, destination: Destination) -> None:
         self._kafka = import_extra("confluent_kafka", "kafka", "Kafka output")
         self._url, self._fields = destination.target, destination.fields
-        parts = _URL.fullmatch(self._url)
-        if parts is None:
-            raise bad_url(self._url, "it needs a broker and a topic", _EXAMPLE)
-        user, password, brokers, self._topic, query = parts.groups("")
+        self._topic, given = kafka_address(self._url)
         self._config: dict[str, Any] = {
-            "bootstrap.servers": brokers,
-            "client.id": "skitter",
             "enable.idempotence": True,
             "compression.type": "lz4",
             "message.timeout.ms": ANSWER_SECONDS * 1000 // 2,
             # The broker's own limit decides, after compression.
             "message.max.bytes": 1_000_000_000,
             "batch.size": 500_000,
-            "log_level": 0,
+            **given,
         }
-        if user:
-            self._config |= {
-                "security.protocol": "SASL_SSL",
-                "sasl.mechanism": "PLAIN",
-                "sasl.username": unquote(user),
-                "sasl.password": unquote(password),
-            }
-        self._config |= parse_qsl(query)
         self._producer: Any = None
         self._faults: list[Any] = []
 
@@ -52,7 +37,7 @@ class KafkaTopic:
         try:
             self._producer = self._kafka.Producer({**self._config, "error_cb": self._faults.append})
         except (self._kafka.KafkaException, ValueError, TypeError) as error:
-            raise bad_url(self._url, error, _EXAMPLE) from None
+            raise bad_url(self._url, error, "kafka") from None
         try:
             fault = self._producer.list_topics(self._topic, timeout=CONNECT_SECONDS).topics[self._topic].error
         except self._kafka.KafkaException as error:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import socket
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,19 +10,12 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from skitter._outputs.columns import EXACT_IN_A_FLOAT, Column, fit, learn_columns, widest
-from skitter._outputs.servers import (
-    ANSWER_SECONDS,
-    CONNECT_SECONDS,
-    bad_url,
-    refused,
-    take_option,
-    unavailable,
-)
+from skitter._outputs.servers import ANSWER_SECONDS, CONNECT_SECONDS, refused, unavailable
 from skitter._outputs.table import MAX_NAME_BYTES, Table, quoted
 from skitter._rules.delivery import Bookmark, Destination, Record
 from skitter._rules.errors import import_extra
+from skitter._rules.servers import POSTGRES_REFUSALS, bad_url, take_option
 
-_EXAMPLE = "postgresql://USER:PASSWORD@HOST/DATABASE?table=NAME"
 _TYPES = {
     Column.TEXT: "text",
     Column.BOOLEAN: "boolean",
@@ -33,11 +25,6 @@ _TYPES = {
 }
 _COLUMNS = {name: column for column, name in _TYPES.items()}
 _TYPES |= {Column.EMPTY: "text", Column.LONG: "bigint", Column.STRINGS: "jsonb"}
-# libpq gives no SQLSTATE for a refused login.
-_LOGIN_REFUSED = re.compile(
-    "authentication failed|no password supplied|does not exist|pg_hba|permission denied"
-    "|not permitted to log in|certificate|invalid .* value|invalid port|does not support SSL"
-)
 # Connection faults, deadlocks, too many connections, locks, shutdowns, a standby, a table dropped just now.
 _PASSING = ("08", "40", "53300", "55P03", "57", "25006", "42P01")
 _STATEMENT_SECONDS = 300
@@ -50,11 +37,11 @@ class PostgresTable:
         address, name = take_option(self._url, "table", destination.kind)
         self._schema, _, table = name.rpartition(".")
         if not 0 < len(table.encode()) <= MAX_NAME_BYTES:
-            raise bad_url(self._url, f"a table's name has 1 to {MAX_NAME_BYTES} bytes", _EXAMPLE)
+            raise bad_url(self._url, f"a table's name has 1 to {MAX_NAME_BYTES} bytes", "postgresql")
         try:
             given = self._psycopg.conninfo.conninfo_to_dict(address)
         except (self._psycopg.Error, UnicodeError) as error:
-            raise bad_url(self._url, error, _EXAMPLE) from None
+            raise bad_url(self._url, error, "postgresql") from None
         self._options = {
             "application_name": "skitter",
             "connect_timeout": CONNECT_SECONDS,
@@ -77,7 +64,7 @@ class PostgresTable:
                 **self._options,
             )
         except self._psycopg.Error as error:
-            if _LOGIN_REFUSED.search(str(error)) or not isinstance(error, self._psycopg.OperationalError):
+            if POSTGRES_REFUSALS.search(str(error)) or not isinstance(error, self._psycopg.OperationalError):
                 raise refused(self._url, error, "check the user, password, database and options") from None
             raise unavailable(self._url, error) from None
         with self._transaction():

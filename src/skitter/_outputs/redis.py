@@ -5,17 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from skitter._outputs.servers import (
-    ANSWER_SECONDS,
-    CONNECT_SECONDS,
-    bad_url,
-    refused,
-    take_option,
-    unavailable,
-)
+from skitter._outputs.servers import ANSWER_SECONDS, CONNECT_SECONDS, refused, unavailable
 from skitter._outputs.values import rows_of, to_json
 from skitter._rules.delivery import Bookmark, Destination, Record
 from skitter._rules.errors import import_extra
+from skitter._rules.servers import bad_url, take_option
 
 _PASSING = ("OOM", "MISCONF", "BUSY", "MASTERDOWN", "NOREPLICAS", "TRYAGAIN")
 
@@ -37,7 +31,7 @@ class RedisStream:
             pool = self._client.connection_pool
             pool.connection_class(**pool.connection_kwargs)
         except (ValueError, TypeError, redis.RedisError) as error:
-            raise bad_url(self._url, error, "redis://:PASSWORD@HOST:6379/0?stream=NAME") from None
+            raise bad_url(self._url, error, "redis") from None
 
     def open(self, bookmark: Bookmark | None) -> bool:
         with self._talking():

@@ -14,6 +14,7 @@ from skitter._outputs.paths import STDOUT, check_file, check_folder, is_stream
 from skitter._rules.delivery import Destination, Output
 from skitter._rules.errors import UsageError
 from skitter._rules.fields import DEFAULT_FIELDS
+from skitter._rules.servers import check_credentials
 from skitter._rules.text import printable, redact
 
 PLUGIN_GROUP = "skitter.outputs"
@@ -62,7 +63,6 @@ _SERVERS = {
 _OTHER_SCHEMES = {"postgres": "postgresql", "rediss": "redis", "amqps": "amqp"}
 _TABLES = ("sqlite", "postgresql")
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*)://")
-_HOSTS = re.compile(r"(?:(?:\[[^]]*]|[^:,]*+)(?::\d+)?(?:,|$))+")
 
 FORMATS = tuple(_FILES)
 
@@ -75,24 +75,12 @@ def choose_output(destination: Destination, format: str | None = None) -> Chosen
 
 
 def _choose_server(destination: Destination, scheme: str) -> Chosen:
-    _check_credentials(destination.target, scheme)
+    check_credentials(destination.target)
     name = _OTHER_SCHEMES.get(scheme, scheme)
     if name not in _SERVERS and name not in _plugins():
         raise _unknown(f"no output speaks {scheme}://", scheme, [*_SERVERS, *_plugins()])
     url = scheme + destination.target[len(scheme) :]
     return _build(name, _SERVERS.get(name), replace(destination, target=url), redact(url), shared=True)
-
-
-def _check_credentials(url: str, scheme: str) -> None:
-    # A raw / ? # or space in a password hides it from `redact`, so such a URL is never shown.
-    authority, *rest = re.split("[/?#]", url.partition("://")[2], maxsplit=1)
-    stray = re.match("[^@]*@", "".join(rest))
-    in_a_parameter = stray and "=" in stray[0] and _HOSTS.fullmatch(authority.rpartition("@")[2])
-    if re.search(r"\s", authority) or (stray and not in_a_parameter):
-        raise UsageError(
-            f"the {scheme}:// output's password has a character that ends it early",
-            "percent-encode it: / is %2F, ? is %3F, # is %23 and a space is %20",
-        )
 
 
 def _choose_file(destination: Destination, format: str | None) -> Chosen:

@@ -11,12 +11,13 @@ from typing import Any
 import msgspec
 
 from skitter._rules.errors import StateError, UsageError, import_extra
+from skitter._rules.servers import POSTGRES_REFUSALS, bad_url, check_credentials
 from skitter._rules.text import redact
 from skitter._store import schema
 from skitter._store.database import Access, Rows, StateUnavailableError, column_names
 
 _TYPES = {"INTEGER": "int8", "REAL": "float8", "TEXT": "text", "BLOB": "bytea"}
-_LASTING_FAULTS = ("authentication failed", "does not exist", "no password supplied", "pg_hba.conf")
+_NO_RIGHTS = "the user needs CREATE on the database, or to own the schema {}"
 # Every join here is a few rows against an index, whatever the statistics of a young table suggest.
 _PLANNER = "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off"
 
@@ -28,6 +29,7 @@ class Postgres:
         self._psycopg = import_extra("psycopg", "postgres", "a PostgreSQL state")
         if not re.fullmatch(r"[\w.-]{1,50}", name, re.ASCII):
             raise UsageError("--name takes up to 50 letters, digits, dots, dashes and underscores")
+        check_credentials(url)
         self.label = redact(url) + ("" if name == "default" else f" (crawl {name})")
         self._schema = f"skitter_{name}"
         self._connection = self._connect(url, lease)
@@ -46,25 +48,28 @@ class Postgres:
 
     def _connect(self, url: str, lease: float) -> Any:
         try:
-            return self._psycopg.connect(
-                url,
-                autocommit=True,
-                connect_timeout=5,
-                keepalives_idle=max(1, round(lease / 3)),
-                keepalives_interval=2,
-                tcp_user_timeout=round(max(lease, 10) * 1000),
-                client_encoding="utf8",
-                fallback_application_name="skitter",
-            )
-        except self._psycopg.ProgrammingError:
-            # libpq's message quotes the URL, password and all.
-            raise UsageError("the PostgreSQL URL is not valid", "percent-encode its password") from None
+            given = self._psycopg.conninfo.conninfo_to_dict(url)
+            options = {
+                "connect_timeout": 5,
+                "keepalives_idle": max(1, round(lease / 3)),
+                "keepalives_interval": 2,
+                "tcp_user_timeout": round(max(lease, 10) * 1000),
+                "fallback_application_name": "skitter",
+                **given,
+                "client_encoding": "utf8",
+            }
+            return self._psycopg.connect(autocommit=True, **options)
+        except (self._psycopg.ProgrammingError, UnicodeError) as error:
+            raise bad_url(url, error, "postgresql") from None
         except self._psycopg.Error as error:
-            cause = redact(str(error)).splitlines()[0]
-            lasting = any(fault in cause for fault in _LASTING_FAULTS)
-            raise (StateError if lasting else StateUnavailableError)(
-                f"cannot reach {self.label}: {cause}"
-            ) from None
+            # libpq's preamble repeats the address.
+            cause = redact(str(error)).partition("\n")[0].rpartition(" failed: ")[2].removeprefix("FATAL:  ")
+            message = f"cannot reach {self.label}: {cause}"
+            if not POSTGRES_REFUSALS.search(cause):
+                raise StateUnavailableError(message, "check the address, and that the server runs") from None
+            if cause.startswith("database ") and cause.endswith("does not exist"):
+                raise StateError(message, "create it with createdb; Skitter makes only its tables") from None
+            raise StateError(message, "check the user, password and options") from None
 
     def _prepare(self, access: Access, fresh: bool) -> None:
         if not fresh and self._version() == schema.FORMAT:
@@ -79,16 +84,31 @@ class Postgres:
             if version is not None:
                 schema.migrate(self, version)
             elif access is Access.CREATE:
-                self.execute(f'CREATE SCHEMA IF NOT EXISTS "{self._schema}"')
+                self._create_schema()
                 schema.create(self, _translate)
                 # Already compressed, so PostgreSQL need not try.
                 self.execute(
                     "ALTER TABLE pages ALTER content SET STORAGE EXTERNAL, ALTER body SET STORAGE EXTERNAL"
                 )
             else:
-                raise UsageError(
-                    f"there is no crawl at {self.label}", "start one with seeds, or check --name"
-                )
+                raise UsageError(f"there is no crawl at {self.label}", self._other_crawls())
+
+    def _create_schema(self) -> None:
+        encoding = self._connection.info.parameter_status("server_encoding")
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            raise StateError(
+                f"{self.label} is encoded in {encoding}, which cannot hold every page",
+                "use a database made with createdb -E UTF8 -T template0",
+            )
+        # IF NOT EXISTS would still ask for the right to create, which the owner of a ready schema may lack.
+        if not self.query("SELECT 1 FROM pg_namespace WHERE nspname = ?", self._schema):
+            self.execute(f'CREATE SCHEMA "{self._schema}"')
+
+    def _other_crawls(self) -> str:
+        sql = """SELECT schemaname::text FROM pg_tables
+            WHERE tablename = 'crawl' AND starts_with(schemaname, 'skitter_') ORDER BY 1 LIMIT 20"""
+        names = ", ".join(name.removeprefix("skitter_") for (name,) in self.query(sql))
+        return "start one with seeds" + (f", or pick one with --name: {names}" if names else "")
 
     def _version(self) -> int | None:
         sql = "SELECT tablename FROM pg_tables WHERE schemaname = ?"
@@ -113,7 +133,8 @@ class Postgres:
         except self._psycopg.Error as error:
             cause = redact(str(error)).partition("\n")[0]
             away = self._connection.closed or (error.sqlstate or "")[:2] in ("08", "40", "57")
-            raise (StateUnavailableError if away else StateError)(f"{self.label}: {cause}") from None
+            hint = _NO_RIGHTS.format(self._schema) if error.sqlstate == "42501" else None
+            raise (StateUnavailableError if away else StateError)(f"{self.label}: {cause}", hint) from None
 
     def query(self, sql: str, *values: Any) -> list[Any]:
         with self._explained():

@@ -9,8 +9,9 @@ from pkgutil import resolve_name
 
 import msgspec
 
-from skitter._inputs.queues.broker import Broker, BrokerAwayError, describe
+from skitter._inputs.queues.broker import Broker, BrokerAwayError
 from skitter._rules.errors import UsageError
+from skitter._rules.servers import check_credentials, describe
 
 log = logging.getLogger("skitter")
 
@@ -33,6 +34,7 @@ def is_queue(url: str) -> bool:
 
 def open_seed_queue(url: str) -> SeedQueue:
     """A bad URL or a refused login is a UsageError. A broker that is down is waited for."""
+    check_credentials(url)
     if not is_queue(url):
         raise UsageError(describe(url, "it is not a queue"), "use redis://, kafka:// or amqp://")
     scheme, _, rest = url.partition("://")

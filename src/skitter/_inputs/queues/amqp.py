@@ -7,15 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from skitter._inputs.queues.broker import (
-    DEFAULT_NAME,
-    PATIENCE,
-    BrokerAwayError,
-    bad_url,
-    describe,
-    split_options,
-)
+from skitter._inputs.queues.broker import DEFAULT_NAME, PATIENCE, BrokerAwayError
 from skitter._rules.errors import UsageError, import_extra
+from skitter._rules.servers import bad_url, describe, take_option
 
 _PREFETCH = 1000
 _HEARTBEAT_SECONDS = 30
@@ -26,12 +20,11 @@ class AmqpSeeds:
     def __init__(self, url: str) -> None:
         self._pika = import_extra("pika", "amqp", "reading seeds from RabbitMQ")
         self._url = url
-        address, options = split_options(url, queue=DEFAULT_NAME)
-        self._queue = options["queue"]
+        address, self._queue = take_option(url, "queue", DEFAULT_NAME)
         try:
             self._parameters = self._pika.URLParameters(address)
-        except (ValueError, TypeError, SyntaxError):
-            raise bad_url(url, "amqp://USER:PASSWORD@HOST:5672/VHOST?queue=NAME") from None
+        except (ValueError, TypeError, SyntaxError) as error:
+            raise bad_url(url, error, "amqp") from None
         self._parameters.socket_timeout = self._parameters.stack_timeout = PATIENCE
         self._parameters.heartbeat = _HEARTBEAT_SECONDS
         self._connection: Any = None

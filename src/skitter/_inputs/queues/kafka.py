@@ -5,13 +5,11 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from typing import Any
-from urllib.parse import parse_qsl, unquote
 
-from skitter._inputs.queues.broker import GROUP, BrokerAwayError, bad_url, describe, split_options
+from skitter._inputs.queues.broker import GROUP, BrokerAwayError
 from skitter._rules.errors import UsageError, import_extra
+from skitter._rules.servers import bad_url, describe, kafka_address, take_option
 
-_URL = re.compile(r"kafka://(?:([^:/]*):([^/]*)@)?([^/?@]+)/([\w.-]{1,249})(?:\?(.*))?", re.ASCII)
-_EXAMPLE = "kafka://HOST:9092/TOPIC?group=NAME"
 _FATAL = re.compile("AUTHENTICATION|AUTHORIZATION|TOPIC_EXCEPTION|FATAL")
 
 
@@ -19,35 +17,23 @@ class KafkaSeeds:
     def __init__(self, url: str) -> None:
         self._kafka = import_extra("confluent_kafka", "kafka", "reading seeds from Kafka")
         self._url = url
-        address, options = split_options(url, group=GROUP)
-        parts = _URL.fullmatch(address)
-        if parts is None:
-            raise bad_url(url, _EXAMPLE)
-        user, password, brokers, topic, query = parts.groups("")
+        address, group = take_option(url, "group", GROUP)
+        topic, given = kafka_address(address)
         self._faults: list[Any] = []
         config: dict[str, Any] = {
-            "bootstrap.servers": brokers,
-            "client.id": "skitter",
-            "group.id": options["group"],
+            "group.id": group,
             "auto.offset.reset": "earliest",
             "session.timeout.ms": 10_000,
             "topic.metadata.refresh.interval.ms": 10_000,
-            "log_level": 0,
+            **given,
+            "enable.auto.commit": False,
+            "error_cb": self._faults.append,
         }
-        if user:
-            config |= {
-                "security.protocol": "SASL_SSL",
-                "sasl.mechanism": "PLAIN",
-                "sasl.username": unquote(user),
-                "sasl.password": unquote(password),
-            }
-        config |= parse_qsl(query)
-        config |= {"enable.auto.commit": False, "error_cb": self._faults.append}
         try:
             self._consumer = self._kafka.Consumer(config)
             self._consumer.subscribe([topic])
         except (self._kafka.KafkaException, ValueError, TypeError) as error:
-            raise UsageError(describe(url, error), f"write it like {_EXAMPLE}") from None
+            raise bad_url(url, error, "kafka") from None
         self._unacknowledged = False
 
     def connect(self) -> None:

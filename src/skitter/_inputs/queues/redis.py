@@ -9,16 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from skitter._inputs.queues.broker import (
-    DEFAULT_NAME,
-    GROUP,
-    PATIENCE,
-    BrokerAwayError,
-    bad_url,
-    describe,
-    split_options,
-)
+from skitter._inputs.queues.broker import DEFAULT_NAME, GROUP, PATIENCE, BrokerAwayError
 from skitter._rules.errors import UsageError, import_extra
+from skitter._rules.servers import bad_url, describe, take_option
 
 # A slow consumer may be robbed too, which is harmless: a seed that comes twice is crawled once.
 ABANDONED_MS = 10_000
@@ -31,8 +24,8 @@ class RedisSeeds:
     def __init__(self, url: str) -> None:
         self._redis = redis = import_extra("redis", "redis", "reading seeds from Redis")
         self._url = url
-        address, options = split_options(url, stream=DEFAULT_NAME, group=GROUP)
-        self._stream, self._group = options["stream"], options["group"]
+        address, self._stream = take_option(url, "stream", DEFAULT_NAME)
+        address, self._group = take_option(address, "group", GROUP)
         try:
             self._client = redis.Redis.from_url(
                 address,
@@ -44,8 +37,8 @@ class RedisSeeds:
             # This connects nothing, but finds an unknown parameter.
             pool = self._client.connection_pool
             pool.connection_class(**pool.connection_kwargs)
-        except (ValueError, TypeError, redis.RedisError):
-            raise bad_url(url, "redis://:PASSWORD@HOST:6379/0?stream=NAME") from None
+        except (ValueError, TypeError, redis.RedisError) as error:
+            raise bad_url(url, error, "redis") from None
         self._consumer = uuid.uuid4().hex
         self._joined = False
         self._held: set[bytes] = set()
