@@ -35,6 +35,17 @@ def test_a_pilot_gives_its_hosts_and_settings_and_flags_beat_them(new_web, state
     assert "latency" not in faster["measured"]
 
 
+def test_a_pilot_gives_its_page_size_and_cpu_time(web, state):
+    web.page("/", [f"/{n}" for n in range(9)])
+    for n in range(9):
+        web.file(f"/{n}", f"{n} " * 25_000, "text/plain")
+    for budget in (4, None):
+        library.crawl(web.url, state=state, delay=0, max_pages=budget).run()
+    made = plan("--state", state, "--pages", 100)
+    assert {"page_size", "cpu", "cores"} <= set(made["measured"])
+    assert made["inputs"]["page_size"] == approx(45_000, rel=0.05)
+
+
 def test_disk_is_predicted_for_a_crawl_ten_times_larger(web):
     for pages in (100, 1000):
         web.tree(pages)

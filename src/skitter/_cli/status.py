@@ -30,7 +30,8 @@ def run(arguments: Namespace, settings: Settings) -> int:
     for name in ("pages", "items", "queued", "redirected", "failed", "skipped"):
         if name != "items" or now.items:
             lines.append(f"{name:<12}{getattr(now, name):,}")
-    lines += [f"  {number:,} {reason}: {Reason(reason).meaning}" for reason, number in now.reasons.items()]
+    for place, (reason, number) in enumerate(now.reasons.items()):
+        lines.append(f"{'' if place else 'reasons':<12}{number:,} {reason}: {Reason(reason).meaning}")
     lines += [f"{'postponed':<12}{host.host}: {host.detail}" for host in now.postponed]
     for worker in now.workers:
         work = f"{amount(worker.pages, 'page')}, {amount(worker.shards, 'shard')}"

@@ -135,7 +135,7 @@ def estimate(work: Workload, settings: Settings, machines: int = 1, deadline: fl
     connections = max(1, ceil(requests * work.latency / seconds / busy))
     advice = _ADVICE[bottleneck]
     if bottleneck in divisible and machines >= useful:
-        advice = f"{advice}; but no more than {useful} can be kept busy on these hosts"
+        advice = f"{advice}; but each host stays with one machine, so these keep at most {useful} busy"
     return Plan(
         pages=work.pages,
         machines=machines,

@@ -52,7 +52,7 @@ def status_of(reader: Reader) -> Status:
         complete=counts["pending"] == 0 and counts["last_url"] > 0,
         pages=counts["pages"],
         items=counts["items"],
-        queued=counts["pending"],
+        queued=counts.queued,
         failed=counts.with_outcome(Outcome.FAILED),
         skipped=counts.with_outcome(Outcome.SKIPPED),
         redirected=counts.with_outcome(Outcome.REDIRECTED),

@@ -44,7 +44,7 @@ def growth(times: Sequence[float], total: int) -> Markup:
         parts += [_rule(y), tag("text", f"{level:,}", x=0, y=y - 5)]
     clock = "%H:%M:%S" if span < 12 * 3600 else "%b %d %H:%M"
     for share, anchor in ((0, "start"), (0.5, "middle"), (1, "end")):
-        label = time.strftime(clock, time.gmtime(start + span * share))
+        label = time.strftime(clock, time.gmtime(start + span * share)) + " UTC" * (share == 1)
         parts.append(tag("text", label, x=f"{share:.0%}", y=_FLOOR + 18, text_anchor=anchor))
     return _chart(f"The number of pages rising to {total:,}", plot, *parts)
 
@@ -56,11 +56,12 @@ def depth_columns(depths: Counter[int]) -> Markup:
     for depth, number in depths.items():
         heights[depth // step] += number
     slot, parts = 100 / max(len(heights), 5), [_rule(_FLOOR)]
+    left = (100 - slot * len(heights)) / 2
     for place, number in enumerate(heights):
         height = max(round((_FLOOR - _TOP) * number / max(heights)), 1 if number else 0)
         label = f"{place * step}{'+' if step > 1 else ''}"
-        box = {"x": f"{slot * (place + 0.12):.2f}%", "width": f"{slot * 0.76:.2f}%", "height": height}
-        middle = {"x": f"{slot * (place + 0.5):.2f}%", "text_anchor": "middle"}
+        box = {"x": f"{left + slot * (place + 0.12):.2f}%", "width": f"{slot * 0.76:.2f}%", "height": height}
+        middle = {"x": f"{left + slot * (place + 0.5):.2f}%", "text_anchor": "middle"}
         parts += [
             tag("rect", tag("title", f"depth {label}: {number:,}"), y=_FLOOR - height, class_="mark", **box),
             tag("text", _brief(number), y=_FLOOR - height - 5, **middle),

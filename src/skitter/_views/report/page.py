@@ -62,7 +62,9 @@ def page_of(figures: Figures, live: Live | None = None) -> str:
 
 def _section(title: str, content: Markup | None, *notes: str | None, wide: bool = False) -> Markup:
     remarks = (tag("p", note) for note in notes if note)
-    content = content or tag("p", "None found.")
+    if content is None:
+        # With nothing to show, it takes a small tile at the end.
+        return tag("section", tag("h2", title), tag("p", "None found."), *remarks, class_="empty")
     return tag("section", tag("h2", title), content, *remarks, class_="wide" if wide else "")
 
 
