@@ -244,3 +244,29 @@ def test_a_parse_file_may_have_any_name_and_import_its_neighbours(web, name):
     )
     done = command("crawl", web.url, "--parse", f"spiders/{name}:parse", "--delay", 0)
     assert rows(done) == [{"url": web.url, "title": "> Tea"}]
+
+
+def test_selectors_read_xml_as_xml(web):
+    def parse(page):
+        for item in page.xpath("//item"):
+            yield {
+                "link": page.urljoin(item.xpath("link/text()").get()),
+                "title": item.css("title::text").get(),
+                "date": item.xpath("pubDate/text()").get(),
+                "picture": item.css("content::attr(href)").get(),
+            }
+
+    feed = """
+        <?xml version="1.0"?><rss version="2.0" xmlns="urn:feed" xmlns:m="urn:media"><channel><item>
+        <title><![CDATA[<Green>]]> & caf&eacute;</title><m:content m:href="cup.png"/><link>/sencha</link>
+        <pubDate>Monday</pubDate></item></channel></rss>"""
+    web.file("/", feed, "application/rss+xml")
+    assert list(skitter.crawl(web.url, parse=parse, depth=0, delay=0)) == [
+        {
+            "url": web.url,
+            "link": f"{web.url}sencha",
+            "title": "<Green> & café",
+            "date": "Monday",
+            "picture": "cup.png",
+        }
+    ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from skitter._rules.changes import digest_of
 from skitter._rules.extraction import Link
 from skitter._rules.fields import DEFAULT_FIELDS
 from skitter._rules.packing import decompress, unpack
+from skitter._rules.reasons import PageError
 from skitter._rules.urls import resolve
 from skitter._rules.work import Content, PageRow
 
@@ -171,8 +173,16 @@ class Page:
     def _tree(self) -> Document:
         from skitter._extract.html import tree_of
 
-        is_markup = self._has_html or self.content_type.endswith("xml")
-        return tree_of((is_markup and self.body) or b"", self.charset)[0]
+        is_xml = self.content_type.endswith("xml")
+        if is_xml and self.body:
+            from turbohtml import HTMLParseError, parse_xml
+
+            from skitter._extract.documents.xml import without_namespaces
+
+            # HTML's rules would empty a feed's <link> and fold case, so they are only for damaged XML.
+            with suppress(PageError, HTMLParseError):
+                return parse_xml(without_namespaces(self.body, self.charset))
+        return tree_of(((self._has_html or is_xml) and self.body) or b"", self.charset)[0]
 
     @cached_property
     def _outline(self) -> Outline:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from html.entities import html5
-from xml.etree.ElementTree import Element, TreeBuilder
+from xml.etree.ElementTree import Element, TreeBuilder, tostring
 from xml.parsers import expat
 
 from skitter._extract.charsets import decode_text
@@ -64,6 +64,20 @@ def parse_xml(body: bytes, charset: str | None) -> Element:
         if not closed:
             raise PageError(Reason.DAMAGED, f"damaged XML ({expat.ErrorString(error.code)})") from None
     return builder.close()
+
+
+def without_namespaces(body: bytes, charset: str | None) -> str:
+    """The document, well-formed and with bare names, so that a selector need not declare anything."""
+    root = parse_xml(body, charset)
+    for element in root.iter():
+        attributes = element.attrib
+        bare = {
+            name.rpartition(":")[2]: value
+            for name, value in attributes.items()
+            if name.partition(":")[0] not in ("", "xmlns")
+        }
+        element.attrib = {name: attributes.get(name, value) for name, value in bare.items()}
+    return tostring(root, encoding="unicode")
 
 
 def text_of(element: Element | None) -> str:
