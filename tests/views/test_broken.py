@@ -65,6 +65,7 @@ def test_what_could_not_be_asked_is_listed_apart_and_is_not_broken(web, new_web)
     done = check(web, code=0)
     assert done.stdout == ""
     assert all(f"not checked: {server.url}" in done.stderr for server in (busy, shut, private))
+    assert done.stderr.endswith("no broken links; 3 targets not checked\n")
     assert shut.paths == private.log == []
 
 

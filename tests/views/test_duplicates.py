@@ -79,7 +79,7 @@ def test_when_an_original_goes_its_eldest_duplicate_takes_over(web, state):
         assert [page.duplicate_of for page in stored.pages()] == [None, None, web.url + "b"]
 
 
-def serve_hosts(web, words_of):
+def serve_hosts(web, words_of, names=("one.test", "two.test")):
     def page(seen):
         if seen.path != "/" and not seen.path.startswith("/p"):
             return Reply(404)
@@ -87,18 +87,19 @@ def serve_hosts(web, words_of):
         return Reply(body=html(seen.path, links, words_of(seen)), wait=0.005)
 
     web.fallback = page
-    return [f"http://{name}:{web.port}/" for name in ("127.0.0.1", "one.test", "two.test")]
+    return [f"http://{name}:{web.port}/" for name in ("127.0.0.1", *names)]
 
 
-def test_a_site_under_three_names_is_crawled_once(web, state):
-    seeds = serve_hosts(web, lambda seen: f"All about {seen.path}.")
+@pytest.mark.parametrize("names", [("one.test", "two.test"), ("two.test", "one.test")])
+def test_a_site_under_three_names_is_crawled_once_under_the_first(web, state, names):
+    seeds = serve_hosts(web, lambda seen: f"All about {seen.path}.", names)
     options = {"resolve": "*:*:127.0.0.1"}
     assert crawl(seeds, state, **options).pages < 2 * 81
     with library.open(state) as stored:
         mirrors = {row["host"]: row["mirror_of"] for row in stored.hosts()}
         assert len(list(stored.pages(unique=True))) == 81
-    main = f"one.test:{web.port}"
-    assert mirrors == {web.host: main, main: None, f"two.test:{web.port}": main}
+    main, twin = (f"{name}:{web.port}" for name in names)
+    assert mirrors == {web.host: main, main: None, twin: main}
     assert "mirror" in {row["reason"] for row in fates(state).values()}
     assert crawl(seeds, state, merge_mirrors=False, **options).pages == 3 * 81
 

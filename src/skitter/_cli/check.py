@@ -44,5 +44,6 @@ def run(arguments: Namespace, settings: Settings) -> int:
         log.info("not checked: %s more; see `skitter export urls`", f"{len(unchecked) - _SHOWN_UNCHECKED:,}")
     pages = {link["source"] for links in broken.values() for link in links}
     found = f"{amount(len(broken), 'broken target')}, linked from {amount(len(pages), 'page')}"
-    log.info("%s", found if broken else "no broken links" + ("" if summary.complete else " so far"))
+    verdict = found if broken else "no broken links" + ("" if summary.complete else " so far")
+    log.info("%s", verdict + (f"; {amount(len(unchecked), 'target')} not checked" if unchecked else ""))
     return BROKEN if broken and not summary.undelivered else code

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from enum import StrEnum
 
 from xxhash import xxh3_128_digest
 
 # difflib is quadratic at worst.
 LONGEST_DIFF = 20_000
-
-_LINK_NOISE = re.compile(r"(\]\([^)\s?;]*)[?;][^)\s]*")
-_CLOCK = re.compile(r"(?:\d{4}-\d\d-\d\d[T ])?\d?\d:\d\d:\d\d(?:[.,]\d+)?|\b1\d{9}(?:\.\d+|\d{3,9})?\b")
+_FOOTER_LINES = 4
 
 
 class Change(StrEnum):
@@ -27,13 +24,18 @@ def digest_of(text: str) -> bytes | None:
 
 
 def same_content(old: str, new: str) -> bool:
-    """Whether two Markdown texts agree, apart from tokens in link queries and a clock on the last line."""
-    return old == new or _steady(old) == _steady(new)
+    """Whether two Markdown texts agree, apart from what a server writes anew for each request."""
+    if old == new:
+        return True
+    # Its patterns are slow to compile, and only a refresh needs them.
+    from skitter._rules.stamps import differ_by_stamps
 
-
-def _steady(markdown: str) -> str:
-    body, _, last_line = _LINK_NOISE.sub(r"\1", markdown).rstrip().rpartition("\n")
-    return f"{body}\n{_CLOCK.sub('', last_line) if body else last_line}"
+    before, after = ([line for line in text.splitlines() if line.strip()] for text in (old, new))
+    footer = max(1, len(before) - _FOOTER_LINES)
+    return len(before) == len(after) and all(
+        one == other or differ_by_stamps(one, other, in_footer=place >= footer)
+        for place, (one, other) in enumerate(zip(before, after, strict=True))
+    )
 
 
 def diff(old: str, new: str) -> str:

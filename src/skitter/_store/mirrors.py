@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from skitter._rules.urls import fingerprint, host_of, is_address, name_of, origin_of, path_of
@@ -18,6 +19,7 @@ class _Site(NamedTuple):
     """Of two, the lesser is kept: a name before a bare address, then the host that was met first."""
 
     is_address: bool
+    first_url: int
     id: int
     origin: str
     mirror_of: str | None
@@ -28,6 +30,7 @@ class Mirrors:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._settled: set[frozenset[str]] = set()
+        self._first_url = lru_cache(_MOST_REFUTED)(self._read_first_url)
 
     def find(self, duplicates: Iterable[tuple[str, str]]) -> dict[str, str]:
         """From new duplicates to the hosts that are now known as mirrors, each with the origin it mirrors."""
@@ -55,7 +58,11 @@ class Mirrors:
         host_id, mirror_of, pages = self._db.query(
             "SELECT id, mirror_of, pages FROM hosts WHERE name = ?", host
         )[0]
-        return _Site(is_address(name_of(host)), host_id, origin, mirror_of, pages)
+        return _Site(is_address(name_of(host)), self._first_url(host_id), host_id, origin, mirror_of, pages)
+
+    def _read_first_url(self, host: int) -> int:
+        """URLs are numbered in the order in which they are met; the hosts of one batch are not."""
+        return int(self._db.query("SELECT min(id) FROM urls WHERE host = ?", host)[0][0])
 
     def _compare(self, main_origin: str, main: int, twin: int) -> bool | None:
         """None while there is too little to tell."""

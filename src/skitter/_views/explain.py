@@ -18,6 +18,7 @@ from skitter._rules.work import Purpose
 from skitter._store.directory import Directory
 from skitter._store.reader import HostRow, Reader, UrlRow
 from skitter._store.requeue import UNSCHEDULED_REVISIT, is_revisitable
+from skitter._views.hosts import mirrored
 from skitter._views.status import Postponed
 
 LONGEST_TRAIL = 20
@@ -139,7 +140,7 @@ def _rule(
     elif reason is Reason.DEPTH:
         detail = f"--depth {settings.depth}"
     elif reason is Reason.MIRROR and host:
-        detail = host.mirror_of
+        detail = mirrored(reader, host)
     elif reason is Reason.ROBOTS:
         detail = _robots_line(_robots_file(reader, host, url), settings, url) or detail
     return f"{reason.meaning} ({detail})" if detail else reason.meaning
@@ -198,7 +199,8 @@ def _attempts(reader: Reader, row: UrlRow) -> tuple[Attempt, ...]:
     # A refusal is recorded like a visit, though nothing was sent.
     if row.visited_at and (row.status or row.outcome == Outcome.FAILED):
         tries.append((row.visited_at, row.status, row.reason, row.detail))
-    return tuple(Attempt(timestamp(at), *rest) for at, *rest in sorted(tries, key=lambda each: each[0]))
+    tries.sort(key=lambda each: each[0])
+    return tuple(Attempt(timestamp(at), status, reason, detail) for at, status, reason, detail in tries)
 
 
 def _next_visit(reader: Reader, settings: Settings, row: UrlRow, host: HostRow) -> str | None:

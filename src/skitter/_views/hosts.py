@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skitter._rules.urls import host_of
-from skitter._store.reader import Reader
+from skitter._store.reader import HostRow, Reader
 
 _DAY = 86400
 
@@ -24,7 +24,19 @@ def host_rows(reader: Reader) -> Iterator[dict[str, Any]]:
             "latency": round(host.latency, 6) if host.latency else None,
             "delay": round(host.delay, 6) if host.requests else None,
             "addresses": (host.addresses or "").split(),
-            "mirror_of": host.mirror_of and host_of(host.mirror_of + "/"),
+            "mirror_of": mirrored(reader, host),
             "change_rate": host.changes * _DAY / host.watched if host.watched else None,
             "postponed": host.postponed,
         }
+
+
+def mirrored(reader: Reader, host: HostRow) -> str | None:
+    """The name under which a mirror's site is crawled. The host that it first matched may be a mirror too."""
+    name, row = None, host
+    # Mirrors only point at hosts that are preferred to them, so the chain ends.
+    while row.mirror_of:
+        name = host_of(row.mirror_of + "/")
+        if not (main := reader.host(name)):
+            break
+        row = main
+    return name
