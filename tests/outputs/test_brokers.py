@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 import redis
 
+import skitter as library
 from skitter._inputs.queues import is_queue, open_seed_queue
 from skitter._rules.errors import OutputError, OutputUnavailableError, UsageError
 from support.brokers import KINDS, RedisStream
@@ -133,11 +134,17 @@ def test_rabbitmq_never_drops_a_record_in_silence(feed, rabbitmq):
 @pytest.mark.parametrize("scheme", ["redis", "amqp", "kafka"])
 def test_a_bad_seed_queue_url_is_refused_without_its_password(scheme):
     url = f"{scheme}://me:hunter2/x@127.0.0.1:1/0"
-    assert is_queue(url)
+    assert is_queue(f"{scheme}://127.0.0.1:1/0")
     assert not is_queue(f"{scheme}.txt")
     with pytest.raises(UsageError) as refusal:
         open_seed_queue(url)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_no_state_is_named_after_a_seed_queues_password(tmp_path):
+    with pytest.raises(UsageError, match="ends it early"):
+        library.crawl(input="redis://:hunter#2@127.0.0.1:1", state="auto").run()
+    assert list(tmp_path.iterdir()) == []
 
 
 def delivered(queue):

@@ -28,13 +28,15 @@ _CLOSE_SECONDS = 3.0
 
 
 def is_queue(url: str) -> bool:
+    """Raises for a password that cannot be redacted, before a message or a state is named after the URL."""
     scheme, found, _ = url.partition("://")
+    if found:
+        check_credentials(url)
     return bool(found) and scheme.lower() in _BROKERS
 
 
 def open_seed_queue(url: str) -> SeedQueue:
     """A bad URL or a refused login is a UsageError. A broker that is down is waited for."""
-    check_credentials(url)
     if not is_queue(url):
         raise UsageError(describe(url, "it is not a queue"), "use redis://, kafka:// or amqp://")
     scheme, _, rest = url.partition("://")
