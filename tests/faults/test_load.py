@@ -139,6 +139,17 @@ def test_passing_faults_are_retried_and_lasting_ones_are_not(web):
     assert crawl(web.url, retry_failed=True).summary.failed == 1
 
 
+def test_a_page_that_comes_right_after_its_fault_is_fetched_no_further(web):
+    """The fault and the page then share a commit."""
+    paths = [f"/{n}" for n in range(40)]
+    web.page("/", paths)
+    for path in paths:
+        web.replies(path, Reply(500), PAGE)
+    summary = crawl(web.url, retry_delay=0).summary
+    assert (summary.pages, summary.queued, summary.complete) == (41, 0, True)
+    assert web.hits == {"/": 1} | dict.fromkeys(paths, 2)
+
+
 def test_stalled_and_unknown_names_delay_no_healthy_host(web, monkeypatch):
     asked, released = [], threading.Event()
 
@@ -159,10 +170,12 @@ def test_stalled_and_unknown_names_delay_no_healthy_host(web, monkeypatch):
     assert asked.count(b"well.test") == 1
 
 
-def test_more_hosts_than_the_scheduler_has_places(web):
+def test_more_hosts_than_the_scheduler_has_places(web, monkeypatch):
+    monkeypatch.setattr("skitter._engine.roster.FEWEST_PLACES", 300)
     web.replies("/", lambda seen: Reply(200, {"Connection": "close"}, html(seen.host)))
-    seeds = [f"http://h{n}.test:{web.port}/" for n in range(2300)]
-    assert len(crawl(seeds, resolve=HERE, ignore_robots=True, sitemaps=False).pages) == len(web.log) == 2300
+    seeds = [f"http://h{n}.test:{web.port}/" for n in range(700)]
+    done = crawl(seeds, resolve=HERE, concurrency=16, ignore_robots=True, sitemaps=False)
+    assert len(done.pages) == len(web.log) == 700
 
 
 @pytest.mark.parametrize(("limit", "most"), [({"ip_concurrency": 3}, 3), ({"concurrency": 4}, 4)])

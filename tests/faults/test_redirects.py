@@ -119,3 +119,10 @@ def test_allow_private_lifts_the_refusal(web, new_web):
     web.page("/", [inner.url])
     assert len(crawl(web.url, scope="any").pages) == 1
     assert len(crawl(web.url, allow_private=True).pages) == 2
+
+
+def test_a_crawl_of_one_page_names_the_redirect_that_led_there(web):
+    web.replies("/", redirect("/login/"))
+    web.page("/login/")
+    [note] = crawl(web.url).summary.notes
+    assert f"the seed redirects to {web.origin}/login/" in note

@@ -1,9 +1,12 @@
 import gzip
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
 import skitter as library
+from skitter._rules.packing import pack, unpack
 from support.command import start, wait_until
 from support.crawls import QUICK, STATE, crawl, drips
 from support.web import Reply, html, redirect
@@ -74,6 +77,20 @@ def test_patterns_groups_and_redirect_hops(web):
     web.replies("/hop", redirect("/y.php"))
     crawl(web.url, user_agent="Mozilla/5.0")
     assert set(web.paths) == {"/", "/x.php?a", "/hop"}
+
+
+@pytest.mark.parametrize(("hours", "asked"), [(1, 1), (24, 2)])
+def test_rules_are_kept_across_runs_but_not_for_a_day(web, hours, asked):
+    web.tree(3)
+    web.file("/robots.txt", "User-agent: *\nDisallow:", "text/plain")
+    crawl(web.url, depth=0)
+    with closing(sqlite3.connect(STATE)) as db, db:
+        [[stored]] = db.execute("SELECT files FROM robots")
+        fetched_at, text = unpack(stored, dict[str, tuple[float, str]])["http"]
+        db.execute("UPDATE robots SET files = ?", [pack({"http": (fetched_at - hours * 3600, text)})])
+    web.file("/robots.txt", "User-agent: *\nDisallow: /p", "text/plain")
+    pages = crawl(web.url, depth=1).pages
+    assert (len(web.seen("/robots.txt")), len(pages)) == (asked, 3 if asked == 1 else 1)
 
 
 def test_ignore_robots(web):

@@ -7,6 +7,7 @@ from typing import Any
 
 import pycurl
 
+from skitter._rules.http import Response, header
 from skitter._rules.reasons import Reason
 
 # CURLE_PROXY: a SOCKS handshake failed.
@@ -41,6 +42,13 @@ def reason_for(handle: Any, code: int, message: str, proxied: bool) -> Reason:
         # A handshake that was cut off says nothing about the next one.
         return Reason.CONNECT
     return Reason.CONNECT if reason is Reason.TIMEOUT and unsent else reason
+
+
+def refuses_login(response: Response) -> bool:
+    """Whether a proxy itself turned us away. tinyproxy answers a wrong password with 401, as a site would."""
+    if response.status == 401:
+        return header(response.head, "server").startswith("tinyproxy/")
+    return response.status == 407
 
 
 def is_out_of_descriptors(handle: Any) -> bool:
