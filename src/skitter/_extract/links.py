@@ -44,6 +44,9 @@ class LinkResolver:
         known = self._by_directory.setdefault(directory, {})
         size = len(known)
         urls: dict[str | None, None] = {}
+        if not self._keep_routes:
+            # Most of a manual's links differ only after the "#". It is kept, as a space before it counts.
+            hrefs = {href[: href.index("#") + 1] if "#" in href else href: None for href in hrefs}
         for href in hrefs:
             url = known.get(href)
             if url is None:

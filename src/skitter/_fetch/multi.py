@@ -1,27 +1,20 @@
 """libcurl's multi handle on an event loop.
 
-Its sockets are watched by a selector of our own, and the loop watches only that. So one turn of the loop
+Its sockets are watched by a poller of our own, and the loop watches only that. So one turn of the loop
 serves every ready transfer, with no future or loop callback for each.
 """
 
 from __future__ import annotations
 
 import asyncio
-import selectors
 from collections.abc import Callable
-from contextlib import suppress
 from math import inf
 from time import monotonic
 from typing import Any
 
 import pycurl
 
-_EVENTS = {
-    pycurl.POLL_IN: selectors.EVENT_READ,
-    pycurl.POLL_OUT: selectors.EVENT_WRITE,
-    pycurl.POLL_INOUT: selectors.EVENT_READ | selectors.EVENT_WRITE,
-}
-_ACTIONS = (0, pycurl.CSELECT_IN, pycurl.CSELECT_OUT, pycurl.CSELECT_IN | pycurl.CSELECT_OUT)
+from skitter._fetch.sockets import Sockets
 
 
 class Multi:
@@ -36,18 +29,17 @@ class Multi:
         self._finished = finished
         self._turned = turned
         self._loop = asyncio.get_running_loop()
-        self._selector: Any = selectors.DefaultSelector()
-        self._watched: set[int] = set()
+        self._sockets = Sockets()
         self._deadline = self._armed_for = inf
         self._timer: asyncio.TimerHandle | None = None
         self._resting: asyncio.TimerHandle | None = None
         self._multi: Any = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, pool)
-        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._sockets.watch)
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_deadline)
         self.add = self._multi.add_handle
         self.remove = self._multi.remove_handle
-        self._loop.add_reader(self._selector.fileno(), self._turn)
+        self._loop.add_reader(self._sockets.fileno(), self._turn)
 
     def send(self) -> None:
         """Start the handles that were added, at once."""
@@ -67,28 +59,15 @@ class Multi:
             if timer:
                 timer.cancel()
         self.fence = -inf
-        self._loop.remove_reader(self._selector.fileno())
+        self._loop.remove_reader(self._sockets.fileno())
         self._multi.close()
-        self._selector.close()
+        self._sockets.close()
 
     def _rest(self, seconds: float) -> None:
-        self._loop.remove_reader(self._selector.fileno())
+        self._loop.remove_reader(self._sockets.fileno())
         self._resting = self._loop.call_later(
-            seconds, self._loop.add_reader, self._selector.fileno(), self._turn
+            seconds, self._loop.add_reader, self._sockets.fileno(), self._turn
         )
-
-    def _watch(self, what: int, socket: int, _multi: Any, _data: Any) -> None:
-        events = _EVENTS.get(what)
-        if socket not in self._watched:
-            if events:
-                self._selector.register(socket, events)
-                self._watched.add(socket)
-        elif events:
-            self._selector.modify(socket, events)
-        else:
-            self._watched.remove(socket)
-            with suppress(KeyError):
-                self._selector.unregister(socket)
 
     def _set_deadline(self, milliseconds: int) -> None:
         self._deadline = inf if milliseconds < 0 else monotonic() + milliseconds / 1000
@@ -112,8 +91,8 @@ class Multi:
             self._rest(max(self.rests_until - now, 0.01))
             return
         act = self._multi.socket_action
-        for key, events in self._selector.select(0):
-            act(key.fd, _ACTIONS[events])
+        for socket, how in self._sockets.ready():
+            act(socket, how)
         self._collect(self._multi.info_read())
 
     def _collect_soon(self) -> None:
