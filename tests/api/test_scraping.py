@@ -270,3 +270,10 @@ def test_selectors_read_xml_as_xml(web):
             "picture": "cup.png",
         }
     ]
+
+
+def test_a_parse_function_sees_the_links_of_a_feed(web):
+    entry = f"<item><title>Tea</title><link>{web.origin}/tea</link></item>"
+    web.file("/", f"<rss><channel><title>News</title>{entry}</channel></rss>".encode(), "application/rss+xml")
+    items = skitter.crawl(web.url, parse=lambda page: {"to": [link.url for link in page.links]}, delay=0)
+    assert [item["to"] for item in items] == [[f"{web.origin}/tea"]]

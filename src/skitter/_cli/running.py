@@ -71,12 +71,9 @@ def tell(summary: skitter.Summary) -> None:
     parts = [amount(summary.pages, "page")]
     if 0 < summary.new_pages < summary.pages:
         parts[0] += f" ({summary.new_pages:,} in this run)"
-    counts = {
-        "items": summary.items,
-        "failed": summary.failed,
-        "skipped": summary.skipped,
-        "queued": summary.queued,
-    }
+    if summary.items:
+        parts.append(amount(summary.items, "item"))
+    counts = {"failed": summary.failed, "skipped": summary.skipped, "queued": summary.queued}
     parts += [f"{number:,} {name}" for name, number in counts.items() if number]
     ending = {"max_pages": "stopped at --max-pages", "max_time": "stopped at --max-time", "stop": "stopped"}
     verdict = "complete" if summary.complete else ending.get(summary.stopped_by or "", "incomplete")

@@ -216,7 +216,8 @@ class Engine:
             host = roster.by_id[host_id]
             if not host.leaving:
                 roster.supplied(host, tasks)
-                self._gate.admit(host, within_budgets(host, tasks, settings, is_full, self._tray), now)
+                allowed = within_budgets(host, tasks, settings, is_full, self._tray)
+                self._gate.admit(host, self._visits.sendable(host, allowed), now)
         if delivery.surplus_shards:
             roster.dismiss_where(lambda host: host.state.shard in delivery.surplus_shards)
         for url in delivery.landings:

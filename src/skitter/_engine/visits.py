@@ -58,6 +58,13 @@ class Visits:
         self._meter = meter
         self._clock = clock
 
+    def sendable(self, host: Host, tasks: list[Task]) -> list[Task]:
+        """Fail each request whose form was sealed with another key: it must not go out empty."""
+        locked = {task.id: task for task in tasks if task.extra and self._sessions.unseal(task.extra) is None}
+        for task in locked.values():
+            self._tray.refuse(host, task, Refusal(Reason.USER_CODE, "it was sealed with another --key-file"))
+        return [task for task in tasks if task.id not in locked] if locked else tasks
+
     def call_for(self, host: Host, task: Task) -> Call:
         if task.errand:
             call: Call = task.errand[0]

@@ -17,7 +17,7 @@ from skitter._rules.codings import decode_body
 from skitter._rules.extraction import Link, Source
 from skitter._rules.fields import CONTENT_FIELDS
 from skitter._rules.media_types import MEDIA_FAMILIES, parse_content_type
-from skitter._rules.packing import compress, pack
+from skitter._rules.packing import compress, pack, unpack
 from skitter._rules.payoff import SURVEY
 from skitter._rules.reasons import PageError, Reason
 from skitter._rules.robots import directives
@@ -248,6 +248,8 @@ class Parser:
         )
         page = Page(row, self._settings.whole_page)
         page.body = body
+        if d.content_type != HTML and parsed.links:
+            page.links = [Link(*link) for link in unpack(parsed.links, LinkSet).details or ()]
         page.context = job.context and msgspec.json.decode(job.context)
         items, parsed.wishes = run_parse(self._parse, page, base, self._settings.render != "never")
         parsed.items += items

@@ -92,7 +92,7 @@ class Frontier:
             leasing.retire(db, batch.retired)
             shards = self._usable_shards(order, now)
             drained = self._is_drained(order, counts, now)
-            arrivals = leasing.activate(db, recorder.directory, order.room, shards, now)
+            arrivals = leasing.activate(db, recorder.directory, order.room, shards, self._settings.delay, now)
             tokens_from = self._reserve(order.tokens, counts, now)
         # Outside the transaction: nobody else takes from the queues of our hosts.
         wants = [*order.wants, *(Want(arrival.state.id, order.first_window, ()) for arrival in arrivals)]

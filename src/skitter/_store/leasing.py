@@ -41,15 +41,16 @@ def _within(shards: Collection[int] | None) -> str:
 
 
 def activate(
-    db: Database, directory: Directory, room: int, shards: Collection[int] | None, now: float
+    db: Database, directory: Directory, room: int, shards: Collection[int] | None, delay: float, now: float
 ) -> list[Arrival]:
-    """Take the hosts that have waited longest."""
+    """Take the hosts that have waited longest. `delay` is stored now, in case we die before their first commit."""
     sql = f"""SELECT {_HOST}, (SELECT files FROM robots WHERE host = hosts.id),
         (SELECT sealed FROM sessions WHERE domain = hosts.domain)
         FROM hosts WHERE due <= ?{_within(shards)} ORDER BY due LIMIT ?"""
     rows = db.query(sql, now, room) if room > 0 else []
-    sql = "UPDATE hosts SET active = 1, due = NULL, postponed = NULL FROM v WHERE hosts.id = v.id"
-    db.execute_each("id INTEGER", sql, [row[:1] for row in rows])
+    sql = """UPDATE hosts SET active = 1, due = NULL, postponed = NULL,
+        delay = CASE WHEN delay > v.least THEN delay ELSE v.least END FROM v WHERE hosts.id = v.id"""
+    db.execute_each("id INTEGER, least REAL", sql, [(row[0], delay) for row in rows])
     directory.load_territories({row[2] for row in rows})
     return [Arrival(HostState(*row[:-2]), directory.territories[row[2]], *row[-2:]) for row in rows]
 

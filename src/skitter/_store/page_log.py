@@ -98,7 +98,9 @@ class PageLog:
         old = Reader(self._db).page(seq)
         assert old is not None and visit.parsed is not None and document.content is not None
         items = self._db.query("SELECT item FROM items WHERE url_id = ? ORDER BY seq", visit.task.id)
-        if old.title != document.title or [item.encode() for (item,) in items] != visit.parsed.items:
+        if [item.encode() for (item,) in items] != visit.parsed.items:
+            return True
+        if not same_content(old.title or "", document.title or ""):
             return True
         before = self._content_of(old)
         if before is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -34,7 +35,8 @@ class SQLite:
         self._commits = 0
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise StateError(f"SQLite {sqlite3.sqlite_version} is too old: Skitter needs 3.35 or later")
-        if "://" in path:
+        # libpq's other way to name a database can hold a password, which must not become a file's name.
+        if "://" in path or re.search(r"(?:^|\s)(?:host|dbname|password)=", path):
             raise UsageError("--state takes a file or a postgresql:// URL")
         if os.path.exists(path) and not os.path.isfile(path):
             raise StateError(f"{path} is not a file", "give --state the name of a file")
