@@ -60,7 +60,7 @@ class LinkResolver:
         self, base: str, directory: str, href: str, charset: str, known: dict[str, str | None]
     ) -> str | None:
         target, mark, fragment = href.partition("#")
-        if mark and not (self._keep_routes and fragment.startswith(("/", "!"))):
+        if mark and not (self._keep_routes and fragment.lstrip("\t\n\r").startswith(("/", "!"))):
             if not target:
                 return base.partition("#")[0]
             if url := known.get(target + "#"):

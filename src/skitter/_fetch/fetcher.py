@@ -11,7 +11,7 @@ from typing import Any
 import pycurl
 
 from skitter._fetch.client import Client
-from skitter._fetch.faults import is_out_of_descriptors, reason_for
+from skitter._fetch.faults import is_out_of_descriptors, reason_for, refuses_login
 from skitter._fetch.multi import Multi
 from skitter._fetch.proxies import Proxy
 from skitter._rules.http import Call, Response, header
@@ -175,8 +175,11 @@ class Fetcher:
 
     def _diagnose(self, transfer: Transfer, response: Response, code: int, message: str) -> None:
         proxy = transfer.proxy
-        if proxy and response.status == 407:
-            response.fault, message = Reason.PROXY, "407: it wants another user name or password"
+        if proxy and refuses_login(response):
+            response.fault, message = (
+                Reason.PROXY,
+                f"{response.status}: it wants another user name or password",
+            )
         elif transfer.stop:
             expected = transfer.call.enough is not None or response.status >= 300
             response.fault = None if expected else transfer.stop

@@ -122,6 +122,12 @@ class Recorder:
         self, fetched: list[Any], ended: list[Any], retried: list[Visit], counts: Counts
     ) -> None:
         db = self._db
+        # Retries go first: the try that ends a URL may be in the same batch.
+        db.execute_each(
+            "id INTEGER, due REAL, attempts INTEGER",
+            "UPDATE urls SET due = v.due, attempts = v.attempts FROM v WHERE urls.id = v.id",
+            [*{v.task.id: (v.task.id, v.task.due, v.task.attempts) for v in retried}.values()],
+        )
         db.execute_each(
             _FETCHED,
             """UPDATE urls SET outcome = 'fetched', due = NULL, location = NULL, status = v.status,
@@ -131,11 +137,6 @@ class Recorder:
         )
         counts.move(Purpose.PAGE, Outcome.QUEUED, None, -len(fetched))
         counts.move(Purpose.PAGE, Outcome.FETCHED, None, len(fetched))
-        db.execute_each(
-            "id INTEGER, due REAL, attempts INTEGER",
-            "UPDATE urls SET due = v.due, attempts = v.attempts FROM v WHERE urls.id = v.id",
-            [*{v.task.id: (v.task.id, v.task.due, v.task.attempts) for v in retried}.values()],
-        )
         tries = [(v.task.id, v.at, v.status, v.reason and v.reason.value, v.detail) for v in retried]
         db.insert("attempts", "url_id INTEGER, at REAL, status INTEGER, reason TEXT, detail TEXT", tries)
         db.execute_each(
