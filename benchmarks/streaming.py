@@ -119,7 +119,9 @@ def measure(name: str, size: int, limit: float) -> None:
     speed = f"{tally.size / 1e6 / result.seconds:.1f}"
     row(name, round(tally.size / 1e6), tally.received, *cost([result]), speed, f"{first:.2f}", f"{last:.2f}")
     require(tally.received == tally.sent, f"{tally.received:,} of {tally.sent:,} records arrived")
-    require(first < last, "the first record came after the download ended; a small body fits in socket buffers")
+    require(
+        first < last, "the first record came after the download ended; a small body fits in socket buffers"
+    )
     require(result.memory < MOST_MEMORY, f"the peak is over {MOST_MEMORY / 1e6:.0f} MB")
 
 

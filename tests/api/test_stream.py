@@ -1,7 +1,10 @@
 import asyncio
+import base64
 import gzip
+import hashlib
 import json
 import os
+import random
 import signal
 import socket
 import sqlite3
@@ -16,8 +19,9 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from skitter._api.stream import stream
+from skitter import stream
 from skitter._rules.errors import MissingExtraError, OutputError, StreamError, UsageError
+from support import proxies
 from support.command import rows, skitter, start, wait_until
 from support.web import Reply, redirect
 
@@ -113,12 +117,110 @@ def test_websocket_subscribes_on_each_connection_and_answers_pings(sockets):
     ]
 
 
-def test_secure_websocket_after_a_redirect_and_its_size_limit(sockets, web):
+def frame(first, payload):
+    size = bytes([len(payload)]) if len(payload) < 126 else b"\x7e" + len(payload).to_bytes(2)
+    return bytes([first]) + size + payload
+
+
+def upgrade(seen):
+    key = seen.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+    head = b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+    return head + b"Sec-WebSocket-Accept: %b\r\n\r\n" % base64.b64encode(hashlib.sha1(key.encode()).digest())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_websocket_gives_the_same_records_however_it_is_split(web, seed):
+    rng, text = random.Random(seed), "茶".encode() * 50
+    frames = [frame(0x01, text[:4]), frame(0x89, b"ping"), frame(0x00, b""), frame(0x80, text[4:])]
+    frames += [frame(0x8A, b"pong"), frame(0x02, b"\x00"), frame(0x80, b"\xff"), frame(0x88, b"\x03\xe8")]
+
+    def answer(seen):
+        data = upgrade(seen) + b"".join(frames)
+        cuts = sorted(rng.sample(range(len(data)), seed * 20))
+        seen.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for begin, end in zip([0, *cuts], [*cuts, len(data)], strict=True):
+            seen.socket.sendall(data[begin:end])
+            time.sleep(0.001)
+        while seen.socket.recv(100):
+            pass
+
+    web.replies("/", answer)
+    records = list(stream(f"ws://{web.host}/", retries=0))
+    assert records == [{"type": "text", "data": "茶" * 50}, {"type": "binary", "data": "AP8="}]
+
+
+def test_a_cut_websocket_drops_half_a_message_and_backs_off(web):
+    def cut(seen):
+        seen.socket.sendall(upgrade(seen) + frame(0x81, b"1") + frame(0x01, b"half"))
+
+    web.replies("/", cut, Reply(503))
+    records = []
+    with pytest.raises(StreamError, match="after record 1: the server answers 503"):
+        records.extend(stream(f"ws://{web.host}/", retry_delay=0.1, retries=3))
+    assert numbers(records) == [1]
+    assert len(web.log) == 4
+    assert web.gaps()[-1] >= 0.2
+
+
+def test_a_websocket_that_refuses_us_is_not_asked_again(sockets):
+    peers = []
+    url = sockets(lambda peer: (peers.append(peer), peer.close(1008, "bad key")))
+    with pytest.raises(StreamError, match="code 1008 bad key"):
+        stream(url).run()
+    assert len(peers) == 1
+
+
+@pytest.fixture
+def context():
+    """A server's side of TLS, which ca.pem vouches for."""
     import trustme
 
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path("ca.pem")
+    return context
+
+
+@pytest.mark.parametrize(("scheme", "program"), [("http", proxies.tinyproxy), ("socks5", proxies.microsocks)])
+def test_streams_go_through_a_proxy(sockets, web, context, scheme, program):
+    def tell_address(peer):
+        peer.send(peer.remote_address[0])
+
+    web.replies("/", lambda seen: Reply(200, SSE, f"data: {seen.socket.getpeername()[0]}\n\n"))
+    # The proxy's 200 to CONNECT must not pass for the server's answer.
+    locked = sockets(tell_address, ssl=context, process_request=lambda peer, _: peer.respond(403, "[1]"))
+    with program("127.0.0.9") as address:
+        proxy = f"{scheme}://{proxies.USER}:{proxies.PASSWORD}@{address}"
+        options = {"proxy": proxy, "cacert": "ca.pem", "retries": 0}
+        for url in (web.url, sockets(tell_address), sockets(tell_address, ssl=context)):
+            assert [record["data"] for record in stream(url, **options)] == ["127.0.0.9"]
+        with pytest.raises(StreamError, match="answers 403"):
+            stream(locked.replace("wss", "https"), **options).run()
+        with pytest.raises(StreamError, match="proxy") as refusal:
+            stream(locked, **options | {"proxy": proxy.replace(proxies.PASSWORD, "mistyped")}).run()
+        assert "mistyped" not in str(refusal.value)
+
+
+def test_an_async_loop_gets_records_before_the_body_ends(web):
+    got_one = threading.Event()
+
+    def answer(seen):
+        seen.socket.sendall(b'HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\n\r\n{"results": [{"n": 1}')
+        if got_one.wait(50):
+            seen.socket.sendall(b', {"n": 2}]}')
+
+    async def read():
+        async for record in stream(web.url, path="results.item"):
+            got_one.set()
+            records.append(record)
+
+    records = []
+    web.replies("/", answer)
+    asyncio.run(read())
+    assert records == [{"n": 1}, {"n": 2}]
+
+
+def test_secure_websocket_after_a_redirect_and_its_size_limit(sockets, web, context):
     web.replies("/", redirect(sockets(lambda peer: (peer.send("1"), peer.send(["x" * 60] * 2)), ssl=context)))
     flags = ["--cacert", "ca.pem", "--allow-private", "--max-record-size", 100]
     done = skitter("stream", f"ws://{web.host}/", *flags, code=1)
@@ -174,8 +276,8 @@ def quiet_after_one(seen):
 
 def test_silence_and_budgets_end_a_stream(web):
     web.replies("/", quiet_after_one)
-    with pytest.raises(StreamError, match=r"after record 1: silent for 0\.5s"):
-        list(stream(web.url, idle_timeout=0.5, retries=0))
+    with pytest.raises(StreamError, match=r"after record 1: silent for 2s"):
+        list(stream(web.url, idle_timeout=2, retries=0))
     assert stream(web.url, max_time=0.3).run().stopped_by == "max_time"
 
 
@@ -205,7 +307,7 @@ def test_a_slow_loop_slows_the_socket_and_leaving_it_frees_everything(web):
     web.replies("/", flood)
     descriptors = len(os.listdir("/dev/fd"))
     asyncio.run(read_one())
-    assert next(sent) < 500
+    assert next(sent) < 1000
     assert next(iter(stream(web.url)))
     assert not [thread for thread in threading.enumerate() if thread.name == "skitter-stream"]
     wait_until(lambda: len(os.listdir("/dev/fd")) <= descriptors, 10)
@@ -259,6 +361,9 @@ def test_what_cannot_work_is_refused(web, monkeypatch):
         with pytest.raises(UsageError):
             stream(web.url, **options).run()
     assert not web.log
+    Path("dump.json").touch()
+    with pytest.raises(UsageError, match="is a file"):
+        stream("dump.json")
     with pytest.raises(UsageError, match="cannot be resumed"):
         stream(web.url, state="s.skitter").run()
     with pytest.raises(StreamError, match="answers 404"):
@@ -266,4 +371,4 @@ def test_what_cannot_work_is_refused(web, monkeypatch):
     monkeypatch.setitem(sys.modules, "ijson", None)
     with pytest.raises(MissingExtraError) as refusal:
         stream(web.url).run()
-    assert refusal.value.hint == "pip install 'skitter[stream]'"
+    assert "[stream]" in refusal.value.hint

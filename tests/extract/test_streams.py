@@ -72,13 +72,13 @@ def test_events_follow_the_standard_however_they_are_split():
 
 
 def test_xml_gives_the_same_records_however_it_is_split():
-    body = """\n<?xml version="1.0"?><!DOCTYPE r SYSTEM "r.dtd"><r xmlns:n="urn:n"><head/><list>
+    body = """\n<?xml version="1.0"?><!DOCTYPE r SYSTEM "r.dtd"><r xmlns:n="urn:n"><head>no</head><list>no
         <n:item id="1"><t>茶 &amp; &uuml;</t><t><![CDATA[<b>]]></t><p c="€">2</p></n:item>
-        <item>plain</item><item><item/></item></list></r>"""
+        <item>plain</item><item>a<item/>b</item>no</list></r>"""
     expected = [
         {"@id": "1", "t": ["茶 & ü", "<b>"], "p": {"@c": "€", "#text": "2"}},
         {"#text": "plain"},
-        {"item": ""},
+        {"item": "", "#text": "ab"},
     ]
     for pieces in splits(body.encode()):
         assert parse("xml", pieces, "list/item") == (expected, None)
@@ -89,6 +89,7 @@ def test_xml_gives_the_same_records_however_it_is_split():
     [
         ("json", '[{"a": 1}, {"a": oops}]', "malformed JSON"),
         ("json", '[{"a": 1}, {"a": 2', "at byte 18"),
+        ("json", '[{"a": 1}, 12', "at byte 13"),
         ("json", '[{"a": 1}, 1e99999999999999999999]', "malformed JSON"),
         ("json", '[{"a": 1}, ' + "[" * 300, "nested"),
         ("json", '[{"a": 1}, "' + "x" * 3000 + '"]', "larger than"),
@@ -102,7 +103,7 @@ def test_xml_gives_the_same_records_however_it_is_split():
         ("xml", "<r><i/><!--" + "x" * 3000, "larger than"),
         ("xml", "<r><i/>" + "<i>" * 300, "nested"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_fault_comes_after_the_records_before_it(protocol, body, fault):
     for pieces in splits(body.encode()):

@@ -23,7 +23,7 @@ from skitter._fetch.streams.dialer import Dialer, as_http
 from skitter._rules.delivery import Record
 from skitter._rules.errors import UsageError
 from skitter._rules.settings import Settings
-from skitter._rules.text import redact
+from skitter._rules.text import printable, redact
 from skitter._rules.urls import login_in, origin_of, seed_url
 from skitter._store.cursors import Position
 from skitter._store.database import Access, connect
@@ -52,6 +52,12 @@ class Address:
     def __init__(self, typed: str, settings: Settings) -> None:
         if not isinstance(typed, str):
             raise UsageError(f"a stream needs one URL, not {type(typed).__name__}")
+        # With no scheme, dump.json would be looked up as a host.
+        if os.path.isfile(typed):
+            raise UsageError(
+                f"{printable(typed)} is a file, and a stream needs a URL",
+                "if it is also a host's name, put https:// before it",
+            )
         web = as_http(typed.strip())
         self.url, self.login = seed_url(web), login_in(web)
         is_socket = web != typed.strip()

@@ -126,6 +126,8 @@ class Source:
         status, is_socket = connection.status, self.protocol == WEBSOCKET
         if not (status == 101 if is_socket else 200 <= status < 300):
             instead = ", not with a WebSocket" if is_socket else ""
+            if status == 426 and not is_socket:
+                instead = "; a WebSocket's URL starts with ws:// or wss://"
             raise PageError(Reason.HTTP_STATUS, f"the server answers {status}{instead}")
         if is_socket:
             batches = WebSocket(connection, self._settings.max_record_size).messages(self._settings.send)

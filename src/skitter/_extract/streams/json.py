@@ -95,14 +95,18 @@ class JsonValues:
         start, self._fed = self._fed, self._fed + len(data)
         if start < len(BOM_UTF8):
             data = data.lstrip(BOM_UTF8)
-        fault = None
+        fault = whole = None
         try:
             if data:
                 self._parser.send(data)
+            whole = len(self._events)
             if last:
                 self._parser.close()
         except self._faults as error:
-            if isinstance(error, SystemError):
+            if whole is not None:
+                # A number that the body was cut in may have lost digits.
+                del self._events[whole:]
+            elif isinstance(error, SystemError):
                 # An integer too long for Python. ijson leaves an event with no value, and reading it crashes.
                 del self._events[-1:]
             place = f"between bytes {start:,} and {self._fed:,}" if data else f"at byte {self._fed:,}"

@@ -18,7 +18,9 @@ class Elements:
         self._limit = limit
         self._path = path.strip("/").split("/") if path else None
         self._around: list[str] = []
-        self._building: list[tuple[dict[str, Any], list[str]]] = []
+        # Each open element of the record: its fields, and where in `_texts` its own text begins.
+        self._building: list[tuple[dict[str, Any], int]] = []
+        self._texts: list[str] = []
         self._done: list[dict[str, Any]] = []
         self._fed = self._blank_lines = 0
         # Where the open record or DOCTYPE began.
@@ -27,11 +29,11 @@ class Elements:
         parser.buffer_text = parser.specified_attributes = True
         parser.StartElementHandler = self._start
         parser.EndElementHandler = self._end
-        parser.CharacterDataHandler = self._text
+        parser.CharacterDataHandler = add_text = self._texts.append
         parser.StartDoctypeDeclHandler = self._start_doctype
         parser.EndDoctypeDeclHandler = self._end_doctype
         parser.EntityDeclHandler = _refuse_entity
-        parser.SkippedEntityHandler = lambda name, _: self._text(html5.get(f"{name};", f"&{name};"))
+        parser.SkippedEntityHandler = lambda name, _: add_text(html5.get(f"{name};", f"&{name};"))
         if hasattr(parser, "SetReparseDeferralEnabled"):
             # Otherwise a complete record may wait for bytes that a slow stream sends much later.
             parser.SetReparseDeferralEnabled(False)
@@ -53,6 +55,8 @@ class Elements:
             fault = StreamError("the XML's encoding is not UTF-8, UTF-16 or one of a byte a character")
         except StreamError as error:
             fault = error
+        if not self._building:
+            self._texts.clear()
         done, self._done = self._done, []
         yield from done
         if fault:
@@ -71,31 +75,32 @@ class Elements:
                     raise too_deep()
                 return
             self._began = self._parser.CurrentByteIndex
+            self._texts.clear()
         # Repeats become lists, so an element can make two levels.
         elif len(self._building) >= MAX_DEPTH // 2:
             raise StreamError(f"a record has elements nested more than {MAX_DEPTH // 2} deep")
-        self._building.append(({f"@{k}": v for k, v in attributes.items()} if attributes else {}, []))
+        fields = {f"@{key}": value for key, value in attributes.items()} if attributes else {}
+        self._building.append((fields, len(self._texts)))
 
     def _is_record(self, name: str) -> bool:
         if self._path is None:
             return len(self._around) == 1
+        if not name.endswith(self._path[-1]):
+            return False
         names = [*self._around, name][-len(self._path) :]
         return len(names) == len(self._path) and all(
             wanted in (found, found.rpartition(":")[2])
             for wanted, found in zip(self._path, names, strict=True)
         )
 
-    def _text(self, text: str) -> None:
-        if self._building:
-            self._building[-1][1].append(text)
-
     def _end(self, name: str) -> None:
         building = self._building
         if not building:
             self._around.pop()
             return
-        fields, texts = building.pop()
-        text = "".join(texts).strip(" \t\r\n")
+        fields, mark = building.pop()
+        text = "".join(self._texts[mark:]).strip(" \t\r\n")
+        del self._texts[mark:]
         if text and (fields or not building):
             fields["#text"] = text
         if not building:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import select
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -29,7 +29,7 @@ class WebSocket:
         self._farewell = self._ping = b""
         self._closed = False
 
-    def messages(self, greetings: Sequence[str]) -> Iterator[list[dict[str, Any]]]:
+    def messages(self, greetings: Sequence[str]) -> Generator[list[dict[str, Any]], None, None]:
         """Batches of messages, until the server closes normally."""
         try:
             for greeting in greetings:
@@ -39,7 +39,7 @@ class WebSocket:
                 batch: list[dict[str, Any]] = []
                 try:
                     drained = self._read_into(batch)
-                except (pycurl.error, StreamError):
+                except (pycurl.error, PageError, StreamError):
                     yield batch
                     raise
                 if batch:
@@ -47,8 +47,9 @@ class WebSocket:
                 elif drained:
                     self._wait(select.POLLIN)
         except pycurl.error as error:
-            cut = error.args[0] == pycurl.E_GOT_NOTHING
-            raise PageError(Reason.NETWORK, "the connection was cut" if cut else error.args[1]) from None
+            code, message = error.args[0], str(error.args[-1])
+            cut = code == pycurl.E_GOT_NOTHING
+            raise PageError(Reason.NETWORK, "the connection was cut" if cut else message) from None
         finally:
             with suppress(pycurl.error, BlockingIOError):
                 self._handle.ws_close(_NORMAL)
@@ -97,7 +98,9 @@ class WebSocket:
         self._ping += data
         if not left:
             ping, self._ping = self._ping, b""
-            self._send(ping, pycurl.WS_PONG)
+            # The server may be gone, with messages of its still unread. The next read tells.
+            with suppress(pycurl.error):
+                self._send(ping, pycurl.WS_PONG)
 
     def _judge_farewell(self) -> None:
         code = int.from_bytes(self._farewell[:2]) or _NORMAL
