@@ -334,6 +334,14 @@ def test_a_loop_goes_on_where_it_was_left(web, state):
     assert numbers(stream(web.url, state=state, fresh=True, max_items=1)) == [1]
 
 
+def test_a_stream_state_is_not_taken_for_a_crawl(web, state):
+    events(web, 3)
+    stream(web.url, state=state, max_items=1).run()
+    for words in (["crawl", web.url], ["status"], ["report"]):
+        assert "holds a stream, not a crawl" in skitter(*words, "--state", state, code=2).stderr
+    assert numbers(stream(web.url, state=state)) == [2, 3]
+
+
 def test_the_state_drops_what_is_delivered_and_so_never_empties_a_file(web):
     events(web, 9)
     options = {"state": "s.skitter", "output": "out.jsonl", "max_items": 3}

@@ -4,8 +4,10 @@ import gzip
 import json
 import os
 import signal
+import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -228,32 +230,71 @@ def test_a_page_that_hangs_or_nags_fails_alone(web):
     assert fate(web, "/loop")["reason"] == "render"
 
 
-def browsers_of(process):
-    lines = {pid: Path(f"/proc/{pid}/cmdline") for pid in command.descendants(process.pid)}
-    return [pid for pid, line in lines.items() if line.exists() and b"debugging-pipe" in line.read_bytes()]
+def test_tabs_are_bounded_and_recycled(web, monkeypatch):
+    monkeypatch.setattr("skitter._fetch.browser.chromium.PAGES_PER_TAB", 2)
+    paths = ["/a", "/b", "/c"]
+    for path in paths:
+        app(web, path, "say(sessionStorage.uses = +(sessionStorage.uses ?? 0) + 1)")
+    pages = crawl([web.origin + path for path in paths], tabs=1)
+    assert sorted(page.markdown.strip() for page in pages.values()) == ["1", "1", "2"]
 
 
-def test_a_browser_that_dies_is_replaced(web):
+def test_chromium_opens_no_connection_of_its_own(web, tmp_path):
+    """Hints like these bypass interception, as the browser's own services do."""
+    wrapper = tmp_path / "logging-chromium"
+    wrapper.write_text(f'#!/bin/sh\nexec chromium --log-net-log={tmp_path}/net.json "$@" 2>/dev/null\n')
+    wrapper.chmod(0o755)
+    hints = "".join(f'<link rel={rel} href="{web.url}hint">' for rel in ("preconnect", "prefetch"))
+    rules = json.dumps({kind: [{"urls": ["/guess"]}] for kind in ("prefetch", "prerender")})
+    app(web, "/", "say('Built')", f"{hints}<script type=speculationrules>{rules}</script>")
+    assert "Built" in crawl(web.url, browser=str(wrapper))["/"].markdown
+    assert web.paths == ["/"]
+    # The browser is killed, so its log is cut off: a line of constants, then one event a line.
+    constants, _, *lines, _ = (tmp_path / "net.json").read_text().split("\n")
+    kinds = json.loads(constants.rstrip(",") + "}")["constants"]["logEventTypes"]
+    logged = {json.loads(line.rstrip(","))["type"] for line in lines}
+    assert logged
+    assert not logged & {kinds[name] for name in ("TCP_CONNECT_ATTEMPT", "UDP_BYTES_SENT", "DNS_TRANSACTION")}
+
+
+def processes_of(process, mark):
+    found = []
+    for pid in command.descendants(process.pid):
+        with suppress(OSError):
+            if mark in Path(f"/proc/{pid}/cmdline").read_bytes():
+                found.append(pid)
+    return found
+
+
+@pytest.mark.parametrize("mark", [b"--remote-debugging-pipe", b"--type=renderer"])
+def test_a_browser_or_tab_that_dies_is_replaced(web, mark):
     app(web, "/", "fetch('/slow').then(r => r.text()).then(say)")
-    web.replies("/slow", Reply(wait=30), Reply(body="Second try"))
+    killed = threading.Event()
+    web.replies("/slow", lambda seen: killed.wait(60) and Reply(body="First try"), Reply(body="Second try"))
     process = command.start("crawl", web.url, "--render", "always", "-o", "pages.jsonl")
     command.wait_until(lambda: web.seen("/slow"))
-    os.kill(browsers_of(process)[0], signal.SIGKILL)
+    for pid in processes_of(process, mark):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    killed.set()
     assert "Traceback" not in process.communicate()[1]
     assert "Second try" in command.rows("pages.jsonl")[0]["markdown"]
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_no_chromium_outlives_the_crawl_and_no_half_page_is_kept(web, how):
+@pytest.mark.parametrize(
+    ("kill", "how"), [(os.kill, signal.SIGTERM), (os.kill, signal.SIGKILL), (os.killpg, signal.SIGKILL)]
+)
+def test_no_chromium_outlives_the_crawl_and_no_half_page_is_kept(web, kill, how):
     web.page("/", ["/loop", "/slow"])
     app(web, "/loop", "fetch('/begun').then(() => { while (true) {} })")
-    app(web, "/slow", "for (let n = 0; n < 50; n++) fetch('/part' + n)")
-    process = command.start("crawl", web.url, "--render", "auto", "--state", "s.skitter")
+    app(web, "/slow", "for (let n = 0; n < 200; n++) fetch('/part' + n)")
+    words = "crawl", web.url, "--render", "auto", "--state", "s.skitter"
+    process = command.start(*words, start_new_session=True)
     command.wait_until(lambda: web.seen("/begun") and web.seen("/part5"))
     children = command.descendants(process.pid)
-    process.send_signal(how)
-    assert "Traceback" not in process.communicate(timeout=15)[1]
-    command.wait_until(lambda: not any(map(command.is_alive, children)), 15)
+    kill(process.pid, how)
+    assert "Traceback" not in process.communicate(timeout=30)[1]
+    command.wait_until(lambda: not any(map(command.is_alive, children)), 30)
     assert fate(web, "/loop")["outcome"] == fate(web, "/slow")["outcome"] == "queued"
 
 
@@ -282,3 +323,11 @@ def test_a_missing_or_broken_browser_gives_the_install_line(web, tmp_path):
     )
     broken = command.skitter("crawl", web.url, "--render", "always", "--browser", "false", code=1)
     assert "apt install chromium" in broken.stderr
+
+
+def test_a_missing_extra_gives_the_install_line(web, monkeypatch):
+    monkeypatch.setitem(sys.modules, "playwright.async_api", None)
+    with pytest.raises(skitter.SkitterError) as caught:
+        skitter.crawl(web.url, render="auto").run()
+    assert "[browser]" in caught.value.hint
+    assert not web.log

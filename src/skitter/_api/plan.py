@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -11,9 +10,9 @@ from typing import Any
 from skitter._engine.costs import usable_cores
 from skitter._rules.capacity import PAGES_A_HOST, Plan, Workload, estimate
 from skitter._rules.settings import Settings, layered
-from skitter._store.database import Access, connect
 from skitter._store.reader import Reader
 from skitter._views.measurements import measure
+from skitter._views.states import open_crawl
 
 
 def plan(
@@ -27,7 +26,7 @@ def plan(
     work = Workload(pages=pages, hosts=max(1, pages // PAGES_A_HOST), cores=usable_cores())
     measured: list[str] = []
     if settings.state:
-        with closing(connect(os.path.expanduser(settings.state), settings.name, Access.READ)) as db:
+        with closing(open_crawl(settings.state, settings.name)) as db:
             reader = Reader(db)
             work, measured = measure(reader, work)
             settings = layered(Settings(**reader.facts().settings), settings)

@@ -6,16 +6,15 @@ import os
 from contextlib import closing
 
 from skitter._outputs.paths import check_file
-from skitter._store.database import Access, connect
 from skitter._store.reader import Reader
 from skitter._views.report.figures import full_figures
 from skitter._views.report.page import page_of
-from skitter._views.states import only_state
+from skitter._views.states import open_crawl
 
 
 def report(state: str | os.PathLike[str] | None = None, *, name: str = "default") -> str:
     """The page as text. It needs no network, and works while the crawl runs."""
-    with closing(connect(os.path.expanduser(state) if state else only_state(), name, Access.READ)) as db:
+    with closing(open_crawl(state, name)) as db:
         return page_of(full_figures(Reader(db)))
 
 

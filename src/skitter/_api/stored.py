@@ -14,14 +14,13 @@ from skitter._rules.delivery import Destination
 from skitter._rules.errors import UsageError
 from skitter._rules.fields import DEFAULT_FIELDS, KINDS, choose_fields
 from skitter._rules.settings import Settings, suggest
-from skitter._store.database import Access, connect
 from skitter._store.reader import Reader
 from skitter._views.broken import unchecked_links
 from skitter._views.explain import Explanation, explain
 from skitter._views.export import export, pages_of, rows_of
 from skitter._views.pages import EVERY_PART
 from skitter._views.selection import Moment, Selection, moment_of, refuse_misfits, refuse_unkept
-from skitter._views.states import only_state
+from skitter._views.states import open_crawl
 from skitter._views.status import Status, status_of
 
 Target: TypeAlias = str | os.PathLike[str]
@@ -32,9 +31,7 @@ class Stored:
     """A stored crawl. Pages and changes come as `Page`; the other kinds as dicts."""
 
     def __init__(self, state: str | os.PathLike[str] | None, name: str) -> None:
-        self._reader = Reader(
-            connect(os.path.expanduser(state) if state else only_state(), name, Access.READ)
-        )
+        self._reader = Reader(open_crawl(state, name))
 
     def __enter__(self) -> Self:
         return self

@@ -22,13 +22,18 @@ class Command(NamedTuple):
     # A module of this package. Its `arguments(parser)` adds what is not a setting, and its
     # `run(arguments, settings)` returns the exit code.
     module: str
+    # Settings that have no default here, each with the help that fits this command.
+    without_default: tuple[tuple[str, str], ...] = ()
 
     def load(self) -> Any:
         return import_module(f"{__package__}.{self.module}")
 
     @property
     def own_settings(self) -> list[Setting]:
-        return [s for s in SETTINGS.values() if s.name in self.settings or s.group in self.settings]
+        own = {s.name: s for s in SETTINGS.values() if s.name in self.settings or s.group in self.settings}
+        for name, text in self.without_default:
+            own[name] = own[name]._replace(default=None, help=text)
+        return list(own.values())
 
 
 def add_flags(parser: argparse.ArgumentParser, settings: Iterable[Setting]) -> None:

@@ -65,6 +65,14 @@ COMMANDS = {
         skitter stream https://example.com/dump.json.gz --path results.item -o dump.parquet""",
         (*_STATE, "fresh", "Streams", "max_time", *_SENDING, "fields", "output", "format", *_LOGGING),
         "stream",
+        (
+            (
+                "state",
+                "A SQLite file or a postgresql:// URL, so that the next run goes on from the last event.",
+            ),
+            ("timeout", "Longest time for one connection."),
+            ("max_size", "Most decoded bytes from one connection."),
+        ),
     ),
     "plan": Command(
         "Estimate the time, bandwidth, disk and machines for a crawl",

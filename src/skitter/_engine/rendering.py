@@ -28,7 +28,7 @@ from skitter._fetch.client import Client
 from skitter._rules.errors import OutputError
 from skitter._rules.packing import unpack
 from skitter._rules.payoff import SURVEY, Payoff, gains
-from skitter._rules.reasons import Outcome, PageError, Reason
+from skitter._rules.reasons import PageError
 from skitter._rules.text import printable, redact
 from skitter._rules.work import Content, Job, Parsed, Visit
 
@@ -130,7 +130,7 @@ class Rendering:
             self._visits.under_way -= 1
         elif rendered.location:
             self._learn(host, plain, True)
-            self._redirect(host, visit, rendered.location)
+            self._visits.navigated(host, visit, rendered.location)
         else:
             if rendered.picture and self._settings.screenshots:
                 _save_picture(self._settings.screenshots, job.url, rendered.picture)
@@ -139,20 +139,13 @@ class Rendering:
             visit.rendered = True
             self._visits.parsers.submit(replace(job, head=head, body=rendered.html, rendered=True), ticket)
 
-    def _redirect(self, host: Host, visit: Visit, location: str) -> None:
-        visit.task.attempts += 1
-        if visit.task.hops >= self._settings.max_redirects:
-            self._visits.parsed((host, visit), Parsed(reason=Reason.TOO_MANY_REDIRECTS))
-        else:
-            visit.outcome, visit.location = Outcome.REDIRECTED, location
-            self._visits.parsed((host, visit), Parsed())
-
     def _learn(self, host: Host, plain: Parsed, paid: bool) -> None:
         if plain.detail:
             self._payoff(host).learn(plain.detail, paid)
 
     def _payoff(self, host: Host) -> Payoff:
-        payoff = self._payoffs[host.name] = self._payoffs.pop(host.name, None) or Payoff()
+        payoff = self._payoffs.pop(host.name, None) or Payoff()
+        self._payoffs[host.name] = payoff
         if len(self._payoffs) > _MOST_HOSTS:
             del self._payoffs[next(iter(self._payoffs))]
         return payoff

@@ -32,6 +32,7 @@ from skitter._store.database import Access, Database, connect
 from skitter._store.frontier import Frontier
 from skitter._store.ledger import Facts, read_counts, read_facts
 from skitter._store.reader import Reader
+from skitter._store.streams import refuse_stream
 from skitter._views.log import Log
 
 # Of the five seconds that a stop may take: for requests in flight, then for outputs.
@@ -79,6 +80,7 @@ class Run:
         access = Access.CREATE if feed.has_sources else Access.WRITE
         db = connect(self.state, own.name, access, fresh=own.fresh, lease=own.lease)
         self._resources.callback(db.close)
+        refuse_stream(db)
         self.settings = settings = opening.remembered(read_facts(db), own)
         self._lease = settings.lease
         self.targets = Targets(mode, settings, own.fields)

@@ -140,6 +140,16 @@ class Visits:
             visit.outcome = Outcome.SKIPPED if parsed.reason in SKIP_REASONS else Outcome.FAILED
         self._record(host, visit)
 
+    def navigated(self, host: Host, visit: Visit, location: str) -> None:
+        """The page's script sent the browser elsewhere, which counts as a redirect."""
+        self.under_way -= 1
+        visit.task.attempts += 1
+        if visit.task.hops >= self._settings.max_redirects:
+            visit.outcome, visit.reason = Outcome.FAILED, Reason.TOO_MANY_REDIRECTS
+        else:
+            visit.outcome, visit.location = Outcome.REDIRECTED, location
+        self._record(host, visit)
+
     def _record(self, host: Host, visit: Visit) -> None:
         """A commit is hurried when only its links can give the scheduler more to do."""
         within = BATCH_SECONDS

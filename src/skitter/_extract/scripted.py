@@ -39,7 +39,7 @@ def look_of(tree: Document, lacks_wanted: bool = False) -> str | None:
     scripts = [s for s in tree.select("script") if _RUNNABLE.fullmatch((s.attr("type") or "").strip())]
     if not scripts:
         return None
-    texts = [str(text) for text in _TEXT(tree)]  # type: ignore[union-attr]
+    texts = _texts(tree)
     code = " ".join(script.text[:20_000] for script in scripts)
     signs = (
         lacks_wanted,
@@ -59,7 +59,7 @@ def is_shell(tree: Document) -> bool:
     """Whether a page has scripts and next to no text: enough to suggest rendering to the user."""
     if tree.find("script") is None:
         return False
-    return sum(len(str(text).strip()) for text in _TEXT(tree)) < THIN  # type: ignore[union-attr]
+    return sum(len(text.strip()) for text in _texts(tree)) < THIN
 
 
 def check_selector(selector: str) -> None:
@@ -70,6 +70,11 @@ def check_selector(selector: str) -> None:
         raise UsageError(f"--wait-for: {selector!r} is not a CSS selector: {error}", hint) from None
     if re.search(r"::[\w-]+(?:\(.*\))?\s*$", selector):
         raise UsageError(f"--wait-for: {selector!r} can match no element", hint)
+
+
+def _texts(tree: Document) -> list[str]:
+    found = _TEXT(tree)
+    return [str(text) for text in found] if isinstance(found, list) else []
 
 
 def _name(script: Element) -> str:

@@ -28,6 +28,11 @@ class Place(msgspec.Struct):
     retry: float | None = None
 
 
+def refuse_stream(db: Database) -> None:
+    if db.query("SELECT 1 FROM streams LIMIT 1"):
+        raise UsageError(f"{db.label} holds a stream, not a crawl", "only `skitter stream` can use it")
+
+
 class StreamLog:
     def __init__(self, db: Database, url: str, fresh: bool) -> None:
         self._db = db

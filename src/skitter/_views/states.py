@@ -1,12 +1,24 @@
-"""Finding the crawl that a command means when it names none."""
+"""Finding the crawl that a command means, and opening it to read."""
 
 from __future__ import annotations
 
 import os
 
 from skitter._rules.errors import UsageError
+from skitter._store.database import Access, Database, connect
+from skitter._store.streams import refuse_stream
 
 SUFFIX = ".skitter"
+
+
+def open_crawl(state: str | os.PathLike[str] | None, name: str) -> Database:
+    db = connect(os.path.expanduser(state) if state else only_state(), name, Access.READ)
+    try:
+        refuse_stream(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
 
 
 def only_state() -> str:

@@ -33,6 +33,14 @@ _NO_NETWORK = (
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--no-pings",
 )
+_FEATURES_OFF = (
+    # The address bar's pop-ups, which cost each tab a process even in a headless browser.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI",
+    # This list replaces Playwright's, so it repeats what interception and quiet need from that.
+    "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,AvoidCorsURLLoaderRestartOnRedirect,PaintHolding",
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,ThirdPartyStoragePartitioning",
+    "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch",
+)
 
 
 class Chromium:
@@ -93,7 +101,7 @@ class Chromium:
             playwright = await asyncio.shield(self._starting)
             return await playwright.chromium.launch(
                 executable_path=program,
-                args=_NO_NETWORK,
+                args=[*_NO_NETWORK, "--disable-features=" + ",".join(_FEATURES_OFF)],
                 chromium_sandbox=not is_root,
                 handle_sigint=False,
                 timeout=60_000,

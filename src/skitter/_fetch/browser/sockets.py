@@ -41,7 +41,8 @@ class Relay:
             return False
         opened: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._task = asyncio.create_task(self._carry(call, opened))
-        await asyncio.wait([opened, self._task], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [opened, self._task]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         return opened.done() and opened.result()
 
     def close(self) -> None:
@@ -82,7 +83,8 @@ class Relay:
             call.headers += (f"Sec-WebSocket-Protocol: {protocols}",)
         handle = client.new_handle()
         client.aim(handle, call, client.secrets.proxies.choose(call.url, monotonic()))
-        handle.setopt(pycurl.PROTOCOLS_STR, "ws,wss")
+        # pycurl has no flag for ws alone. The scheme is set here, and no redirect is followed.
+        handle.setopt(pycurl.PROTOCOLS, pycurl.PROTO_ALL)
         handle.setopt(pycurl.URL, "ws" + call.url.removeprefix("http"))
         handle.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
         handle.setopt(pycurl.HTTPPROXYTUNNEL, 1)
