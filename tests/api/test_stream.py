@@ -336,7 +336,7 @@ def test_a_loop_goes_on_where_it_was_left(web, state):
 
 def test_a_stream_state_is_not_taken_for_a_crawl(web, state):
     events(web, 3)
-    stream(web.url, state=state, max_items=1).run()
+    assert numbers(stream(web.url, state=state, max_items=1)) == [1]
     for words in (["crawl", web.url], ["status"], ["report"]):
         assert "holds a stream, not a crawl" in skitter(*words, "--state", state, code=2).stderr
     assert numbers(stream(web.url, state=state)) == [2, 3]

@@ -22,7 +22,8 @@ from skitter._store.mirrors import Mirrors
 from skitter._store.page_log import PageLog
 from skitter._store.requeue import Requeue
 
-_FETCHED = "id INTEGER, status INTEGER, at REAL, depth INTEGER, page INTEGER, revisit REAL, attempts INTEGER"
+_FETCHED = """id INTEGER, status INTEGER, detail TEXT, at REAL, depth INTEGER, page INTEGER, revisit REAL,
+    attempts INTEGER"""
 _ENDED = """id INTEGER, purpose TEXT, outcome TEXT, reason TEXT, detail TEXT, status INTEGER, location TEXT,
     at REAL, depth INTEGER, page INTEGER, attempts INTEGER"""
 _HOST = """id INTEGER, ready_at REAL, delay REAL, latency REAL, requests INTEGER, throttled INTEGER,
@@ -99,7 +100,9 @@ class Recorder:
             host.pages += (page is not None) - (task.page is not None)
             if change is Change.NEW and task.purpose == Purpose.PAGE and task.outcome == Outcome.QUEUED:
                 revisit = first_interval(host.changes, host.watched, self._bounds)
-                fetched.append((task.id, visit.status, visit.at, task.depth, page, revisit, task.attempts))
+                fetched.append(
+                    (task.id, visit.status, visit.detail, visit.at, task.depth, page, revisit, task.attempts)
+                )
                 continue
             ended.append(self._ended(visit, page, counts))
             if task.page is not None and (change or visit.outcome is Outcome.FETCHED):
@@ -131,7 +134,7 @@ class Recorder:
         db.execute_each(
             _FETCHED,
             """UPDATE urls SET outcome = 'fetched', due = NULL, location = NULL, status = v.status,
-            visited_at = v.at, visited_depth = v.depth, page = v.page, revisit = v.revisit,
+            detail = v.detail, visited_at = v.at, visited_depth = v.depth, page = v.page, revisit = v.revisit,
             attempts = v.attempts FROM v WHERE urls.id = v.id""",
             fetched,
         )
