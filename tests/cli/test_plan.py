@@ -1,5 +1,7 @@
 import json
 import os
+from dataclasses import asdict
+from datetime import timedelta
 
 import pytest
 from pytest import approx
@@ -33,6 +35,7 @@ def test_a_pilot_gives_its_hosts_and_settings_and_flags_beat_them(new_web, state
     faster = plan("--state", state, "--pages", 240, "--delay", 0, "--latency", "1ms")
     assert faster["seconds"] == approx(40 * 0.2, rel=0.15)
     assert "latency" not in faster["measured"]
+    assert {"hosts", "latency"} & set(library.plan(240, state=state, latency=1).measured) == {"hosts"}
 
 
 def test_a_pilot_gives_its_page_size_and_cpu_time(web, state):
@@ -68,3 +71,32 @@ def test_disk_is_predicted_for_a_crawl_ten_times_larger(web):
 )
 def test_bad_input_is_refused(words, complaint):
     assert complaint in skitter("plan", *words.split(), code=2).stderr
+
+
+def test_python_takes_units_as_the_flags_do():
+    made = library.plan(
+        1e9, days=30, page_size="50KB", latency=timedelta(seconds=1), cpu="20ms", cores=2, delay="1s"
+    )
+    assert (made.pages, made.machines, made.transfer, made.measured) == (10**9, 5, 50 * 10**12, ())
+    words = "--pages 1e9 --days 30 --page-size 50000 --latency 1 --cpu 0.02 --cores 2 --delay 1"
+    assert plan(*words.split()) == asdict(made) | {"measured": []}
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"pages": None},
+        {"pages": 1.5},
+        {"days": 0},
+        {"machines": -1},
+        {"days": 1, "machines": 1},
+        {"latency": "soon"},
+        {"cores": True},
+        {"page_sise": 1},
+        {"settings": {}},
+    ],
+    ids=str,
+)
+def test_python_refuses_bad_input(wrong):
+    with pytest.raises(library.UsageError):
+        library.plan(**{"pages": 10} | wrong)

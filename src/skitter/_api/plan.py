@@ -2,38 +2,88 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
+from skitter._api.configure import configure
 from skitter._engine.costs import usable_cores
-from skitter._rules.capacity import PAGES_A_HOST, Plan, Workload, estimate
+from skitter._rules import values
+from skitter._rules.capacity import DAY, PAGES_A_HOST, Plan, Workload, estimate
+from skitter._rules.errors import UsageError
 from skitter._rules.settings import Settings, layered
 from skitter._store.reader import Reader
 from skitter._views.measurements import measure
 from skitter._views.states import open_crawl
 
+_SMALLEST = 1e-9
+
 
 def plan(
-    pages: int,
-    stated: Mapping[str, Any],
-    settings: Settings,
-    machines: int = 1,
-    deadline: float | None = None,
-) -> tuple[Plan, list[str]]:
-    """The plan, and the names of the inputs that were measured. What is `stated` beats the rest."""
+    pages: float | str,
+    *,
+    days: float | str | None = None,
+    machines: int | str | None = None,
+    hosts: float | str | None = None,
+    page_size: float | str | None = None,
+    latency: float | str | timedelta | None = None,
+    cpu: float | str | timedelta | None = None,
+    cores: int | str | None = None,
+    settings: Settings | None = None,
+    **options: Any,
+) -> Plan:
+    """The time that `pages` take on so many `machines`, or the machines that they need to finish in `days`.
+
+    With `state=`, the inputs that are not given are measured from that crawl. Nothing is fetched.
+    """
+    size = _read("pages", values.count, pages)
+    if size is None:
+        raise UsageError("plan needs the size of the crawl", "pass --pages, as in --pages 1e9")
+    if days is not None and machines is not None:
+        raise UsageError("--days is not allowed with --machines", "give one, and the plan finds the other")
+    allowed, fleet = _read("days", values.number, days), _read("machines", values.count, machines)
+    inputs = {
+        "hosts": _read("hosts", values.count, hosts),
+        "page_size": _read("page-size", values.size, page_size),
+        "latency": _read("latency", values.duration, latency),
+        "cpu": _read("cpu", values.duration, cpu),
+        "cores": _read("cores", values.count, cores),
+    }
+    stated = {name: value for name, value in inputs.items() if value is not None}
+    if stated.get("hosts", 0) > size:
+        raise UsageError("--hosts is more than --pages", "count only the hosts that give a page")
+    work, settings, measured = _starting_point(size, configure(settings, options))
+    made = estimate(_overridden(work, stated), settings, fleet or 1, allowed and allowed * DAY)
+    return replace(made, measured=tuple(name for name in measured if name not in stated))
+
+
+def _read(flag: str, read: values.Reader, value: object) -> Any:
+    if value is None:
+        return None
+    try:
+        amount = read(value)
+    except ValueError as error:
+        raise UsageError(f"--{flag}: {error}") from None
+    if amount < _SMALLEST:
+        raise UsageError(f"--{flag}: must be more than 0")
+    return amount
+
+
+def _starting_point(pages: int, settings: Settings) -> tuple[Workload, Settings, list[str]]:
     work = Workload(pages=pages, hosts=max(1, pages // PAGES_A_HOST), cores=usable_cores())
-    measured: list[str] = []
-    if settings.state:
-        with closing(open_crawl(settings.state, settings.name)) as db:
-            reader = Reader(db)
-            work, measured = measure(reader, work)
-            settings = layered(Settings(**reader.facts().settings), settings)
+    if not settings.state:
+        return work, settings, []
+    with closing(open_crawl(settings.state, settings.name)) as db:
+        reader = Reader(db)
+        work, measured = measure(reader, work)
+        return work, layered(Settings(**reader.facts().settings), settings), measured
+
+
+def _overridden(work: Workload, stated: dict[str, Any]) -> Workload:
     if "hosts" in stated:
         # Further hosts are taken to bring addresses of their own.
         work = replace(work, crowding=work.crowding * min(1, work.hosts / stated["hosts"]))
     if "page_size" in stated:
         work = replace(work, stored=None)
-    work = replace(work, **stated)
-    return estimate(work, settings, machines, deadline), [name for name in measured if name not in stated]
+    return replace(work, **stated)

@@ -78,7 +78,7 @@ COMMANDS = {
         "Estimate the time, bandwidth, disk and machines for a crawl",
         """skitter plan --pages 1e9 --days 30
         skitter plan --pages 1e7 --machines 2 --state pilot.skitter""",
-        (*_STATE, "delay", "host_concurrency", "concurrency", "rate", "max_bandwidth"),
+        (*_STATE, "delay", "host_concurrency", "ip_concurrency", "concurrency", "rate", "max_bandwidth"),
         "plan",
     ),
     "url": Command(

@@ -98,6 +98,8 @@ class Plan:
     database_bytes_per_second: int
     limits: dict[str, float]
     inputs: dict[str, float]
+    # The names of the inputs that came from a stored crawl.
+    measured: tuple[str, ...] = ()
 
 
 def opening_requests(settings: Settings) -> int:
