@@ -7,7 +7,7 @@ import pytest
 
 import skitter as library
 from skitter._rules.packing import pack, unpack
-from support.command import start, wait_until
+from support.command import skitter, start, wait_until
 from support.crawls import QUICK, STATE, crawl, drips
 from support.web import Reply, html, redirect
 
@@ -228,3 +228,12 @@ def test_a_kill_between_an_index_and_its_children(web):
     killed.set()
     assert web.origin + "/a" in crawl(web.url).pages
     assert len(web.seen("/sitemap.xml")) == 1
+
+
+def test_a_robots_txt_that_does_not_unpack_allows_nothing(web):
+    packed = gzip.compress(b"User-agent: *\nDisallow: /\n")
+    web.file("/robots.txt", packed[:-8] + bytes(8), "text/plain", Content_Encoding="gzip")
+    web.page("/")
+    done = skitter("crawl", web.url, "--retries", 1, "--retry-delay", "10ms", code=4)
+    assert "robots.txt: the compressed body is damaged" in done.stderr
+    assert web.paths == []

@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from skitter._rules import values
+from support.command import skitter
 from support.crawls import STATE, crawl
+from support.web import Reply, redirect
 
 HERE = "*:*:127.0.0.1"
 
@@ -99,3 +102,46 @@ def test_the_connect_timeout_ends_a_silent_handshake():
         seed = f"https://127.0.0.1:{silent.getsockname()[1]}/"
         summary = crawl(seed, connect_timeout="200ms", timeout="1h", retries=0).summary
     assert [host.reason for host in summary.postponed] == ["connect"]
+
+
+def test_resolve_takes_a_name_and_port_however_they_are_spelled(web):
+    # Unpinned, a name under .localhost means 127.0.0.1, so no look-up is made either way.
+    web.page("/")
+    seed = f"http://bücher.localhost:{web.port}/"
+    skitter("crawl", seed, "--resolve", f"BÜCHER.localhost:{web.port}:127.0.0.1")
+    assert web.log[0].host == f"xn--bcher-kva.localhost:{web.port}"
+    assert values.address_rule("BÜCHER.test:080:127.0.0.1") == "xn--bcher-kva.test:80:127.0.0.1"
+    refused = skitter("crawl", web.url, "--resolve", "*.site.test:*:127.0.0.1", code=2)
+    assert "neither one host name nor *" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "holds"), [("", "no cookie"), ("127.0.0.1\tFALSE\t/\tFALSE\t1000\ta\tb", "only expired cookies")]
+)
+def test_a_cookie_file_that_logs_nobody_in_is_reported(web, tmp_path, text, holds):
+    web.page("/")
+    (tmp_path / "cookies.txt").write_text(text)
+    assert f"cookies.txt holds {holds}" in skitter("crawl", web.url, "-b", tmp_path / "cookies.txt").stderr
+
+
+def test_a_folder_is_refused_as_the_jar_before_any_request(web, tmp_path):
+    assert "is a folder" in skitter("crawl", web.url, "--cookie-jar", tmp_path, code=2).stderr
+    assert web.log == []
+
+
+def test_a_bad_proxy_variable_is_named(web, monkeypatch):
+    monkeypatch.delenv("https_proxy", raising=False)
+    monkeypatch.setenv("HTTPS_PROXY", f"socks://me:hunter2@{web.host}")
+    said = skitter("crawl", web.url, code=2).stderr
+    assert "bad proxy in $HTTPS_PROXY" in said
+    assert "hunter2" not in said
+
+
+def test_a_seed_that_turns_us_away_gets_the_hint_that_fits(web):
+    web.replies("/", Reply(401))
+    web.replies("/moved", redirect(f"http://localhost:{web.port}/"))
+    assert "if it needs a login" in skitter("crawl", web.url, code=1).stderr
+    assert "check the login" in skitter("crawl", web.url, "-u", "a:b", code=1).stderr
+    moved = skitter("crawl", web.url + "moved", "-u", "a:b", "--resolve", "localhost:*:127.0.0.1", code=1)
+    assert "make this URL the seed" in moved.stderr
+    assert "write the seed with http://" in skitter("crawl", web.host, "--fresh", code=1).stderr

@@ -81,3 +81,30 @@ def test_a_line_that_the_size_limit_cuts_is_left_out():
 )
 def test_robots_tags(values, found):
     assert directives(values, "skitter") & {"noindex", "nofollow"} == found
+
+
+@pytest.mark.parametrize(
+    ("written", "seconds"),
+    [
+        ("10s", 10),
+        ("10 seconds", 10),
+        ("0,5", 0.5),
+        ("5;", 5),
+        ('"3"', 3),
+        ("500ms", 0.5),
+        ("2 min", 120),
+        ("-1", 0),
+        ("30\nUser-agent: *\nCrawl-delay: 1", 30),
+    ],
+)
+def test_crawl_delay_as_sites_write_it(written, seconds):
+    assert Robots(f"User-agent: *\nCrawl-delay: {written}", "skitter").crawl_delay == seconds
+
+
+def test_a_directive_beside_one_with_a_value_counts():
+    assert directives(["noindex max-snippet:-1 nofollow"], "skitter") == {"noindex", "nofollow"}
+
+
+def test_an_agent_with_a_version_is_matched_on_its_name():
+    assert directives(["mybot: noindex"], "MyBot/1.0") == {"noindex"}
+    assert not Robots("User-agent: mybot\nDisallow: /", "MyBot 1.0").allows("http://site.test/a")

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import time
 
 from skitter._fetch.client import Secrets
 from skitter._fetch.proxies import ProxyPool
 from skitter._rules.errors import UsageError
 from skitter._rules.settings import Settings
+
+log = logging.getLogger("skitter")
 
 
 def gather_secrets(settings: Settings) -> Secrets:
@@ -18,13 +22,25 @@ def gather_secrets(settings: Settings) -> Secrets:
         path = os.path.abspath(os.path.expanduser(jar))
         if not os.access(os.path.dirname(path), os.W_OK):
             raise UsageError(f"--cookie-jar: cannot write in {os.path.dirname(path)}")
+        if os.path.isdir(path):
+            raise UsageError(f"--cookie-jar: {path} is a folder", "name a file in it")
         if os.path.isfile(path) and os.path.getsize(path):
             files.append(jar)
     if files:
-        from skitter._inputs.cookie_files import read_cookies
-
-        secrets.cookie_lines = [line for file in files for line in read_cookies(file)]
+        secrets.cookie_lines = [line for file in files for line in _cookies(file, is_jar=file == jar)]
     return secrets
+
+
+def _cookies(path: str, is_jar: bool) -> list[str]:
+    from skitter._inputs.cookie_files import is_expired, read_cookies
+    from skitter._inputs.text_files import describe
+
+    lines = read_cookies(path)
+    # Otherwise the crawl would be logged out, and nothing would say why.
+    if not is_jar and all(is_expired(line, time.time()) for line in lines):
+        holds = "only expired cookies" if lines else "no cookie"
+        log.warning("%s holds %s; export it again", describe(path, "cookie file"), holds)
+    return lines
 
 
 def _proxies(settings: Settings) -> ProxyPool:
@@ -40,13 +56,14 @@ def _proxies(settings: Settings) -> ProxyPool:
         return ProxyPool({})
     from skitter._inputs.proxy_lists import parse_proxy
 
-    by_scheme = {scheme: (parse_proxy(proxy),) for scheme, proxy in found.items() if proxy}
-    return ProxyPool(dict(by_scheme), _variable("no_proxy").replace(",", " ").split())
+    by_scheme = {scheme: (parse_proxy(os.environ[name], name),) for scheme, name in found.items() if name}
+    bypass = os.environ.get(_variable("no_proxy"), "")
+    return ProxyPool(dict(by_scheme), bypass.replace(",", " ").split())
 
 
 def _variable(name: str) -> str:
+    """The spelling of `name` that is in force, or "" if it has no value."""
     # Under CGI, HTTP_PROXY is a header that the visitor chose.
-    upper = (
-        "" if name == "http_proxy" and "REQUEST_METHOD" in os.environ else os.environ.get(name.upper(), "")
-    )
-    return os.environ.get(name, upper)
+    if name not in os.environ and not (name == "http_proxy" and "REQUEST_METHOD" in os.environ):
+        name = name.upper()
+    return name if os.environ.get(name) else ""

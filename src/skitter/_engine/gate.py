@@ -6,7 +6,6 @@ import asyncio
 import logging
 import random
 from collections.abc import Callable
-from contextlib import suppress
 from math import inf
 
 from skitter._engine.host import NO_ROBOTS, Door, Host, Refusal
@@ -204,9 +203,10 @@ class Gate:
                 cause = f"{first}: {response.detail or fault}" if fault else f"{first} answers {status}"
                 asked = None if fault else http.retry_after(response.head, self._clock())
                 raise _UnavailableError(cause, asked)
+            body = _decoded(response, first) if 200 <= status < 300 else None
             self._roster.recover(host, self._clock())
-            if 200 <= status < 300:
-                return robots.robots_text(_decoded(response))
+            if body is not None:
+                return robots.robots_text(body)
             target = resolve(url, http.location(response.head)) if status in http.REDIRECTS else None
             if target is None:
                 break
@@ -226,16 +226,19 @@ class _UnavailableError(PageError):
         self.asked = asked
 
 
-def _decoded(response: Response) -> bytes:
-    """As much as unpacks, up to the limit."""
+def _decoded(response: Response, url: str) -> bytes:
+    """As much as unpacks, up to the limit. A file of which nothing does is not one that allows everything."""
     from skitter._rules.codings import Decoder
 
     body = bytearray()
-    with suppress(PageError):
+    try:
         for chunk in Decoder(http.header(response.head, "content-encoding")).feed(response.body, last=True):
             body += chunk
             if len(body) >= robots.LARGEST_FILE:
                 break
+    except PageError as error:
+        if not body:
+            raise _UnavailableError(f"{url}: {error}", None) from None
     return bytes(body)
 
 

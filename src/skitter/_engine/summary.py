@@ -9,6 +9,7 @@ from itertools import islice
 from skitter._engine.opening import Mode
 from skitter._rules.reasons import Outcome, Reason
 from skitter._rules.settings import Settings
+from skitter._rules.urls import host_of
 from skitter._store.ledger import Counts
 from skitter._store.reader import Reader, UrlRow
 from skitter._views.status import Status, status_of
@@ -54,7 +55,7 @@ def summarise(
 
         notes += never_matched(settings, {name[8:] for name in counts if name.startswith("matched:")})
     is_empty = not status.pages and not status.items and not counts["last_page"] and stopped_by != "stop"
-    problem, hint = _why_none(reader, status) if is_empty else (None, None)
+    problem, hint = _why_none(reader, settings, status) if is_empty else (None, None)
     changes = reader.changes(reader.facts().reported) if mode is Mode.REFRESH else ()
     return Summary(
         **vars(status),
@@ -69,10 +70,10 @@ def summarise(
     )
 
 
-def _why_none(reader: Reader, status: Status) -> tuple[str, str | None]:
+def _why_none(reader: Reader, settings: Settings, status: Status) -> tuple[str, str | None]:
     ended = next(reader.urls("u.seed = 1 AND u.reason IS NOT NULL"), None)
     if ended and ended.reason:
-        return _told(ended), Reason(ended.reason).hint or None
+        return _told(ended), _way_in(ended, settings) or Reason(ended.reason).hint or None
     for host in status.postponed:
         return f"{host.host}: {host.detail}", Reason(
             host.reason
@@ -82,6 +83,19 @@ def _why_none(reader: Reader, status: Status) -> tuple[str, str | None]:
     if other := next(reader.urls("u.reason IS NOT NULL"), None):
         return _told(other), Reason(str(other.reason)).hint or None
     return ("the seeds lead to no page" if reader.counts()["last_url"] else "there is no valid seed"), None
+
+
+def _way_in(seed: UrlRow, settings: Settings) -> str | None:
+    """What to try when a seed, or the place where it lands, turns us away."""
+    if seed.reason == Reason.TLS and "wrong version number" in (seed.detail or ""):
+        return "this port does not speak https; write the seed with http://"
+    if seed.status not in (401, 403):
+        return None
+    if not (settings.user or settings.header or settings.cookie):
+        return "if it needs a login, pass -u, -b or -H"
+    if seed.via and host_of(seed.via) != host_of(seed.url):
+        return "-u, -H and -b NAME=VALUE do not follow a redirect to another host; make this URL the seed"
+    return "check the login, cookies or headers that you gave"
 
 
 def _told(row: UrlRow) -> str:

@@ -42,6 +42,10 @@ def read_cookies(path: str) -> list[str]:
     return cookies
 
 
+def is_expired(line: str, now: float) -> bool:
+    return 0 < int(line.split("\t")[4]) <= now
+
+
 def write_cookies(path: str, lines: Iterable[str]) -> None:
     """Replace the file in one step, readable by its owner alone."""
     text = "".join(f"{line}\n" for line in ["# Netscape HTTP Cookie File", *lines])

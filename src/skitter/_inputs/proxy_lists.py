@@ -9,7 +9,7 @@ from skitter._inputs.text_files import describe, read_text, tidy
 from skitter._rules.errors import UsageError
 
 _WHAT = "proxy list"
-_HINT = "write [scheme://][user:password@]host:port, or host:port:user:password"
+_HINT = "write host:port, user:password@host:port or host:port:user:password, with any scheme in front"
 _SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
 _HOST = r"(?P<host>\[[\da-fA-F:.]+\]|[\w.-]+)"
 _URL_FORM = re.compile(rf"(?:(?P<user>[^:]*)(?::(?P<password>.*))?@)?{_HOST}(?::(?P<port>\d{{1,9}}))?/?")
@@ -17,11 +17,14 @@ _VENDOR_FORM = re.compile(rf"{_HOST}:(?P<port>\d{{1,5}}):(?P<user>[^:]+):(?P<pas
 _HEADING = re.compile(r"(?i)proxy|proxies|(?:proxy[ _])?url|(?:host|ip):port(?::user\w*:pass\w*)?")
 
 
-def parse_proxy(text: str) -> str:
+def parse_proxy(text: str, variable: str | None = None) -> str:
     """A proxy URL. With no scheme it is http; with no port, libcurl's default applies."""
     try:
         return _normalise(tidy(text))
     except UsageError as error:
+        if variable:
+            hint = "correct the variable, or pass -x none to ignore it"
+            raise UsageError(f"bad proxy in ${variable}: {error}", hint) from None
         raise UsageError(f"bad proxy: {error}", _HINT) from None
 
 

@@ -16,8 +16,11 @@ _LINE_BREAK = re.compile(r"\r\n?|\n")
 _AGENT_LINE = re.compile(r"\s*user[- ]?agent\s*[:\s]\s*(\*(?!\S)|[\w-]*)", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 _RULE_LINE = re.compile(r"\s*(?:allow|dis\w+|diasllow|crawl[- ]delay)\s*[:\s]", re.IGNORECASE)
+# No standard gives its form, and sites write "10s" and "0,5" too.
+_DELAY_LINE = re.compile(r"""\s*crawl[- ]delay[:\s"']+(\d*[.,]?\d+(?:e\d+)?)\s*(ms|mi)?""", re.IGNORECASE)
+_DELAY_UNITS = {"": 1, "ms": 0.001, "mi": 60}
 _SITEMAP_LINE = re.compile(r"\s*site-?maps?\s*:\s*(\S+)", re.IGNORECASE)
-_VALUED_DIRECTIVES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
+_VALUED_DIRECTIVE = re.compile(r"(?:max-(?:snippet|image-preview|video-preview)|unavailable_after)\s*:\s*\S*")
 
 
 def robots_text(body: bytes) -> str:
@@ -41,18 +44,28 @@ class Robots:
     def __init__(self, text: str, agent: str) -> None:
         lines = [line.partition("#")[0] for line in _LINE_BREAK.split(text)]
         self.sitemaps = [match[1] for line in lines if (match := _SITEMAP_LINE.match(line))]
-        own = _group(lines, agent.partition("/")[0].lower())
+        own = _group(lines, _token(agent))
         rules = _group(lines, "*") if own is None else own
-        self.crawl_delay = 0.0
+        self.crawl_delay = _longest_delay(rules or ())
         self._rules = None
         if rules:
             from protego import Protego
 
             self._rules = Protego.parse("\n".join(["user-agent: *", *rules]))
-            self.crawl_delay = min(self._rules.crawl_delay("*") or 0.0, LONGEST_PAUSE)
 
     def allows(self, url: str) -> bool:
         return self._rules is None or self._rules.can_fetch(url.partition("#")[0], "*")
+
+
+def _token(agent: str) -> str:
+    """The name that a site would use for an agent such as "MyBot/1.0"."""
+    return re.split(r"[/\s]", agent, maxsplit=1)[0].lower()
+
+
+def _longest_delay(rules: Iterable[str]) -> float:
+    matches = filter(None, map(_DELAY_LINE.match, rules))
+    delays = (float(m[1].replace(",", ".")) * _DELAY_UNITS[(m[2] or "").lower()] for m in matches)
+    return min(max(delays, default=0.0), LONGEST_PAUSE)
 
 
 def _group(lines: list[str], agent: str) -> list[str] | None:
@@ -79,9 +92,9 @@ def directives(values: Iterable[str], agent: str) -> set[str]:
     for value in values:
         applies = True
         for part in value.lower().replace(";", ",").split(","):
-            name, colon, rest = (word.strip() for word in part.partition(":"))
-            if colon and name not in _VALUED_DIRECTIVES and " " not in name:
-                applies = name in (agent.lower(), "*", "robots")
+            name, colon, rest = (word.strip() for word in _VALUED_DIRECTIVE.sub("", part).partition(":"))
+            if colon and " " not in name:
+                applies = name in (_token(agent), "*", "robots")
                 name, colon, _ = rest.partition(":")
             if applies and not colon:
                 found.update(name.split())

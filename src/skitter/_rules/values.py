@@ -57,7 +57,7 @@ def count(value: Any) -> int:
 def rate(value: Any) -> float:
     """Events a second, from `5`, `5/s` or `300/m`."""
     amount, _, period = str(value).partition("/")
-    seconds = duration(period if period[:1].isdigit() else f"1{period}")
+    seconds = duration(period) if period[:1].isdigit() else _SECONDS.get(period.strip().lower())
     if not seconds:
         raise ValueError(f"{value!r} is not a rate such as 5 or 300/m")
     return number(amount) / seconds
@@ -178,7 +178,15 @@ def address_rule(value: Any) -> str:
     if not match:
         raise ValueError(f"{value!r} is not of the form HOST:PORT:ADDRESS")
     addresses = (str(ip_address(address.strip("[]"))) for address in match[3].split(","))
-    return f"{match[1].lower()}:{match[2]}:{','.join(addresses)}"
+    host, port = match[1].lower(), match[2]
+    # A rule that is spelled otherwise than in a URL would never match, and the real host would be crawled.
+    if not host.isascii():
+        import ada_url
+
+        host = ada_url.idna_to_ascii(host).decode()
+    if host != "*" and not re.fullmatch(r"[\w.-]+", host):
+        raise ValueError(f"{match[1]!r} is neither one host name nor *")
+    return f"{host}:{port if port == '*' else int(port)}:{','.join(addresses)}"
 
 
 def low_speed(value: Any) -> str:

@@ -153,6 +153,8 @@ def _note(row: UrlRow) -> str | None:
 
 
 def _hint(reason: Reason | None, row: UrlRow | None) -> str | None:
+    if row and row.purpose == Purpose.GUESS and row.outcome == Outcome.FAILED:
+        return "this was only a guess at a sitemap, and counts as no failure"
     if reason and reason.hint:
         return reason.hint
     if reason is Reason.EXCLUDED:
