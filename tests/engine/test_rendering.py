@@ -331,3 +331,28 @@ def test_a_missing_extra_gives_the_install_line(web, monkeypatch):
         skitter.crawl(web.url, render="auto").run()
     assert "[browser]" in caught.value.hint
     assert not web.log
+
+
+def test_a_redirected_module_imports_from_where_it_ended(web):
+    web.replies("/", Reply(body='<!DOCTYPE html><main></main><script type="module" src="/lib"></script>'))
+    web.replies("/lib", redirect("/lib@2/dist/index.js"))
+    code = """import {a} from "./a.js"; import'../b.js'; const {c} = await import("./c.js");
+              document.querySelector("main").append([a, b, c].join(" "))"""
+    web.file("/lib@2/dist/index.js", code, "text/javascript")
+    web.file("/lib@2/dist/a.js", "export const a = 'one'", "text/javascript")
+    web.file("/lib@2/b.js", "window.b = 'two'", "text/javascript")
+    web.file("/lib@2/dist/c.js", "export const c = 'three'", "text/javascript")
+    assert crawl(web.url)["/"].markdown == "one two three"
+
+
+def test_a_page_left_empty_by_a_failed_request_says_which(web, caplog):
+    app(web, "/a", "fetch('/api?k=hunter2')")
+    app(web, "/b", "fetch('/api?k=hunter2')")
+    app(web, "/whole", "fetch('/counter')", PROSE)
+    web.replies("/api", Reply(403))
+    web.replies("/api?k=hunter2", Reply(403))
+    assert len(crawl([web.origin + path for path in ("/a", "/b", "/whole")], tabs=1)) == 3
+    warnings = [r.message for r in caplog.records if r.levelname == "WARNING" and "empty" in r.message]
+    assert [line.partition(" ")[2] for line in warnings] == [
+        f"is nearly empty once rendered, and {web.origin}/api answers 403"
+    ]

@@ -7,6 +7,7 @@ marked `script_built`, untouched by user code, and is parsed once more, rendered
 from __future__ import annotations
 
 import asyncio
+import logging
 import os
 import re
 from collections.abc import Callable
@@ -32,7 +33,10 @@ from skitter._rules.reasons import PageError
 from skitter._rules.text import printable, redact
 from skitter._rules.work import Content, Job, Parsed, Visit
 
+log = logging.getLogger("skitter")
+
 _WAITING_PER_TAB = 16
+_MOST_WARNINGS = 20
 _MOST_BYTES = 48 * 1024 * 1024
 _MOST_HOSTS = 4096
 _ABOUT_THE_BYTES = re.compile(rb"(?i)\n(?:content-(?:type|encoding|length)|transfer-encoding)[ \t]*:[^\n]*")
@@ -63,6 +67,7 @@ class Rendering:
         self._tasks: set[asyncio.Task[None]] = set()
         self._bytes = 0
         self._payoffs: dict[str, Payoff] = {}
+        self._lacks: set[str] = set()
 
     @property
     def is_full(self) -> bool:
@@ -132,12 +137,21 @@ class Rendering:
             self._learn(host, plain, True)
             self._visits.navigated(host, visit, rendered.location)
         else:
+            if rendered.lack:
+                self._warn(job.url, rendered.lack)
             if rendered.picture and self._settings.screenshots:
                 _save_picture(self._settings.screenshots, job.url, rendered.picture)
             status, _, rest = _ABOUT_THE_BYTES.sub(b"", job.head).partition(b"\n")
             head = status + b"\nContent-Type: text/html; charset=utf-8\r\n" + rest
             visit.rendered = True
             self._visits.parsers.submit(replace(job, head=head, body=rendered.html, rendered=True), ticket)
+
+    def _warn(self, url: str, lack: str) -> None:
+        is_news = lack not in self._lacks and len(self._lacks) < _MOST_WARNINGS
+        if is_news:
+            self._lacks.add(lack)
+        line = printable(redact(f"{url} is nearly empty once rendered, and {lack}"))
+        log.log(logging.WARNING if is_news else logging.DEBUG, "%s", line)
 
     def _learn(self, host: Host, plain: Parsed, paid: bool) -> None:
         if plain.detail:

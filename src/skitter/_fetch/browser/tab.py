@@ -31,11 +31,15 @@ _CLEARING = 3.0
 
 
 class Rendered(NamedTuple):
-    """With a `location`, the page did nothing but send the browser there."""
+    """With a `location`, the page did nothing but send the browser there.
+
+    `lack` names a request that failed, if the page came out nearly empty.
+    """
 
     html: bytes = b""
     picture: bytes | None = None
     location: str | None = None
+    lack: str | None = None
 
 
 class Tab:
@@ -113,7 +117,8 @@ class Tab:
             return Rendered(location=onward)
         if not isinstance(html, str):
             raise PageError(Reason.TOO_LARGE, f"more than {settings.max_size:,} bytes once rendered")
-        return Rendered(storable(html).encode(), await self._picture() if settings.screenshots else None)
+        picture = await self._picture() if settings.screenshots else None
+        return Rendered(storable(html).encode(), picture, lack=traffic.missed if shown < _SIGNPOST else None)
 
     async def _settle(self, traffic: Traffic, selector: str | None, quiet: float = QUIET) -> str:
         """Wait until neither the network nor the page does anything more. Returns the page's size."""

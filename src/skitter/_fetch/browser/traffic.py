@@ -15,6 +15,7 @@ from playwright.async_api import Error, Page, Request, Route, WebSocketRoute
 
 from skitter._fetch.browser.assets import Answer, Assets
 from skitter._fetch.browser.cookies import CookieMirror
+from skitter._fetch.browser.imports import with_absolute_imports
 from skitter._fetch.browser.sockets import Relay
 from skitter._fetch.client import Client
 from skitter._rules import http
@@ -29,7 +30,8 @@ _AT_ONCE = 4
 _LONG_POLL, _REPEATS = 20.0, 3
 # How long a new WebSocket's first message is waited for.
 _GREETING = 2.0
-_NEEDED = frozenset({"script", "stylesheet", "xhr", "fetch"})
+_BUILDING = frozenset({"script", "xhr", "fetch"})
+_NEEDED = _BUILDING | {"stylesheet"}
 _PICTURED = _NEEDED | {"image", "font", "media", "document"}
 _SHARED = frozenset({"script", "stylesheet", "image", "font"})
 _OURS = re.compile(
@@ -77,6 +79,8 @@ class Traffic:
         self.url = url
         # Where the page tried to send the browser.
         self.onward: str | None = None
+        # The first script or data that the page asked for and did not get.
+        self.missed: str | None = None
         self.heard_at = -inf
         self._document = document
         self._trusted = trusted
@@ -179,8 +183,14 @@ class Traffic:
         with self._awaiting(self._asked[likeness] <= _REPEATS):
             if kind in _SHARED and method == "GET":
                 asker = request.headers.get("origin", "")
-                return await self._assets.get(request.url, asker, lambda: self._fetch(request))
-            return await self._fetch(request)
+                answer = await self._assets.get(request.url, asker, lambda: self._fetch(request))
+            else:
+                answer = await self._fetch(request)
+        if kind in _BUILDING and not self.missed and (answer is None or answer.status >= 400):
+            fate = f"answers {answer.status}" if answer else "could not be loaded"
+            # A query that a script wrote may hold a key.
+            self.missed = f"{request.url.partition('?')[0][:200]} {fate}"
+        return answer
 
     @contextmanager
     def _awaiting(self, matters: bool) -> Iterator[None]:
@@ -207,7 +217,10 @@ class Traffic:
             if response is None or response.fault:
                 break
             if response.status not in http.REDIRECTS:
-                return self._readable(request, response, origin_of(url) != origin_of(first))
+                answer = self._readable(request, response, origin_of(url) != origin_of(first))
+                if answer and url != first and request.resource_type == "script":
+                    return answer._replace(body=with_absolute_imports(answer.body, url))
+                return answer
             target = resolve(url, http.location(response.head))
             if leaves and target != first:
                 self.onward = self.onward or target
