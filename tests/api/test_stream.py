@@ -380,3 +380,29 @@ def test_what_cannot_work_is_refused(web, monkeypatch):
     with pytest.raises(MissingExtraError) as refusal:
         stream(web.url).run()
     assert "[stream]" in refusal.value.hint
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.json", "out.csv", "out.parquet"])
+def test_a_run_that_fails_before_its_first_record_keeps_the_last_runs_file(web, name):
+    web.file("/good", '{"n": 1}', "application/x-ndjson")
+    web.file("/bad", "{oops", "application/x-ndjson")
+    web.file("/none", "", "application/x-ndjson")
+    stream(web.origin + "/good", output=name).run()
+    before = Path(name).read_bytes()
+    for path in ("/missing", "/bad"):
+        with pytest.raises(StreamError):
+            stream(web.origin + path, output=name).run()
+        assert Path(name).read_bytes() == before
+    stream(web.origin + "/good", output=name).run()
+    assert Path(name).read_bytes() == before
+    stream(web.origin + "/none", output=name).run()
+    assert Path(name).read_bytes() != before
+
+
+@pytest.mark.parametrize(
+    ("body", "example"), [('{"a": [1]}', "results.item"), ("<a><b/></a>", "channel/item")]
+)
+def test_a_path_that_matches_nothing_is_told_its_form(web, caplog, body, example):
+    web.file("/", body, "text/plain")
+    assert list(stream(web.url, path="$.a[*]")) == []
+    assert caplog.messages[-1].endswith(example)

@@ -133,3 +133,19 @@ def test_the_first_bytes_tell_the_protocol():
     assert found == ["json", "xml", "sse", None, None]
     with pytest.raises(StreamError, match="does not look like"):
         protocol_of("http://a/", "text/html", b"<!DOCTYPE html>", False)
+
+
+def test_text_around_children_keeps_their_words_in_order():
+    body = b"<r><a> <p>CO<sub>2</sub> in <i><b>E.</b> <b>coli</b></i>.</p> </a><a>x <p>y</p></a></r>"
+    first = {"p": {"sub": "2", "i": {"b": ["E.", "coli"]}, "#text": "CO2 in E. coli."}}
+    for pieces in splits(body):
+        assert parse("xml", pieces) == ([first, {"p": "y", "#text": "x y"}], None)
+    nested = b"<r>" + b"<a>x" * 50 + b"y" * 5000 + b"</a>" * 50 + b"</r>"
+    assert parse("xml", [nested], limit=10_000) == ([], "a record is larger than 10,000 bytes")
+
+
+@pytest.mark.parametrize(("start", "name"), [(b"BZh9", "bzip2"), (b"\xfd7zXZ\0", "xz"), (b"PK\3\4", "zip")])
+def test_an_archive_that_is_not_unpacked_is_named(start, name):
+    assert protocol_of("http://127.0.0.1/d", "", start[:2], False) is None
+    with pytest.raises(StreamError, match=f"packed with {name}"):
+        protocol_of("http://127.0.0.1/d", "", start, False)

@@ -51,6 +51,11 @@ class Outlet:
             if dropped:
                 log.warning("%s starts after record %s: the earlier ones are not kept", self.label, dropped)
 
+    @property
+    def would_replace(self) -> bool:
+        """Whether opening it afresh would empty a file."""
+        return self._is_file and os.path.isfile(self.label) and os.access(self.label, os.W_OK)
+
     def expect(self, fields: Sequence[str]) -> None:
         """Every record will have these fields, so CSV on stdout need not wait for the last one."""
         if self.label == STDOUT and not (self._is_open or self._chosen.fields):

@@ -85,6 +85,7 @@ class StreamRun:
         self._consumed = self._count = 0
         self._left = threading.Event()
         self._outlets: list[Outlet] = []
+        self._unopened: list[Outlet] = []
         self._log: StreamLog | None = None
         self._place = Place()
         self._thread = threading.Thread(target=self._guarded, name="skitter-stream", daemon=True)
@@ -130,6 +131,7 @@ class StreamRun:
                     stopped_by = self._work(resources)
                 except _StoppedError:
                     stopped_by = "stop" if self.stopping else "max_time"
+                self._open_the_rest(resources)
         except BaseException as error:
             self.error = error
         self.summary = StreamSummary(self._count, monotonic() - self._started, stopped_by)
@@ -152,6 +154,8 @@ class StreamRun:
             return "max_items"
         with closing(source.batches()) as batches:
             for batch in batches:
+                if batch:
+                    self._open_the_rest(resources)
                 if most and self._count + len(batch) > most:
                     batch = batch[: most - self._count]
                     source.last_id = (source.protocol == "sse" and batch[-1]["id"]) or ""
@@ -181,7 +185,17 @@ class StreamRun:
             saved = self._log.position(_LOOP)
             self._consumed = saved.seq if saved else 0
         for outlet in self._outlets:
+            if outlet.would_replace and not self._log:
+                # A run that fails before its first record must not cost the user the last run's file.
+                self._unopened.append(outlet)
+                continue
             outlet.open(self._log.position(outlet.label) if self._log else None, self._place.dropped)
+            resources.callback(outlet.close)
+
+    def _open_the_rest(self, resources: ExitStack) -> None:
+        while self._unopened:
+            outlet = self._unopened.pop(0)
+            outlet.open(None, 0)
             resources.callback(outlet.close)
 
     def _catch_up(self, log: StreamLog) -> None:

@@ -37,6 +37,8 @@ _PASSING = (Verdict.RETRY, Verdict.THROTTLED, Verdict.UNREACHABLE)
 _HEALTHY = 10.0
 _LONGEST_BACKOFF = 30.0
 _LONGEST_RETRY = 86_400.0
+_JSON_PATH = "in JSON it is keys joined by dots, with item for an array's elements, as in results.item"
+_XML_PATH = "in XML it is an element's name, or the last few, as in channel/item"
 
 
 def check_protocol(protocol: str, settings: Settings) -> None:
@@ -157,7 +159,8 @@ class Source:
             if fault:
                 raise fault
         if settings.path and not self._count:
-            log.warning("--path %s matched nothing", settings.path)
+            form = _XML_PATH if self.protocol == "xml" else _JSON_PATH
+            log.warning("--path %s matched nothing; %s", printable(settings.path), form)
 
     def _identify(self, connection: Connection, body: Iterator[bytes]) -> bytes:
         """Settle the protocol. Returns the bytes that it took to tell."""

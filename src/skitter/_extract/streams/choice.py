@@ -20,6 +20,7 @@ _STARTS = {
     "sse": (b":", b"data:", b"event:", b"id:", b"retry:"),
 }
 _PAGE = (b"<!doctype html", b"<html")
+_ARCHIVES = {b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"PK\x03\x04": "zip"}
 _MOST_BLANK = 65536
 
 
@@ -30,6 +31,11 @@ def protocol_of(url: str, content_type: str, start: bytes, last: bool) -> str | 
         return "sse"
     if _LINES_TYPE.search(kind):
         return "jsonl"
+    for mark, name in _ARCHIVES.items():
+        if start.startswith(mark):
+            raise StreamError(f"the body is packed with {name}", "only gzip and zstd files are unpacked")
+        if not last and mark.startswith(start):
+            return None
     text = start.lstrip(BOM_UTF8).lstrip()[:16].lower()
     marks = (*_PAGE, *(mark for marks in _STARTS.values() for mark in marks))
     if not last and len(start) < _MOST_BLANK and any(m.startswith(text) and m != text for m in marks):

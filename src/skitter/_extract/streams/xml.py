@@ -10,6 +10,10 @@ from xml.parsers import expat
 from skitter._extract.streams.limits import MAX_DEPTH, too_deep, too_large
 from skitter._rules.errors import StreamError
 
+_BLANK = " \t\r\n"
+# Each level of mixed content repeats the text of those inside it.
+_MOST_REPEATS = 4
+
 
 class Elements:
     """`path` is a name, or the last few names joined by /. With none, the root's children are the records."""
@@ -20,7 +24,9 @@ class Elements:
         self._around: list[str] = []
         # Each open element of the record: its fields, and where in `_texts` its own text begins.
         self._building: list[tuple[dict[str, Any], int]] = []
-        self._texts: list[str] = []
+        # Their text so far. A child that has ended leaves its own as one list.
+        self._texts: list[Any] = []
+        self._repeated = 0
         self._done: list[dict[str, Any]] = []
         self._fed = self._blank_lines = 0
         # Where the open record or DOCTYPE began.
@@ -74,7 +80,7 @@ class Elements:
                 if len(self._around) > MAX_DEPTH:
                     raise too_deep()
                 return
-            self._began = self._parser.CurrentByteIndex
+            self._began, self._repeated = self._parser.CurrentByteIndex, 0
             self._texts.clear()
         # Repeats become lists, so an element can make two levels.
         elif len(self._building) >= MAX_DEPTH // 2:
@@ -99,8 +105,9 @@ class Elements:
             self._around.pop()
             return
         fields, mark = building.pop()
-        text = "".join(self._texts[mark:]).strip(" \t\r\n")
-        del self._texts[mark:]
+        pieces = self._texts[mark:]
+        self._texts[mark:] = (pieces,)
+        text = (self._text_among(pieces) if fields else "".join(pieces)).strip(_BLANK)
         if text and (fields or not building):
             fields["#text"] = text
         if not building:
@@ -116,11 +123,27 @@ class Elements:
         else:
             parent[name] = [parent[name], value]
 
+    def _text_among(self, pieces: list[Any]) -> str:
+        """Where text runs around children, as in `a <i>b</i> c`, theirs stays in its place."""
+        if not "".join([piece for piece in pieces if type(piece) is str]).strip(_BLANK):
+            return ""
+        text = _joined(pieces)
+        self._repeated += len(text)
+        if self._repeated > _MOST_REPEATS * self._limit:
+            raise too_large(self._limit)
+        return text
+
     def _start_doctype(self, *_: Any) -> None:
         self._began = self._parser.CurrentByteIndex
 
     def _end_doctype(self) -> None:
         self._began = None
+
+
+def _joined(pieces: list[Any]) -> str:
+    # Joined in place, so that each level above does not walk the same children again.
+    pieces[:] = ["".join([piece if type(piece) is str else _joined(piece) for piece in pieces])]
+    return str(pieces[0])
 
 
 def _refuse_entity(name: str, *_: Any) -> None:
