@@ -39,7 +39,7 @@ class _Json(logging.Formatter):
         moment = (
             time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(record.created)) + f".{int(record.msecs):03d}Z"
         )
-        entry = {"time": moment, "level": record.levelname.lower(), "message": record.getMessage()}
+        entry = {"time": moment, "level": record.levelname.lower(), "message": record.getMessage().strip()}
         entry |= {
             name: value for name, value in vars(record).items() if name not in _STANDARD and value is not None
         }
@@ -64,7 +64,7 @@ def start_logging(settings: Settings) -> None:
     log.setLevel(logging.DEBUG if settings.verbose else logging.ERROR if settings.quiet else logging.INFO)
 
 
-def report_error(message: str, hint: str | None) -> None:
+def report_error(message: str, hint: str | None, log_format: str) -> None:
     if not log.handlers:
-        start_logging(Settings())
+        start_logging(Settings(log_format=log_format))
     log.error("%s", message, extra={"hint": hint})

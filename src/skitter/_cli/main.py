@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from itertools import pairwise
 from typing import NoReturn
 
 from skitter._cli.command import add_flags, from_environment
@@ -55,7 +56,28 @@ def _overview() -> str:
     )
 
 
+def _unknown_command(word: str) -> UsageError:
+    if word.startswith("-"):
+        return UsageError("the command comes before its options", "see skitter --help")
+    hint = f"to crawl it: skitter crawl {word}" if "." in word else suggest(word, COMMANDS)
+    return UsageError(f"there is no command {word!r}", hint or "see skitter --help")
+
+
+def _unknown_word(word: str, parser: argparse.ArgumentParser) -> UsageError:
+    flags, see_help = parser._option_string_actions, f"see {parser.prog} --help"
+    # Only the flag is shown: what follows it may be a password.
+    flag = word.partition("=")[0]
+    if not flag.startswith("-"):
+        is_state = "--state" in flags and flag.endswith(".skitter")
+        return UsageError(f"unknown argument {flag}", f"pass it as --state {flag}" if is_state else see_help)
+    if not flag.startswith("--") and f"-{flag}" not in flags:
+        return UsageError(f"unknown option {flag[:2]}", see_help)
+    return UsageError(f"unknown option {flag}", suggest(flag, flags) or see_help)
+
+
 def _dispatch(words: list[str]) -> int:
+    if len(words) > 1 and words[0] == "help" and words[1] in COMMANDS:
+        words = [words[1], "--help"]
     if not words or words[0] in ("-h", "--help", "help"):
         print(_overview(), file=sys.stdout if words else sys.stderr)
         return 0 if words else 2
@@ -63,24 +85,28 @@ def _dispatch(words: list[str]) -> int:
         print(f"skitter {VERSION}")
         return 0
     if words[0] not in COMMANDS:
-        hint = f"to crawl it: skitter crawl {words[0]}" if "." in words[0] else suggest(words[0], COMMANDS)
-        raise UsageError(f"there is no command {words[0]!r}", hint or "see skitter --help")
+        raise _unknown_command(words[0])
     command, parser = COMMANDS[words[0]], parser_for(words[0])
     arguments, unknown = parser.parse_known_intermixed_args(words[1:])
     if unknown:
-        # Only the flag is shown: what follows it may be a password.
-        flag = unknown[0].partition("=")[0]
-        hint = suggest(flag, parser._option_string_actions) or f"see {parser.prog} --help"
-        raise UsageError(f"unknown {'option' if flag.startswith('-') else 'argument'} {flag}", hint)
+        raise _unknown_word(unknown[0], parser)
     flags = {name: value for name, value in vars(arguments).items() if name in SETTINGS}
     settings = Settings(**from_environment(command.own_settings) | flags)
     return int(command.load().run(arguments, settings))
 
 
-def _fail(message: str, hint: str | None = None) -> None:
+def _log_format(words: list[str]) -> str:
+    """Read by hand, since the fault to report may be in the other settings."""
+    parts = [part for word in words for part in word.split("=", 1)]
+    typed = [value for flag, value in pairwise(parts) if flag == "--log-format"]
+    chosen = typed[-1] if typed else os.environ.get("SKITTER_LOG_FORMAT", "")
+    return "json" if chosen.lower() == "json" else "text"
+
+
+def _fail(words: list[str], message: str, hint: str | None = None) -> None:
     from skitter._cli.logs import report_error
 
-    report_error(printable(redact(message)), hint and printable(redact(hint)))
+    report_error(printable(redact(message)), hint and printable(redact(hint)), _log_format(words))
 
 
 def run(words: list[str]) -> int:
@@ -91,7 +117,7 @@ def run(words: list[str]) -> int:
     except SystemExit as request:
         return int(request.code or 0)
     except SkitterError as error:
-        _fail(str(error), error.hint)
+        _fail(words, str(error), error.hint)
         return 2 if isinstance(error, UsageError) else 1
     except BrokenPipeError:
         # The reader has had enough, as `head` does. All that was crawled is in the state.
@@ -99,11 +125,23 @@ def run(words: list[str]) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+        cause = error.strerror or str(error)
+        _fail(words, f"{error.filename}: {cause}" if error.filename else cause)
         return 1
 
 
+def _fill_closed_streams() -> None:
+    """Else the next file opened takes the number, and with it what is meant for the stream."""
+    # A closed stdout still refuses writes, so that records are never dropped in silence.
+    for name, access in (("stdin", os.O_RDONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY)):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, access)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, "r" if name == "stdin" else "w"))
+
+
 def main() -> NoReturn:
+    _fill_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         with suppress(AttributeError):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -1,0 +1,52 @@
+import json
+import os
+
+import pytest
+
+from support.command import rows, skitter
+
+
+@pytest.mark.parametrize("descriptor", [0, 1, 2])
+def test_a_crawl_to_a_file_needs_no_standard_stream(web, descriptor):
+    web.page("/")
+    skitter("crawl", web.url, "--delay", 0, "-o", "a.jsonl", preexec_fn=lambda: os.close(descriptor))
+    assert [row["url"] for row in rows("a.jsonl")] == [web.url]
+
+
+def test_records_for_a_closed_stdout_are_an_error(web):
+    web.page("/")
+    done = skitter("crawl", web.url, "--delay", 0, code=1, preexec_fn=lambda: os.close(1))
+    assert "cannot write stdout" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "variables"),
+    [
+        ("--log-format json --delay soon", {}),
+        ("--bogus --log-format=json", {}),
+        ("--config absent.toml", {"SKITTER_LOG_FORMAT": "json"}),
+    ],
+)
+def test_wrong_usage_is_logged_in_the_chosen_format(words, variables):
+    done = skitter("crawl", *words.split(), code=2, env=os.environ | variables)
+    assert json.loads(done.stderr)["level"] == "error"
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("crawl -Uann:hunter2", "unknown option -U\n"),
+        ("crawl --usr=ann:hunter2", "did you mean --user?"),
+        ("crawl -max-pages 3", "did you mean --max-pages?"),
+        ("status docs.skitter", "--state docs.skitter"),
+        ("--user=ann:hunter2 crawl", "the command comes before its options"),
+    ],
+)
+def test_a_mistyped_line_gets_the_way_out_and_shows_no_password(words, expected):
+    complaint = skitter(*words.split(), code=2).stderr
+    assert expected in complaint
+    assert "hunter2" not in complaint
+
+
+def test_help_takes_a_command():
+    assert skitter("help", "plan").stdout.startswith("usage: skitter plan")
