@@ -356,3 +356,11 @@ def test_a_page_left_empty_by_a_failed_request_says_which(web, caplog):
     assert [line.partition(" ")[2] for line in warnings] == [
         f"is nearly empty once rendered, and {web.origin}/api answers 403"
     ]
+
+
+def test_scrolling_passes_every_row_that_waits_to_be_seen(web):
+    code = """for (const row of document.querySelectorAll('p'))
+        new IntersectionObserver(([seen]) => { if (seen.isIntersecting) row.textContent = row.id }).observe(row)"""
+    app(web, "/", code, "".join(f'<p id="row{n}" style="height: 700px"></p>' for n in range(6)))
+    page = crawl(web.url, scroll=True, whole_page=True)["/"]
+    assert page.markdown.split() == [f"row{n}" for n in range(6)]

@@ -25,10 +25,22 @@ PROBE = """selector => {
   return [`${document.getElementsByTagName("*").length} ${root?.textContent.length}`, busy, matches];
 }"""
 
-SCROLL = """() => {
-  for (const box of [document.scrollingElement, ...document.querySelectorAll("body, body *")])
-    if (box && box.clientHeight > 100 && box.scrollHeight > box.clientHeight)
-      box.scrollTo({top: box.scrollHeight, behavior: "instant"});
+# To the present end, a screen at a time, because a row may be filled in only once it has been in view.
+SCROLL = """async seconds => {
+  const until = performance.now() + 1000 * seconds;
+  let boxes = [document.scrollingElement, ...document.querySelectorAll("body, body *")]
+    .filter(box => box && box.clientHeight > 100 && box.scrollHeight > box.clientHeight)
+    .map(box => ({box, top: box.scrollTop, end: box.scrollHeight}));
+  while (boxes.length) {
+    const isLate = performance.now() > until;
+    boxes = boxes.filter(each => {
+      const before = each.box.scrollTop;
+      each.top = isLate ? each.end : each.top + Math.min(each.box.clientHeight, innerHeight);
+      each.box.scrollTo({top: each.top, behavior: "instant"});
+      return !isLate && each.top < each.end && each.box.scrollTop !== before;
+    });
+    await new Promise(done => { requestAnimationFrame(() => requestAnimationFrame(done)); setTimeout(done, 500); });
+  }
 }"""
 
 HEIGHT = "() => { scrollTo({top: 0, behavior: 'instant'}); return document.documentElement?.scrollHeight; }"

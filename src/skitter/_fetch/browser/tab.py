@@ -104,7 +104,7 @@ class Tab:
                 raise
         size = await self._settle(traffic, settings.wait_for)
         for _ in range(MOST_SCROLLS if settings.scroll else 0):
-            await self._run(scripts.SCROLL)
+            await self._run(scripts.SCROLL, self._patience / 3)
             before, size = size, await self._settle(traffic, None, 2 * QUIET)
             if size == before or traffic.is_overdue:
                 break
