@@ -22,6 +22,30 @@ def test_base(web, head, target):
     assert web.paths == ["/", target]
 
 
+def test_a_refresh_header_is_a_link(web):
+    web.replies("/", Reply(200, {"Refresh": "0; url=/next"}, html("Moved")))
+    crawl(web.url)
+    assert web.paths == ["/", "/next"]
+
+
+def test_nofollow_holds_in_any_case(web):
+    web.file("/", '<a href="/a" rel="NoFollow">a</a><a href="/b">b</a>', "text/html")
+    crawl(web.url)
+    assert web.paths == ["/", "/b"]
+
+
+def test_a_robots_tag_names_the_agent_without_its_version(web):
+    web.page("/", ["/a"], head='<meta name="mybot" content="nofollow">')
+    crawl(web.url, robots_agent="MyBot/1.0")
+    assert web.paths == ["/"]
+
+
+def test_patterns_may_be_written_decoded(web):
+    web.page("/", ["/café", "/文档/a", "/go?to=%2Flogin"])
+    crawl(web.url, exclude=["café", "文档", "/login"])
+    assert web.paths == ["/", "/go?to=%2Flogin"]
+
+
 def test_hrefs_are_read_as_a_browser_reads_them(web):
     web.page("/", ["  /a b ", "/li\nn\te", "/q?a=1&amp;b=2&copy=3", "\\back\\slash", "/docs/", "/{x}|[y]"])
     crawl(web.url)

@@ -16,6 +16,7 @@ QUERY_PIECES = [*"&&==ab1%?+", "%26", "%3D", "%61", "utm_x=", "%75tm_x", "sid=",
 HREF_PIECES = [
     *"///ab.?#:@\\ \t\n%~-!é\0",
     *("../", "../", "./", "..", "//", "a.html", "%2e", "%2E%2e/", "#/", "http:", "http://", "https://"),
+    *("http://site.test:80/", "http://0x7f.1/", "http://a..b:99999/", "a/", "/a"),
 ]
 BASES = [
     f"{SITE}/",

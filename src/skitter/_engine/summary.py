@@ -112,11 +112,11 @@ def _why_only_one(reader: Reader, settings: Settings, counts: Counts) -> list[st
     page = next(reader.urls("u.page IS NOT NULL"))
     causes = [f"the seed redirects to {page.url}"] if page.via else []
     if page.detail:
-        causes.append("it looks script-built, so try --render auto")
+        causes.append("it looks script-built, so try --render auto --fresh")
     for reason, amount in (counts.reasons(Outcome.SKIPPED) | counts.reasons(Outcome.FAILED)).items():
         hint = Reason(reason).hint
         causes.append(
-            f"{amount:,} {'link' if amount == 1 else 'links'} {reason}: {Reason(reason).meaning}"
+            f"{amount:,} {'link' if amount == 1 else 'links'} left out: {Reason(reason).meaning}"
             + (f" ({hint})" if hint else "")
         )
     return ["only one page: " + "; ".join(causes or ["it links to no other"])]

@@ -106,13 +106,20 @@ def _declared(body: bytes, html: bool) -> str | None:
 
 
 def _meta_charset(body: bytes) -> str | None:
-    name = _named_in(body[:_PRESCAN], _prescan())
+    first = _META.search(body, 0, _PRESCAN)
+    name = (first and _named_at_end(body[: first.end()])) or _named_in(body[:_PRESCAN], _prescan())
     if name is None and (ends := [match.end() for match in _META.finditer(body, 0, _LATE_META)]):
         from turbohtml import parse
 
         # Only a real parse knows whether a late <meta> is a tag, or text inside a script or comment.
         name = _named_in(body[: ends[-1]], lambda markup: parse(markup, positions=False).encoding)
     return _usable(name)
+
+
+@lru_cache(maxsize=64)
+def _named_at_end(start: bytes) -> str | None:
+    """The pages of a site mostly begin alike, up to their <meta>."""
+    return _named_in(start, _prescan())
 
 
 def _named_in(markup: bytes, sniff: Callable[[bytes], str | None]) -> str | None:

@@ -10,14 +10,12 @@ from turbohtml import Document, XPath
 from skitter._extract.charsets import encode_query
 from skitter._rules.extraction import Link
 from skitter._rules.text import storable
-from skitter._rules.urls import origin_of, resolve
+from skitter._rules.urls import join_plain, resolve
 
 LONGEST_TEXT = 300
 _CACHED_LINKS = 20_000
 
 _HREFS = XPath("//a/@href")
-# A link that every parser would leave as it is, after any leading "../".
-_PLAIN = re.compile(r"(/|(?:\.\./)*)((?:[\w~-][\w.~-]*+/?)+)", re.ASCII).fullmatch
 _SAME_FROM_ANY_PAGE = re.compile(r"https?://|[\w./][^:]*$", re.ASCII).match
 _REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
 _FOLLOWED_RELS = frozenset({"next", "prev", "previous"})
@@ -46,42 +44,25 @@ class LinkResolver:
         urls: dict[str | None, None] = {}
         if not self._keep_routes:
             # Most of a manual's links differ only after the "#". It is kept, as a space before it counts.
-            hrefs = {href[: href.index("#") + 1] if "#" in href else href: None for href in hrefs}
+            hrefs = {href[: href.find("#") + 1] or href: None for href in hrefs}
         for href in hrefs:
             url = known.get(href)
             if url is None:
-                url = self._resolve(base, directory, href, charset, known)
+                if "#" not in href[:-1] and (url := join_plain(directory, href.removesuffix("#"))):
+                    known[href] = url
+                else:
+                    url = self._resolve(base, href, charset, known)
             urls[url] = None
         self._cached += len(known) - size + 1
         urls.pop(None, None)
         return urls  # type: ignore[return-value]
 
-    def _resolve(
-        self, base: str, directory: str, href: str, charset: str, known: dict[str, str | None]
-    ) -> str | None:
-        target, mark, fragment = href.partition("#")
-        if mark and not (self._keep_routes and fragment.lstrip("\t\n\r").startswith(("/", "!"))):
-            if not target:
-                return base.partition("#")[0]
-            if url := known.get(target + "#"):
-                return url
-            href = target + "#"
-        elif mark:
-            return resolve(base, href, True)
-        if plain := _PLAIN(target):
-            start, rest = plain.groups()
-            if start == "/":
-                directory = origin_of(directory) + "/"
-            elif start:
-                directory = directory.rsplit("/", min(len(start) // 3, directory.count("/") - 3) + 1)[0] + "/"
-            url = directory + rest
-        elif not href.isascii():
-            return resolve(base, in_charset(href, charset))
-        else:
-            url = resolve(base, href)
-            if not _SAME_FROM_ANY_PAGE(href):
-                return url
-        known[href] = url
+    def _resolve(self, base: str, href: str, charset: str, known: dict[str, str | None]) -> str | None:
+        if href == "#":
+            return base.partition("#")[0]
+        url = resolve(base, href if href.isascii() else in_charset(href, charset), self._keep_routes)
+        if href.isascii() and _SAME_FROM_ANY_PAGE(href):
+            known[href] = url
         return url
 
 
@@ -110,10 +91,8 @@ class Outline:
                 if name := attr("name"):
                     if name.strip().lower() in ("robots", agent):
                         self.robots.append(attr("content") or "")
-                elif (attr("http-equiv") or "").lower() == "refresh" and (
-                    to := _REFRESH.match(attr("content") or "")
-                ):
-                    self.others.append(Link(to[1] or to[2] or to[3] or "", "", "refresh"))
+                elif (attr("http-equiv") or "").lower() == "refresh":
+                    self.add_refresh(attr("content") or "")
             elif tag == "link":
                 rel = (attr("rel") or "").lower()
                 is_feed = "alternate" in rel and (attr("type") or "").lower().startswith(_FEED_TYPES)
@@ -128,6 +107,10 @@ class Outline:
                 rel = (attr("rel") or "").lower() if tag == "area" else tag
                 self.others.append(Link(href, _line(attr("alt") or attr("title") or ""), rel))
         self.base = (base and resolve(url, base)) or url
+
+    def add_refresh(self, instruction: str) -> None:
+        if to := _REFRESH.match(instruction):
+            self.others.append(Link(to[1] or to[2] or to[3] or "", "", "refresh"))
 
 
 def hrefs_of(tree: Document) -> list[str]:

@@ -20,7 +20,7 @@ from skitter._rules.media_types import MEDIA_FAMILIES, parse_content_type
 from skitter._rules.packing import compress, pack, unpack
 from skitter._rules.payoff import SURVEY
 from skitter._rules.reasons import PageError, Reason
-from skitter._rules.robots import directives
+from skitter._rules.robots import directives, token_of
 from skitter._rules.settings import Settings
 from skitter._rules.text import storable
 from skitter._rules.work import Content, Document, Job, LinkSet, PageRow, Parsed, Purpose
@@ -52,7 +52,7 @@ class Parser:
         self._wants_metadata = "metadata" in fields
         self._keeps_text = "text" in fields or not settings.bodies
         self._wants_details = checks_links or settings.media or not settings.bodies or "links" in fields
-        self._agent = settings.robots_agent.lower()
+        self._agent = token_of(settings.robots_agent)
         self._resolver = links.LinkResolver(keep_routes=settings.render != "never")
         self._scraper = scraper_for(settings)
         self._parse = _loaded(settings.parse)
@@ -113,6 +113,8 @@ class Parser:
             return None, job.url
         outline = links.Outline(tree, job.url, self._agent)
         document.title = outline.title or None
+        if b"efresh" in job.head or b"EFRESH" in job.head:
+            outline.add_refresh(http.header(job.head, "refresh"))
         if outline.robots and not settings.ignore_robots:
             asked |= directives(outline.robots, self._agent)
         self._html_links(tree, outline, body, document.charset, parsed, asked)
@@ -155,13 +157,7 @@ class Parser:
     ) -> None:
         hrefs = links.hrefs_of(tree)
         self._count(len(hrefs) + len(outline.others))
-        if (
-            self._wants_details
-            or asked
-            or b"ofollow" in body
-            or b"OFOLLOW" in body
-            or charset.startswith("UTF-16")
-        ):
+        if self._wants_details or asked or b"nofollow" in body.lower() or charset.startswith("UTF-16"):
             details = links.links_of(
                 tree, outline, charset, assets=self._checks_links or self._settings.media
             )

@@ -39,7 +39,7 @@ def plain(value: object) -> Any:
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, str):
-        return clean(value)
+        return storable(value)
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, Mapping):
@@ -49,19 +49,10 @@ def plain(value: object) -> Any:
     try:
         return plain(json.loads(_ENCODER.encode(value)))
     except (UnicodeEncodeError, TypeError):
-        return clean(str(value))
+        return storable(str(value))
 
 
 def to_text(value: object) -> str:
     """A string as it is, and anything else as JSON."""
     value = plain(value)
     return value if isinstance(value, str) else _ENCODER.encode(value).decode()
-
-
-def clean(text: str) -> str:
-    """`storable`, without the slow scan for text that needs none."""
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return storable(text)
-    return storable(text) if "\0" in text else text

@@ -12,10 +12,9 @@ from http.client import responses
 from urllib.parse import quote
 
 from skitter._outputs.sinks import compressor, sink_for
-from skitter._outputs.values import clean
 from skitter._rules.delivery import Bookmark, Destination, Exchange, Record
 from skitter._rules.errors import OutputError
-from skitter._rules.text import printable
+from skitter._rules.text import printable, storable
 from skitter._rules.version import VERSION
 
 _STATUS = re.compile(rb"^HTTP/([\d.]+) +(\d{3})([^\n]*)$", re.MULTILINE)
@@ -65,7 +64,7 @@ def _response(record: Record) -> bytes:
             f"WARC needs the body of {printable(str(record.row.get('url')))}, and the crawl did not keep it",
             "crawl again with --fresh and without --no-bodies",
         )
-    url = quote(clean(exchange.url), safe=_ASCII_MARKS)
+    url = quote(storable(exchange.url), safe=_ASCII_MARKS)
     headers = {
         "WARC-Target-URI": url,
         "WARC-Payload-Digest": _digest(exchange.body),

@@ -44,7 +44,7 @@ class Robots:
     def __init__(self, text: str, agent: str) -> None:
         lines = [line.partition("#")[0] for line in _LINE_BREAK.split(text)]
         self.sitemaps = [match[1] for line in lines if (match := _SITEMAP_LINE.match(line))]
-        own = _group(lines, _token(agent))
+        own = _group(lines, token_of(agent))
         rules = _group(lines, "*") if own is None else own
         self.crawl_delay = _longest_delay(rules or ())
         self._rules = None
@@ -57,7 +57,7 @@ class Robots:
         return self._rules is None or self._rules.can_fetch(url.partition("#")[0], "*")
 
 
-def _token(agent: str) -> str:
+def token_of(agent: str) -> str:
     """The name that a site would use for an agent such as "MyBot/1.0"."""
     return re.split(r"[/\s]", agent, maxsplit=1)[0].lower()
 
@@ -94,7 +94,7 @@ def directives(values: Iterable[str], agent: str) -> set[str]:
         for part in value.lower().replace(";", ",").split(","):
             name, colon, rest = (word.strip() for word in _VALUED_DIRECTIVE.sub("", part).partition(":"))
             if colon and " " not in name:
-                applies = name in (_token(agent), "*", "robots")
+                applies = name in (token_of(agent), "*", "robots")
                 name, colon, _ = rest.partition(":")
             if applies and not colon:
                 found.update(name.split())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 from skitter._rules.reasons import Reason
 from skitter._rules.settings import Settings
@@ -18,6 +19,11 @@ def site_of(host: str) -> str:
 def directory_of(url: str) -> str:
     path = path_of(url_key(url)).partition("#")[0].partition("?")[0]
     return path[: path.rindex("/") + 1]
+
+
+def matches(pattern: re.Pattern[str], url: str) -> bool:
+    """A pattern may spell a URL as it is sent or as it is read: "caf%C3%A9" or "café"."""
+    return bool(pattern.search(url) or (not pattern.pattern.isascii() and pattern.search(unquote(url))))
 
 
 @dataclass(slots=True)
@@ -78,24 +84,24 @@ class Scope:
         """Why a link is not followed. One `requested` by user code may leave the seed's directory."""
         if len(url) > self._longest:
             return Reason.URL_TOO_LONG
-        if self._exclude and any(pattern.search(url) for pattern in self._exclude):
+        if self._exclude and self.excludes(url):
             return Reason.EXCLUDED
         scope = "host" if requested and self._scope == "path" else self._scope
         if not territory.covers(url, host_of(url), scope):
             return Reason.SCOPE
-        if self._include and not any(pattern.search(url) for pattern in self._include):
+        if self._include and not any(matches(pattern, url) for pattern in self._include):
             return Reason.EXCLUDED
         if self._depth is not None and depth > self._depth:
             return Reason.DEPTH
         return None
 
     def excludes(self, url: str) -> bool:
-        return any(pattern.search(url) for pattern in self._exclude)
+        return any(matches(pattern, url) for pattern in self._exclude)
 
     def priority(self, url: str) -> int:
         if not self._priorities:
             return 0
-        return sum(weight for pattern, weight in self._priorities if pattern.search(url))
+        return sum(weight for pattern, weight in self._priorities if matches(pattern, url))
 
 
 def claim_of(url: str) -> tuple[str, str]:

@@ -12,8 +12,13 @@ _SECRET_PARAMETER = re.compile(r"(?i)\b((?:\w*password|passwd|secret|\w*token|ap
 
 def storable(text: str) -> str:
     """Replace what JSON or SQL cannot hold: NUL and lone surrogates."""
-    if text.isascii() and "\x00" not in text:
-        return text
+    if "\x00" not in text:
+        try:
+            # Encoding finds a surrogate many times sooner than the pattern does.
+            if text.isascii() or text.encode():
+                return text
+        except UnicodeEncodeError:
+            pass
     return _UNSTORABLE.sub("\ufffd", text)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from ada_url import URL, join_url, normalize_url
@@ -17,6 +17,10 @@ SHARDS = 256
 
 _WEB_SCHEMES = ("http://", "https://")
 _HAS_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:[/?#]|$))")
+_PLAIN = re.compile(
+    r"(/|(?:\.\./)++|https?://[a-z0-9.-]++(?::[0-9]++)?/|)"
+    r"([A-Za-z0-9_~-][A-Za-z0-9_~./-]*+(?:#[!#-;=?-_a-~]*+)?)"
+).fullmatch
 _NEEDS_CARE = re.compile(r"[%?;]")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
@@ -139,6 +143,18 @@ def resolve(base: str, href: str, keep_routes: bool = False) -> str | None:
         return _requestable(join_url(base, href), keep_routes)
     except ValueError:
         return None
+
+
+def join_plain(directory: str, href: str) -> str | None:
+    """A link's URL with its fragment, if all but its start is text that a parser would leave as it is."""
+    if plain := _PLAIN(href):
+        start, rest = plain.groups()
+        if "/." not in rest and (root := _root(directory, start or "./")):
+            return root + rest
+    return None
+
+
+_root = lru_cache(maxsize=1024)(resolve)
 
 
 def _requestable(url: str, keep_routes: bool) -> str | None:

@@ -11,6 +11,7 @@ from skitter._rules.packing import unpack
 from skitter._rules.reasons import Outcome, Reason
 from skitter._rules.robots import Robots
 from skitter._rules.scope import Scope
+from skitter._rules.scope import matches
 from skitter._rules.settings import Settings
 from skitter._rules.traps import trap_in
 from skitter._rules.urls import domain_of, host_of, name_of, seed_url
@@ -129,7 +130,7 @@ def _rule(
 ) -> str:
     """The reason in words, with the very setting or line that decided."""
     if reason is Reason.EXCLUDED:
-        pattern = next((pattern for pattern in settings.exclude if re.search(pattern, url)), None)
+        pattern = next((pattern for pattern in settings.exclude if matches(re.compile(pattern), url)), None)
         detail = (
             f"it matches --exclude {pattern}"
             if pattern

@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from ada_url import URL, join_url
 
+from skitter._rules.urls import join_plain
+
 LONGEST = 2048
 _PLAIN_FRAGMENT = re.compile(r"[!#-;=?-_a-~]*")
 # These do not depend on the last segment or the query of the page that holds them.
@@ -40,18 +42,21 @@ class Addresses(dict[str, str | None]):
 
     def __init__(self, base_url: str) -> None:
         self.page = (absolute(base_url, "#") or "").removesuffix("#")
-        self.folder = absolute(base_url, ".") or ""
+        path = self.page.partition("?")[0]
+        self.folder = path[: path.rfind("/") + 1]
+        self[""] = self.page or None
 
     def __missing__(self, reference: str) -> str | None:
-        path, mark, fragment = reference.partition("#")
         if len(reference) > LONGEST:
-            url = None
-        elif mark and path.rstrip() == path and _PLAIN_FRAGMENT.fullmatch(fragment):
-            url = self[path]
-            url = url and url + mark + fragment
-        elif _FOLDER_RELATIVE.fullmatch(reference):
-            url = _remembered(self.folder, reference)
-        else:
-            url = absolute(self.page, reference)
-        self[reference] = url
+            return None
+        url = self[reference] = join_plain(self.folder, reference) or self._resolve(reference)
         return url
+
+    def _resolve(self, reference: str) -> str | None:
+        path, mark, fragment = reference.partition("#")
+        if mark and path.rstrip() == path and _PLAIN_FRAGMENT.fullmatch(fragment):
+            url = self[path]
+            return url and url + mark + fragment
+        if _FOLDER_RELATIVE.fullmatch(reference):
+            return _remembered(self.folder, reference)
+        return absolute(self.page, reference)

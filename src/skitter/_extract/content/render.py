@@ -122,9 +122,10 @@ def _resolve_links(root: Element, addresses: Addresses) -> None:
         if text in _PERMALINK_MARKS and (not text or "#" in href) and not link.find("img"):
             link.replace_with(Text(" " if link.text.isspace() else ""))
         elif url := addresses[href]:
-            link.attrs["href"] = url
-            if link.attr("title") is not None:
-                del link.attrs["title"]
+            attributes = link.attrs
+            attributes["href"] = url
+            if "title" in attributes:
+                del attributes["title"]
         else:
             link.unwrap()
     # A link around a whole card would flatten it to one line, so the heading takes the link.
