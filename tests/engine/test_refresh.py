@@ -195,6 +195,17 @@ def test_watch_reports_changes_until_it_is_stopped(web, state):
     assert [row["markdown"][-10:] for row in rows("changes.jsonl")] == ["Edition 1.", "Edition 2."]
 
 
+@pytest.mark.parametrize("options", [{}, {"due": True, "max_revisit": "1ms"}])
+def test_a_refresh_after_a_watch_visits_the_pages(web, state, options):
+    web.page("/")
+    crawl(web.url, state)
+    web.page("/", text="Edition 1.")
+    for _ in library.refresh(state, watch=True, max_revisit="200ms"):
+        break
+    web.page("/", text="Edition 2.")
+    assert list(library.refresh(state, **options))[-1].markdown.endswith("Edition 2.")
+
+
 def test_old_versions_are_pruned(web, state):
     web.page("/")
     crawl(web.url, state, keep_changes=2)

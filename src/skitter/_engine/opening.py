@@ -12,6 +12,7 @@ from skitter._store.database import Database
 from skitter._store.frontier import Frontier
 from skitter._store.ledger import Counts, Facts, read_counts, read_facts, write_facts
 from skitter._store.reader import Reader
+from skitter._store.requeue import Requeue
 
 log = logging.getLogger("skitter")
 
@@ -95,16 +96,28 @@ def begin(frontier: Frontier, mode: Mode, settings: Settings, facts: Facts) -> N
             stored.refreshed_at,
             stored.reported,
         )
-        checks_again = (
-            mode is Mode.CHECK and counts["last_page"] and not (counts["pending"] and stored.checks_links)
-        )
-        if not facts.refreshing and (mode is Mode.REFRESH or checks_again):
-            facts.refreshing, facts.refreshed_at = True, now
-            if settings.due or settings.watch:
-                requeue.due(counts, now, sitemaps=True)
-            else:
-                requeue.everything(counts, now)
+        # A check that was cut short goes on, unless its budget leaves it nothing to go on with.
+        has_room = not settings.max_pages or counts["pages"] < settings.max_pages
+        goes_on = counts["pending"] and stored.checks_links and has_room
+        if mode is Mode.REFRESH or (mode is Mode.CHECK and counts["last_page"] and not goes_on):
+            _open_pass(requeue, mode, settings, facts, counts, now)
         write_facts(db, facts)
+
+
+def _open_pass(
+    requeue: Requeue, mode: Mode, settings: Settings, facts: Facts, counts: Counts, now: float
+) -> None:
+    """Start a pass over the known URLs, or join the one that was cut short."""
+    by_schedule = mode is Mode.REFRESH and (settings.due or settings.watch)
+    # A watch never closes its pass, and one that followed the schedule cannot stand for a visit to every URL.
+    is_new = not facts.refreshing or (counts["pass_by_schedule"] and not by_schedule)
+    if is_new:
+        facts.refreshing, facts.refreshed_at = True, now
+    if by_schedule:
+        requeue.due(counts, now, sitemaps=True)
+    elif is_new:
+        requeue.everything(counts, now, unread=mode is Mode.CHECK)
+    counts["pass_by_schedule"] = int(by_schedule)
 
 
 def end_refresh(db: Database, settings: Settings, reported: bool) -> None:

@@ -37,6 +37,7 @@ _REASONS_BY_SETTING = {
 }
 _REVISITABLE = """(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT NULL
     OR reason IN ('robots', 'rate_limited', 'robots_unavailable')) AND (extra IS NULL OR extra NOT LIKE '["POST"%')"""
+_UNREAD = (Reason.MEDIA, Reason.UNSUPPORTED, Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _JUDGED = """SELECT u.id, u.host, h.domain, u.url, u.depth, u.streak, u.purpose, u.outcome, u.reason, u.extra,
     u.priority, u.rank FROM urls u JOIN hosts h ON h.id = u.host"""
 _STEP = 5000
@@ -80,8 +81,11 @@ class Requeue:
         """A crawl that got nothing is tried again from the start, since the user has likely mended the cause."""
         self._queue("(outcome = 'failed' OR reason = 'robots' AND seed = 1)", counts, now)
 
-    def everything(self, counts: Counts, now: float) -> None:
+    def everything(self, counts: Counts, now: float, unread: bool = False) -> None:
+        """With `unread`, also the targets that give no page, such as downloads: a link to one can break too."""
         self._queue(_REVISITABLE, counts, now)
+        if unread:
+            self._queue(f"reason IN ({_listed(_UNREAD)})", counts, now)
 
     def due(self, counts: Counts, now: float, sitemaps: bool) -> float | None:
         """Queue what the schedule says is due. Returns when the next URL will be."""
