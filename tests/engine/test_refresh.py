@@ -206,6 +206,14 @@ def test_a_refresh_after_a_watch_visits_the_pages(web, state, options):
     assert list(library.refresh(state, **options))[-1].markdown.endswith("Edition 2.")
 
 
+def test_a_refresh_with_a_larger_budget_stops_at_it(web, state):
+    web.tree(20)
+    crawl(web.url, state, max_pages=3)
+    assert refreshed(state) == []
+    summary = library.refresh(state, max_pages=6, max_time="10s").run()
+    assert (summary.stopped_by, summary.pages) == (None, 6)
+
+
 def test_old_versions_are_pruned(web, state):
     web.page("/")
     crawl(web.url, state, keep_changes=2)

@@ -90,18 +90,6 @@ def test_a_second_check_asks_again_for_files_that_it_does_not_read(web, state):
     assert brief(rows(check(web, "--state", state)), web) == [("/", path, 404) for path in sorted(files)]
 
 
-def test_a_second_check_sees_the_fix_when_a_budget_stopped_the_first(web, state):
-    options = ("--state", state, "--max-pages", 3, "--host-concurrency", 1)
-    others = [f"/p{number}" for number in range(9)]
-    web.page("/", ["/lost", *others])
-    for path in others:
-        web.page(path)
-    assert brief(rows(check(web, *options)), web) == [("/", "/lost", 404)]
-    web.page("/", others)
-    assert rows(check(web, *options, code=0)) == []
-    assert len(rows(skitter("export", "pages", "--state", state))) == 3
-
-
 def test_a_check_after_a_crawl_tests_what_the_crawl_left_out(web, new_web):
     other = new_web()
     web.page("/", ["/lost", other.url], text='<img src="/a.png">')

@@ -96,9 +96,7 @@ def begin(frontier: Frontier, mode: Mode, settings: Settings, facts: Facts) -> N
             stored.refreshed_at,
             stored.reported,
         )
-        # A check that was cut short goes on, unless its budget leaves it nothing to go on with.
-        has_room = not settings.max_pages or counts["pages"] < settings.max_pages
-        goes_on = counts["pending"] and stored.checks_links and has_room
+        goes_on = counts["pending"] and stored.checks_links
         if mode is Mode.REFRESH or (mode is Mode.CHECK and counts["last_page"] and not goes_on):
             _open_pass(requeue, mode, settings, facts, counts, now)
         write_facts(db, facts)
