@@ -214,6 +214,16 @@ def test_a_refresh_with_a_larger_budget_stops_at_it(web, state):
     assert (summary.stopped_by, summary.pages) == (None, 6)
 
 
+def test_a_page_that_appears_in_a_full_crawl_is_asked_for_once(web, state):
+    web.page("/", ["/late", "/a"])
+    web.page("/a")
+    crawl(web.url, state)
+    web.page("/late")
+    summary = library.refresh(state, max_pages=2, max_time="10s").run()
+    assert (summary.stopped_by, summary.pages, summary.reasons) == (None, 2, {"budget": 1})
+    assert web.paths.count("/late") == 2
+
+
 def test_old_versions_are_pruned(web, state):
     web.page("/")
     crawl(web.url, state, keep_changes=2)

@@ -100,7 +100,9 @@ class Roster:
         if self._settings.order != "bfs":
             window = max(self._smallest, host.limit * min(self._smallest, 2))
             return max(0, window - len(host.held))
-        window = min(LARGEST_WINDOW, max(self._smallest, 2 * host.limit, 4 * finished))
+        # Where other hosts keep every connection busy, this one needs no reserve for its own.
+        reserve = 2 * host.limit if self._scheduler.queued < 8 * self._scheduler.concurrency else 0
+        window = min(LARGEST_WINDOW, max(self._smallest, reserve, 4 * finished))
         missing = window - len(host.queue) - len(host.waiting)
         if 2 * missing < window or host.sleeping > LARGEST_WINDOW:
             return 0

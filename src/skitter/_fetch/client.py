@@ -64,6 +64,8 @@ class Client:
             (pycurl.BUFFERSIZE, min(256 * 1024, max(1024, (settings.max_bandwidth or 2**30) // 100))),
             (pycurl.TIMEOUT_MS, _milliseconds(settings.timeout)),
             (pycurl.CONNECTTIMEOUT_MS, _milliseconds(settings.connect_timeout)),
+            # libcurl walks its cache of names after every request, and we hand it addresses.
+            (pycurl.DNS_CACHE_TIMEOUT, 60 if self.secrets.proxies else 0),
             # Left unset, libcurl would read the proxy variables by itself.
             (pycurl.NOPROXY, ""),
             (pycurl.SSL_VERIFYPEER, not settings.insecure),

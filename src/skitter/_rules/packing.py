@@ -10,12 +10,16 @@ import zstandard
 
 T = TypeVar("T")
 
+# Below this, level 1 spends most of its time on Huffman tables that save a few dozen bytes.
+_SMALL = 2048
+
 
 class _Codecs(threading.local):
     """Zstandard contexts may not be shared between threads."""
 
     def __init__(self) -> None:
         self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.compress_small = zstandard.ZstdCompressor(level=-1).compress
         self.decompress = zstandard.ZstdDecompressor().decompress
 
 
@@ -31,7 +35,8 @@ def decompress(blob: bytes) -> bytes:
 
 
 def pack(value: Any) -> bytes:
-    return _codecs.compress(msgspec.msgpack.encode(value))
+    data = msgspec.msgpack.encode(value)
+    return _codecs.compress_small(data) if len(data) < _SMALL else _codecs.compress(data)
 
 
 def unpack(blob: bytes, shape: type[T]) -> T:

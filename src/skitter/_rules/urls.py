@@ -21,7 +21,6 @@ _PLAIN = re.compile(
     r"(/|(?:\.\./)++|https?://[a-z0-9.-]++(?::[0-9]++)?/|)"
     r"([A-Za-z0-9_~-][A-Za-z0-9_~./-]*+(?:#[!#-;=?-_a-~]*+)?)"
 ).fullmatch
-_NEEDS_CARE = re.compile(r"[%?;]")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 _UNRESERVED = re.compile(r"[A-Za-z0-9_~-]")
@@ -177,7 +176,7 @@ def is_route(fragment: str) -> bool:
 
 def url_key(url: str) -> str:
     """What two URLs share when they name the same page. It is never sent."""
-    if not _NEEDS_CARE.search(url):
+    if "%" not in url and "?" not in url and ";" not in url:
         return url
     page, mark, route = url.partition("#")
     if "%" in page:

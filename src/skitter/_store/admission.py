@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Iterable
 from enum import Enum, auto
 from typing import Any
@@ -57,6 +58,7 @@ class Candidate(msgspec.Struct, gc=False):
     extra: Extra | None = None
     reason: str | None = None
     detail: str | None = None
+    host: int = 0
 
     @property
     def standing(self) -> tuple[bool, bool, bool, bool, int, int]:
@@ -87,27 +89,27 @@ class Admission:
         names = [host_of(candidate.url) for candidate in candidates]
         self._directory.load(set(names), counts)
         chosen: dict[tuple[int, bytes], Candidate] = {}
+        hosts = self._directory.hosts
         for candidate, name in zip(candidates, names, strict=True):
-            known = self._directory.hosts[name]
-            self.judge(candidate, known.domain)
+            candidate.host, domain = hosts[name]
+            self.judge(candidate, domain)
             extra = candidate.extra
-            place = known.id, fingerprint(candidate.url, extra.variant if extra else b"")
+            place = candidate.host, fingerprint(candidate.url, extra.variant if extra else b"")
             if (rival := chosen.setdefault(place, candidate)) is not candidate:
                 candidate.cash = rival.cash = candidate.cash + rival.cash
                 if candidate.standing < rival.standing:
                     chosen[place] = candidate
         first_id = counts["last_url"] + 1
         counts["last_url"] += len(chosen)
-        rows = [self._row(url_id, *place, c) for url_id, (place, c) in enumerate(chosen.items(), first_id)]
+        rows = [self._row(url_id, key, c) for url_id, ((_, key), c) in enumerate(chosen.items(), first_id)]
         placed = dict(enumerate(chosen.values(), first_id))
         if self._db.insert("urls", _NEW_ROW, rows, or_ignore=True) < len(rows):
             placed = self._meet_again(chosen, first_id, counts)
-        for candidate in placed.values():
-            counts.move(candidate.purpose, "skipped" if candidate.reason else "queued", candidate.reason, 1)
-            counts["pending"] += not candidate.reason
+        for (purpose, reason), amount in Counter([(c.purpose, c.reason) for c in placed.values()]).items():
+            counts.move(purpose, "skipped" if reason else "queued", reason, amount)
+            counts["pending"] += 0 if reason else amount
         self._write_rare(placed)
-        queued = (candidate for candidate in placed.values() if not candidate.reason)
-        wake(self._db, {self._directory.hosts[host_of(c.url)].id: c.priority for c in queued}, now)
+        wake(self._db, {c.host: c.priority for c in placed.values() if not c.reason}, now)
 
     def judge(self, candidate: Candidate, domain: str) -> None:
         """Fill in the candidate's reason, if it is refused, and its priority."""
@@ -137,21 +139,10 @@ class Admission:
         is_home = candidate.depth == 0 or path_of(candidate.url) == "/"
         return -candidate.cash - is_home
 
-    def _row(self, url_id: int, host: int, key: bytes, c: Candidate) -> tuple[Any, ...]:
+    def _row(self, url_id: int, key: bytes, c: Candidate) -> tuple[Any, ...]:
         fate = ("skipped", c.reason, None) if c.reason else ("queued", None, 0.0)
-        return (
-            url_id,
-            host,
-            key,
-            c.url,
-            c.depth,
-            c.parent,
-            c.purpose,
-            *fate,
-            c.priority,
-            self.rank(c),
-            c.streak,
-        )
+        order = c.priority, self.rank(c), c.streak
+        return (url_id, c.host, key, c.url, c.depth, c.parent, c.purpose) + fate + order  # noqa: RUF005
 
     def _meet_again(
         self, chosen: dict[tuple[int, bytes], Candidate], first_id: int, counts: Counts
@@ -159,17 +150,17 @@ class Admission:
         """Apply what is news about URLs that had a row. Returns, by id, those that are new or placed anew."""
         places = [(*place, url_id) for url_id, place in enumerate(chosen, first_id)]
         placed = dict(enumerate(chosen.values(), first_id))
-        sql = """SELECT v.id, u.id, u.host, u.key, u.depth, u.purpose, u.outcome, u.reason, u.due, u.extra
+        sql = """SELECT v.id, u.id, u.key, u.depth, u.purpose, u.outcome, u.reason, u.due, u.extra
             FROM v CROSS JOIN urls u WHERE u.host = v.host AND u.key = v.key AND u.id <> v.id"""
         rewritten, nearer, richer = [], [], []
         for row in self._db.query_each("host INTEGER, key BLOB, id INTEGER", sql, places):
-            unused_id, url_id, host, key, depth, purpose, outcome, reason, due, extra = row
+            unused_id, url_id, key, depth, purpose, outcome, reason, due, extra = row
             new = placed.pop(unused_id)
             if _improves(new, depth, purpose, outcome, reason, extra):
                 counts.move(purpose, outcome, reason, -1)
                 counts["pending"] -= due is not None
                 placed[url_id] = new
-                rewritten.append(self._row(url_id, host, key, new))
+                rewritten.append(self._row(url_id, key, new))
             elif new.depth < depth and not new.reason and new.purpose == purpose:
                 nearer.append((url_id, new.depth, new.parent))
             if new.cash and due is not None:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 from skitter._rules.changes import Change
-from skitter._rules.reasons import Outcome
+from skitter._rules.reasons import Outcome, Reason
 from skitter._rules.revisits import Bounds, first_interval, next_interval
 from skitter._rules.scope import site_of
 from skitter._rules.settings import Settings
@@ -87,19 +88,22 @@ class Recorder:
         budget = self._settings.max_pages
         finished: list[Visit] = []
         fetched, ended, revisited, retried = [], [], [], []
+        first = cache(partial(first_interval, bounds=self._bounds))
         for visit in visits:
             task, parsed = visit.task, visit.parsed
             if visit.outcome is Outcome.QUEUED:
                 retried.append(visit)
                 continue
             if budget and counts["pages"] >= budget and task.page is None and parsed and parsed.document:
-                continue
+                if not self._facts.refreshing:
+                    continue
+                visit = Visit(task, Outcome.SKIPPED, visit.at, visit.status, reason=Reason.BUDGET)
             finished.append(visit)
             page, change = log.record(visit)
             host = hosts[task.host_id]
             host.pages += (page is not None) - (task.page is not None)
             if change is Change.NEW and task.purpose == Purpose.PAGE and task.outcome == Outcome.QUEUED:
-                revisit = first_interval(host.changes, host.watched, self._bounds)
+                revisit = first(host.changes, host.watched)
                 fetched.append(
                     (task.id, visit.status, visit.detail, visit.at, task.depth, page, revisit, task.attempts)
                 )

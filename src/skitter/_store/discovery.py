@@ -37,8 +37,8 @@ class Discovery:
             ]
         if parsed.follow:
             found += self._links(task, parsed.follow, listed=parsed.sitemaps is not None)
-        for way, urls in ((Way.NOFOLLOW, parsed.nofollow), (Way.ASSET, parsed.assets)):
-            if urls:
+        if parsed.nofollow or parsed.assets:
+            for way, urls in ((Way.NOFOLLOW, parsed.nofollow), (Way.ASSET, parsed.assets)):
                 # Cached at a depth that any followable link beats.
                 found += [Candidate(url, depth, parent, way) for url in self._news(urls, _UNSEEN - 1)]
         return found
@@ -46,7 +46,9 @@ class Discovery:
     def _links(self, task: Task, urls: list[str], listed: bool) -> list[Candidate]:
         depth, parent = task.depth + 1, task.id
         new = self._news(urls, depth)
-        if listed or not new:
+        if not new:
+            found = []
+        elif listed:
             found = [Candidate(url, depth, parent) for url in new]
         else:
             pairs = zip(new, streaks(task.url, task.streak, new), strict=True)
@@ -68,6 +70,8 @@ class Discovery:
         recent = self._recent
         known_depth = recent.get
         missed = [url for url in urls if known_depth(url, _UNSEEN) > depth]
+        if not missed:
+            return missed
         new = []
         for url in missed:
             older = self._older.get(url, _UNSEEN)

@@ -14,6 +14,7 @@ from typing import Any
 
 from skitter._rules.errors import StateError, UsageError
 from skitter._store import schema
+from skitter._store.checkpoints import USUAL_LOG, Checkpoints
 from skitter._store.database import Access, Rows, column_names
 from skitter._store.lock import WriterLock
 
@@ -22,7 +23,6 @@ OLDEST_SQLITE = (3, 35)
 
 # One statement carries many rows, because every statement gives up the GIL and must win it back.
 _MOST_ROWS = 256
-_LARGEST_LOG = 64 * 1024 * 1024
 
 
 class SQLite:
@@ -32,7 +32,7 @@ class SQLite:
         self.label = path
         self._path = os.path.realpath(path)
         self._access = access
-        self._commits = 0
+        self._checkpoints = Checkpoints(self._path, self.query, lambda: self._connect("mode=rw"))
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise StateError(f"SQLite {sqlite3.sqlite_version} is too old: Skitter needs 3.35 or later")
         # libpq's other way to name a database can hold a password, which must not become a file's name.
@@ -74,8 +74,8 @@ class SQLite:
             self.query("PRAGMA journal_mode = WAL")
             # In WAL mode this survives any crash of ours; a power cut may undo the last commits, whole.
             self.execute("PRAGMA synchronous = NORMAL")
-            self.query(f"PRAGMA journal_size_limit = {_LARGEST_LOG}")
-            self.query("PRAGMA wal_autocheckpoint = 8000")
+            self.query(f"PRAGMA journal_size_limit = {USUAL_LOG}")
+            self.query("PRAGMA wal_autocheckpoint = 0")
         if self._lock:
             self.execute("PRAGMA cache_size = -32000")
 
@@ -183,9 +183,8 @@ class SQLite:
     def transaction(self) -> Iterator[None]:
         with self._between("BEGIN IMMEDIATE"):
             yield
-        self._commits += 1
-        if self._commits % 16 == 0:
-            self._bound_log()
+        if self._lock:
+            self._checkpoints.committed()
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -203,13 +202,6 @@ class SQLite:
                 self._connection.rollback()
             raise
 
-    def _bound_log(self) -> None:
-        """Readers that overlap keep the log from ever starting over; this waits a moment for a gap."""
-        if _size_of(self._path + "-wal") > _LARGEST_LOG:
-            self.query("PRAGMA busy_timeout = 250")
-            self.query("PRAGMA wal_checkpoint(TRUNCATE)")
-            self.query("PRAGMA busy_timeout = 60000")
-
     def now(self) -> float:
         return time.time()
 
@@ -220,17 +212,11 @@ class SQLite:
         self.execute("PRAGMA synchronous = FULL")
 
     def close(self) -> None:
+        self._checkpoints.wait()
         if hasattr(self, "_connection"):
             self._connection.close()
         if self._lock:
             self._lock.release()
-
-
-def _size_of(path: str) -> int:
-    try:
-        return os.path.getsize(path)
-    except OSError:
-        return 0
 
 
 def _chunks(rows: Rows) -> Iterator[Rows]:

@@ -10,8 +10,7 @@ from skitter._extract.page import timestamp
 from skitter._rules.packing import unpack
 from skitter._rules.reasons import Outcome, Reason
 from skitter._rules.robots import Robots
-from skitter._rules.scope import Scope
-from skitter._rules.scope import matches
+from skitter._rules.scope import Scope, matches
 from skitter._rules.settings import Settings
 from skitter._rules.traps import trap_in
 from skitter._rules.urls import domain_of, host_of, name_of, seed_url

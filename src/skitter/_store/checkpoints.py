@@ -1,0 +1,64 @@
+"""Moving SQLite's write-ahead log into its file, without making the writer wait for the disk."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Any
+
+# A log that starts over is cut back to this size, so a larger file means that this much is waiting.
+USUAL_LOG = 16 * 1024 * 1024
+_LARGEST_LOG = 64 * 1024 * 1024
+_FORCE_EVERY = 16
+
+
+class Checkpoints:
+    def __init__(
+        self, path: str, query: Callable[[str], Any], connect: Callable[[], sqlite3.Connection]
+    ) -> None:
+        """`query` runs on the writer's connection, and `connect` opens another."""
+        self._log = path + "-wal"
+        self._query = query
+        self._connect = connect
+        self._thread: threading.Thread | None = None
+        self._commits = 0
+
+    def committed(self) -> None:
+        self._commits += 1
+        size = _size_of(self._log)
+        if size > _LARGEST_LOG and self._commits % _FORCE_EVERY == 0:
+            self._force()
+        elif self._thread and not self._thread.is_alive():
+            self._thread = None
+            # The log starts over only once all of it is moved, and the writer has added a little since.
+            self._query("PRAGMA wal_checkpoint(PASSIVE)")
+        elif size > USUAL_LOG and not self._thread:
+            self._thread = threading.Thread(target=self._move, name="skitter-checkpoint", daemon=True)
+            self._thread.start()
+
+    def wait(self) -> None:
+        if self._thread:
+            self._thread.join()
+            self._thread = None
+
+    def _move(self) -> None:
+        # A fault is met again, and reported, by the writer's own checkpoint.
+        with suppress(sqlite3.Error), closing(self._connect()) as connection:
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def _force(self) -> None:
+        """Readers that overlap keep the log from ever starting over; this waits a moment for a gap."""
+        self.wait()
+        self._query("PRAGMA busy_timeout = 250")
+        self._query("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._query("PRAGMA busy_timeout = 60000")
+
+
+def _size_of(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
