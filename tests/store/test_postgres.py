@@ -1,7 +1,11 @@
+from contextlib import closing
+
 import psycopg
 import pytest
 
 import skitter
+from skitter._store.database import Access, connect
+from skitter._store.reader import Reader
 
 
 def administer(url, *statements):
@@ -57,3 +61,17 @@ def test_a_wrong_name_lists_the_crawls_that_are_there(web, postgres):
     with pytest.raises(skitter.UsageError, match="no crawl at") as refusal:
         skitter.open(url)
     assert refusal.value.hint.endswith("--name: docs")
+
+
+def test_a_table_without_statistics_is_not_read_whole(web, postgres):
+    web.tree(300)
+    state = postgres.new_database()
+    skitter.crawl(web.url, state=state, delay=0).run()
+    rows_read = """SELECT sum(pg_stat_get_xact_tuples_returned(indexrelid)) FROM pg_index
+        WHERE indrelid = 'pages'::regclass"""
+    look_up = """SELECT p.url FROM v CROSS JOIN pages p
+        WHERE p.digest = v.digest AND duplicate_of IS NULL AND superseded = 0"""
+    with closing(connect(state, "default", Access.READ)) as db, db.snapshot():
+        assert db.query_each("digest BLOB", look_up, [(b"absent",)]) == []
+        assert next(Reader(db).pages({"body"})).seq == 1
+        assert 0 < db.query(rows_read)[0][0] < 50

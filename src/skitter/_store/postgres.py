@@ -18,8 +18,12 @@ from skitter._store.database import Access, Rows, StateUnavailableError, column_
 
 _TYPES = {"INTEGER": "int8", "REAL": "float8", "TEXT": "text", "BLOB": "bytea"}
 _NO_RIGHTS = "the user needs CREATE on the database, or to own the schema {}"
-# Every join here is a few rows against an index, whatever the statistics of a young table suggest.
-_PLANNER = "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off"
+# Every join here is a few rows against an index, and every scan follows one, whatever the statistics of a young
+# table suggest. Nor may a plan that was made while it was small be kept.
+_PLANNER = "SET plan_cache_mode = force_custom_plan; SET jit = off" + "".join(
+    f"; SET enable_{step} = off" for step in ("seqscan", "bitmapscan", "sort", "hashjoin", "mergejoin")
+)
+_LOOK_UP = re.compile(r"FROM v CROSS JOIN (\w+) (\w+)\s+(WHERE .*)", re.DOTALL)
 
 
 class Postgres:
@@ -228,4 +232,8 @@ def _with_rows(columns: str, sql: str) -> str:
         name, kind = column.split()[:2]
         cell = f"decode(r->>{index}, 'base64')" if kind == "BLOB" else f"(r->>{index})::{_TYPES[kind]}"
         cells.append(f"{cell} AS {name}")
-    return f"WITH v AS (SELECT {', '.join(cells)} FROM jsonb_array_elements(?::jsonb) r) {sql}"
+    # As SQLite's CROSS JOIN does, keep `v` in the outer loop. OFFSET stops the planner from undoing that.
+    sql = _LOOK_UP.sub(r"FROM v CROSS JOIN LATERAL (SELECT * FROM \1 \2 \3 OFFSET 0) \2", sql)
+    # The test is always true. It makes `v` look like one row, which keeps it there in an UPDATE too.
+    rows = "jsonb_array_elements(?::jsonb) r WHERE jsonb_typeof(r) = 'array'"
+    return f"WITH v AS (SELECT {', '.join(cells)} FROM {rows}) {sql}"
