@@ -146,6 +146,7 @@ class Engine:
             room -= 1
             self.fetcher.start(self._visits.call_for(*turn), turn)  # type: ignore[arg-type]
         self._parsers.flush()
+        self._parsers.hold(self._tray.is_full)
         self.fetcher.multi.send()
         if room > 0 and (wake_at := scheduler.wake_at(now)) < self._alarm_at:
             self._set_alarm(wake_at, now)

@@ -16,12 +16,13 @@ from typing import Any
 
 import msgspec
 
+from skitter._engine.costs import usable_cores
+from skitter._rules.capacity import MOST_PARSERS
 from skitter._rules.errors import SkitterError, UsageError
 from skitter._rules.reasons import Reason
 from skitter._rules.settings import Settings
 from skitter._rules.work import Job, Parsed
 
-MOST_PROCESSES = 8
 _JOBS_EACH = 128
 _MOST_BYTES = 48 * 1024 * 1024
 _FAILED_STARTS = 3
@@ -80,8 +81,7 @@ class ParserPool:
         done: Callable[[Any, Parsed], None],
         turned: Callable[[], None],
     ) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._most = settings.processes or min(cores, MOST_PROCESSES)
+        self._most = settings.processes or min(usable_cores(), MOST_PARSERS)
         self._plan = plan
         self._done = done
         self._turned = turned
@@ -89,6 +89,7 @@ class ParserPool:
         self._processes: list[_Process] = []
         self._failed_starts = 0
         self._bytes = 0
+        self._held = False
         self.backlog = 0
         self._spawn()
 
@@ -107,6 +108,13 @@ class ParserPool:
         for process in self._processes:
             if process.outgoing and not process.blocked:
                 self._write(process)
+
+    def hold(self, held: bool) -> None:
+        """While held, results wait in the sockets: a page is far smaller there than as a list of links."""
+        if held != self._held:
+            self._held = held
+            for process in self._processes:
+                self._listen(process)
 
     def close(self) -> None:
         for process in self._processes:
@@ -136,9 +144,15 @@ class ParserPool:
             self._most = len(self._processes)
             return self._processes[0]
         self._processes.append(process)
-        self._loop.add_reader(process.socket, self._read, process)
+        self._listen(process)
         self._write(process)
         return process
+
+    def _listen(self, process: _Process) -> None:
+        if self._held:
+            self._loop.remove_reader(process.socket)
+        else:
+            self._loop.add_reader(process.socket, self._read, process)
 
     def _write(self, process: _Process) -> None:
         # A broken socket is noticed, and mended, by the reader.

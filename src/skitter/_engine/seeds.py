@@ -29,7 +29,6 @@ class SeedFeed:
         self, seeds: Iterable[str], inputs: Sequence[str], secrets: Secrets, keep_routes: bool
     ) -> None:
         self.bad = 0
-        self.accepted = 0
         self._secrets = secrets
         self._keep_routes = keep_routes
         self._queues = [source for source in inputs if _SERVICE.match(source)]
@@ -45,7 +44,6 @@ class SeedFeed:
         self._lazy = None if is_list else seeds
         self.listed = [self._url(seed) for seed in seeds] if is_list else []
         self._waiting.extend(map(Seed, self.listed))
-        self.accepted = len(self.listed)
         self._lines: Iterator[tuple[str, str]] = iter(())
         if self._files:
             from skitter._inputs.seed_lists import check_readable
@@ -157,7 +155,6 @@ class SeedFeed:
                 return
             try:
                 self._waiting.append(Seed(self._url(typed)))
-                self.accepted += 1
             except URLError as error:
                 self.bad += 1
                 if self.bad <= _MOST_REPORTS:

@@ -19,7 +19,8 @@ BATCH_SECONDS = 0.1
 # Past these, the fetcher waits for the store.
 _MOST_PAGES = 4 * BATCH_PAGES
 _MOST_WEIGHT = 32 * 1024 * 1024
-_LINK_WEIGHT = 200
+# What a new link takes in memory on its way into the store.
+_LINK_WEIGHT = 600
 
 
 class Tray:

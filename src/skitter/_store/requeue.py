@@ -62,13 +62,16 @@ class Requeue:
 
     def adopt(self, changed: set[str], counts: Counts, now: float) -> None:
         """Give every URL the fate that it has under the settings of this run."""
-        if "max_pages" in changed:
+        # The counts spare a large crawl a scan for fates that no URL has.
+        present = {reason for outcome in Outcome for reason in counts.reasons(outcome)}
+        lifted = {r for name in changed for r in _REASONS_BY_SETTING.get(name, ()) if r in present}
+        if Reason.BUDGET in lifted:
             # Back to `queued`, which is the fate by which a refresh knows to refuse them once it is full again.
             self._judge_all(
                 "reason = 'budget' AND u.due IS NULL AND seed = 0 AND purpose = 'page'", counts, now
             )
-        if reasons := {reason for name in changed for reason in _REASONS_BY_SETTING.get(name, ())}:
-            self._queue(f"reason IN ({_listed(reasons)})", counts, now)
+        if lifted:
+            self._queue(f"reason IN ({_listed(lifted)})", counts, now)
         if "ignore_robots" in changed and self._settings.ignore_robots:
             self._judge_all("reason = 'nofollow'", counts, now)
         if changed & _SCOPE_SETTINGS:

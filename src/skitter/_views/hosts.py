@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from skitter._rules.revisits import change_rate
 from skitter._rules.urls import host_of
 from skitter._store.reader import HostRow, Reader
-
-_DAY = 86400
 
 
 def host_rows(reader: Reader) -> Iterator[dict[str, Any]]:
@@ -25,7 +24,7 @@ def host_rows(reader: Reader) -> Iterator[dict[str, Any]]:
             "delay": round(host.delay, 6) if host.requests else None,
             "addresses": (host.addresses or "").split(),
             "mirror_of": mirrored(reader, host),
-            "change_rate": host.changes * _DAY / host.watched if host.watched else None,
+            "change_rate": change_rate(host.changes, host.watched),
             "postponed": host.postponed,
         }
 
