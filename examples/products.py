@@ -1,4 +1,4 @@
-"""Scrape a paged listing into products.csv: python examples/products.py URL"""
+"""Scrape a paged listing, such as the sample site's /teas/, into products.csv: python examples/products.py URL"""
 
 import sys
 from collections.abc import Iterator
