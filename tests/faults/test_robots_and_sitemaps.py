@@ -203,6 +203,22 @@ def test_a_wrong_guess_at_the_sitemap_leaves_no_mark(web, reply):
     assert (summary.pages, summary.failed, summary.complete) == (2, 0, True)
 
 
+@pytest.mark.parametrize(
+    ("rules", "before", "after"),
+    [
+        ("", {"max_size": 2000}, {"max_size": "1MB"}),
+        ("User-agent: *\nDisallow: /sitemap.xml", {}, {"ignore_robots": True}),
+    ],
+)
+def test_a_guessed_sitemap_is_read_once_what_refused_it_is_lifted(web, rules, before, after):
+    web.file("/robots.txt", rules, "text/plain")
+    web.page("/")
+    web.page("/listed")
+    web.file("/sitemap.xml", urlset(web, "/listed") + b" " * 4000, "text/xml")
+    assert list(crawl(web.url, **before).pages) == [web.url]
+    assert set(crawl(web.url, **after).pages) == {web.url, web.origin + "/listed"}
+
+
 @pytest.mark.parametrize("named", [False, True])
 @pytest.mark.parametrize(("home_wait", "page_wait"), [(0, 0), (0.3, 0), (0.2, 0.5)])
 def test_a_page_that_a_sitemap_redirects_to_is_not_lost(web, named, home_wait, page_wait):

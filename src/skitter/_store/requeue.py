@@ -35,6 +35,7 @@ _REASONS_BY_SETTING = {
     "parse_timeout": (Reason.PARSE_TIMEOUT,),
     "parse_memory": (Reason.PARSE_CRASH,),
 }
+_BUDGETS = frozenset({Reason.BUDGET, Reason.HOST_BUDGET})
 _REVISITABLE = """(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT NULL
     OR reason IN ('robots', 'rate_limited', 'robots_unavailable')) AND (extra IS NULL OR extra NOT LIKE '["POST"%')"""
 _UNREAD = (Reason.MEDIA, Reason.UNSUPPORTED, Reason.PRIVATE_ADDRESS, Reason.PROXY)
@@ -62,9 +63,11 @@ class Requeue:
 
     def adopt(self, changed: set[str], counts: Counts, now: float) -> None:
         """Give every URL the fate that it has under the settings of this run."""
-        # The counts spare a large crawl a scan for fates that no URL has.
-        present = {reason for outcome in Outcome for reason in counts.reasons(outcome)}
-        lifted = {r for name in changed for r in _REASONS_BY_SETTING.get(name, ()) if r in present}
+        lifted = {reason for name in changed for reason in _REASONS_BY_SETTING.get(name, ())}
+        # Budgets are raised often, so the counts spare a large crawl a scan for refusals that no URL has.
+        # They do not say why a guessed sitemap was skipped.
+        if not counts["guess skipped"]:
+            lifted -= _BUDGETS.difference(counts.reasons(Outcome.SKIPPED))
         if Reason.BUDGET in lifted:
             # Back to `queued`, which is the fate by which a refresh knows to refuse them once it is full again.
             self._judge_all(
