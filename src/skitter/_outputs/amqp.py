@@ -12,7 +12,7 @@ from skitter._outputs.servers import ANSWER_SECONDS, CONNECT_SECONDS, refused, u
 from skitter._outputs.values import rows_of, to_json
 from skitter._rules.delivery import Bookmark, Destination, Record
 from skitter._rules.errors import import_extra
-from skitter._rules.servers import bad_url, take_option
+from skitter._rules.servers import AMQP_REFUSALS, amqp_parameters, take_option
 
 _MAX_ID_BYTES = 255
 
@@ -22,12 +22,8 @@ class AmqpQueue:
         self._pika = import_extra("pika", "amqp", "RabbitMQ output")
         self._url, self._fields = destination.target, destination.fields
         address, self._queue = take_option(self._url, "queue", destination.kind)
-        try:
-            self._parameters = self._pika.URLParameters(address)
-        except (ValueError, TypeError, SyntaxError) as error:
-            raise bad_url(self._url, error, "amqp") from None
-        self._parameters.socket_timeout = self._parameters.stack_timeout = CONNECT_SECONDS
-        self._parameters.heartbeat = self._parameters.blocked_connection_timeout = ANSWER_SECONDS
+        self._parameters = amqp_parameters(self._pika, self._url, address, CONNECT_SECONDS, ANSWER_SECONDS)
+        self._parameters.blocked_connection_timeout = ANSWER_SECONDS
         self._connection: Any = None
 
     def open(self, bookmark: Bookmark | None) -> bool:
@@ -88,7 +84,7 @@ class AmqpQueue:
                 raise refused(
                     self._url, cause, "raise the broker's max_message_size, or trim --fields"
                 ) from None
-            if any(word in cause for word in ("ACCESS_REFUSED", "NOT_ALLOWED", "CERTIFICATE", "ShortString")):
+            if AMQP_REFUSALS.search(cause):
                 raise refused(self._url, cause, "check the user, password, virtual host and queue") from None
             raise unavailable(self._url, cause) from None
 

@@ -9,29 +9,17 @@ from skitter._outputs.servers import ANSWER_SECONDS, CONNECT_SECONDS, refused, u
 from skitter._outputs.values import rows_of, to_json
 from skitter._rules.delivery import Bookmark, Destination, Record
 from skitter._rules.errors import import_extra
-from skitter._rules.servers import bad_url, take_option
+from skitter._rules.servers import redis_client, take_option
 
 _PASSING = ("OOM", "MISCONF", "BUSY", "MASTERDOWN", "NOREPLICAS", "TRYAGAIN")
 
 
 class RedisStream:
     def __init__(self, destination: Destination) -> None:
-        self._redis = redis = import_extra("redis", "redis", "Redis output")
+        self._redis = import_extra("redis", "redis", "Redis output")
         self._url, self._fields = destination.target, destination.fields
         address, self._stream = take_option(self._url, "stream", destination.kind)
-        try:
-            self._client = redis.Redis.from_url(
-                address,
-                protocol=2,
-                socket_connect_timeout=CONNECT_SECONDS,
-                socket_timeout=ANSWER_SECONDS,
-                retry=redis.retry.Retry(redis.backoff.NoBackoff(), 0),
-            )
-            # This connects nothing, but finds an unknown parameter.
-            pool = self._client.connection_pool
-            pool.connection_class(**pool.connection_kwargs)
-        except (ValueError, TypeError, redis.RedisError) as error:
-            raise bad_url(self._url, error, "redis") from None
+        self._client = redis_client(self._redis, self._url, address, CONNECT_SECONDS, ANSWER_SECONDS)
 
     def open(self, bookmark: Bookmark | None) -> bool:
         with self._talking():

@@ -20,6 +20,7 @@ POSTGRES_REFUSALS = re.compile(
     "authentication failed|no password supplied|does not exist|pg_hba|permission denied"
     "|not permitted to log in|certificate|invalid .* value|invalid port|does not support SSL"
 )
+AMQP_REFUSALS = re.compile("ACCESS_REFUSED|NOT_ALLOWED|CERTIFICATE|ShortString")
 
 _HOSTS = re.compile(r"(?:(?:\[[^]]*]|[^:,]*+)(?::\d+)?(?:,|$))+")
 _KAFKA = re.compile(r"kafka://(?:([^:/]*):([^/]*)@)?([^/?@]+)/([\w.-]{1,249})(?:\?(.*))?", re.ASCII)
@@ -67,6 +68,35 @@ def kafka_address(url: str) -> tuple[str, dict[str, Any]]:
             "sasl.password": unquote(password),
         }
     return topic, config | dict(parse_qsl(query))
+
+
+def amqp_parameters(pika: Any, url: str, address: str, connect: float, heartbeat: int) -> Any:
+    """Pika's settings for reaching `address`, which is `url` without our parameters."""
+    try:
+        parameters = pika.URLParameters(address)
+    except (ValueError, TypeError, SyntaxError) as error:
+        raise bad_url(url, error, "amqp") from None
+    parameters.socket_timeout = parameters.stack_timeout = connect
+    parameters.heartbeat = heartbeat
+    return parameters
+
+
+def redis_client(redis: Any, url: str, address: str, connect: float, answer: float) -> Any:
+    """A client, not yet connected, for `address`, which is `url` without our parameters. It never retries."""
+    try:
+        client = redis.Redis.from_url(
+            address,
+            protocol=2,
+            socket_connect_timeout=connect,
+            socket_timeout=answer,
+            retry=redis.retry.Retry(redis.backoff.NoBackoff(), 0),
+        )
+        # This connects nothing, but finds an unknown parameter.
+        pool = client.connection_pool
+        pool.connection_class(**pool.connection_kwargs)
+    except (ValueError, TypeError, redis.RedisError) as error:
+        raise bad_url(url, error, "redis") from None
+    return client
 
 
 def bad_url(url: str, cause: object, kind: str) -> UsageError:

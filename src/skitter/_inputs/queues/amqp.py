@@ -9,11 +9,10 @@ from typing import Any
 
 from skitter._inputs.queues.broker import DEFAULT_NAME, PATIENCE, BrokerAwayError
 from skitter._rules.errors import UsageError, import_extra
-from skitter._rules.servers import bad_url, describe, take_option
+from skitter._rules.servers import AMQP_REFUSALS, amqp_parameters, describe, take_option
 
 _PREFETCH = 1000
 _HEARTBEAT_SECONDS = 30
-_FATAL = ("ACCESS_REFUSED", "NOT_ALLOWED", "CERTIFICATE", "ShortString")
 
 
 class AmqpSeeds:
@@ -21,12 +20,7 @@ class AmqpSeeds:
         self._pika = import_extra("pika", "amqp", "reading seeds from RabbitMQ")
         self._url = url
         address, self._queue = take_option(url, "queue", DEFAULT_NAME)
-        try:
-            self._parameters = self._pika.URLParameters(address)
-        except (ValueError, TypeError, SyntaxError) as error:
-            raise bad_url(url, error, "amqp") from None
-        self._parameters.socket_timeout = self._parameters.stack_timeout = PATIENCE
-        self._parameters.heartbeat = _HEARTBEAT_SECONDS
+        self._parameters = amqp_parameters(self._pika, url, address, PATIENCE, _HEARTBEAT_SECONDS)
         self._connection: Any = None
         self._arrived: deque[tuple[int, bytes]] = deque()
         self._last_tag = 0
@@ -86,7 +80,7 @@ class AmqpSeeds:
             yield
         except (self._pika.exceptions.AMQPError, timeouts, OSError) as error:
             self.close()
-            if any(word in repr(error) for word in _FATAL):
+            if AMQP_REFUSALS.search(repr(error)):
                 hint = "check the user, password, virtual host and queue"
                 raise UsageError(describe(self._url, repr(error)), hint) from None
             raise BrokerAwayError(repr(error)) from None

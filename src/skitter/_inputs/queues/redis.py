@@ -11,7 +11,7 @@ from typing import Any
 
 from skitter._inputs.queues.broker import DEFAULT_NAME, GROUP, PATIENCE, BrokerAwayError
 from skitter._rules.errors import UsageError, import_extra
-from skitter._rules.servers import bad_url, describe, take_option
+from skitter._rules.servers import describe, redis_client, take_option
 
 # A slow consumer may be robbed too, which is harmless: a seed that comes twice is crawled once.
 ABANDONED_MS = 10_000
@@ -22,23 +22,11 @@ _PASSING = ("NOGROUP", "UNBLOCKED", "MISCONF", "BUSY ", "MASTERDOWN", "NOREPLICA
 
 class RedisSeeds:
     def __init__(self, url: str) -> None:
-        self._redis = redis = import_extra("redis", "redis", "reading seeds from Redis")
+        self._redis = import_extra("redis", "redis", "reading seeds from Redis")
         self._url = url
         address, self._stream = take_option(url, "stream", DEFAULT_NAME)
         address, self._group = take_option(address, "group", GROUP)
-        try:
-            self._client = redis.Redis.from_url(
-                address,
-                protocol=2,
-                socket_connect_timeout=PATIENCE,
-                socket_timeout=PATIENCE + 1,
-                retry=redis.retry.Retry(redis.backoff.NoBackoff(), 0),
-            )
-            # This connects nothing, but finds an unknown parameter.
-            pool = self._client.connection_pool
-            pool.connection_class(**pool.connection_kwargs)
-        except (ValueError, TypeError, redis.RedisError) as error:
-            raise bad_url(url, error, "redis") from None
+        self._client = redis_client(self._redis, url, address, PATIENCE, PATIENCE + 1)
         self._consumer = uuid.uuid4().hex
         self._joined = False
         self._held: set[bytes] = set()
