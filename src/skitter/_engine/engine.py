@@ -6,68 +6,35 @@ import asyncio
 import logging
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from math import inf
-from typing import Any, Protocol
 
 from skitter._engine.allowance import refuse_mirrored, within_budgets
+from skitter._engine.bottleneck import Bottleneck
+from skitter._engine.brief import Brief
 from skitter._engine.gate import Gate
 from skitter._engine.host import Host
-from skitter._engine.meter import Meter
 from skitter._engine.parsers import ParserPool
 from skitter._engine.roster import Roster
-from skitter._engine.seeds import SeedFeed
 from skitter._engine.sessions import Sessions
 from skitter._engine.tray import Tray
 from skitter._engine.visits import Visits
-from skitter._fetch.client import Client
 from skitter._fetch.descriptors import fit_connections
 from skitter._fetch.fetcher import Fetcher
 from skitter._rules.pacing import TokenBucket
 from skitter._rules.reasons import Outcome
 from skitter._rules.scheduler import Scheduler
-from skitter._rules.settings import Settings
 from skitter._rules.shared_rate import SharedRate
 from skitter._rules.work import Batch
 from skitter._store.frontier import Delivery, Frontier, Order
-from skitter._store.ledger import Counts, Facts
+from skitter._store.ledger import Counts
 
 log = logging.getLogger("skitter")
 
 _TICK = 0.05
 _IDLE_EXCHANGE = 0.25
 _NEW_HOSTS_AT_ONCE = 256
-_STALL_REPORT_EVERY = 30.0
-
-
-class Follower(Protocol):
-    """Something that reads the committed log, and that the crawl should not run away from."""
-
-    position: int
-
-    def committed(self, counts: Counts) -> None: ...
-
-    def holds_back(self) -> str | None:
-        """Its name, while it is too far behind."""
-
-
-@dataclass
-class Brief:
-    """What an engine is given. It outlives the engine, of which a lost lease brings a new one."""
-
-    settings: Settings
-    facts: Facts
-    client: Client
-    parser_plan: bytes
-    seeds: SeedFeed
-    followers: Sequence[Follower]
-    meter: Meter
-    # Why the crawl should end, and the seconds that it may take over what is in flight.
-    stop: tuple[str, float] | None = None
-    # Runs in the store's thread before each exchange. With one, the crawl never ends by itself.
-    watch: Callable[[Frontier, float], None] | None = None
 
 
 class Engine:
@@ -101,6 +68,7 @@ class Engine:
         parsed = (visits.rendering or visits).parsed
         self._parsers = visits.parsers = ParserPool(settings, brief.parser_plan, parsed, self.pump)
         self.fetcher = Fetcher(brief.client, pool, visits.fetched, self.pump)
+        self._bottleneck = Bottleneck(brief, scheduler, roster, tray, visits, self.fetcher, now)
 
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_at = inf
@@ -109,7 +77,7 @@ class Engine:
         self._held_back: str | None = None
         self._committing = 0
         self._next_due = -inf
-        self._exchanged_at = self._moved_at = self._reported_at = now
+        self._exchanged_at = now
         self._stop_by = inf
         # A refresh must visit the known pages however many there are; the gate refuses only new ones.
         self._budget = inf if brief.facts.refreshing else settings.max_pages or inf
@@ -243,7 +211,7 @@ class Engine:
         meter = self._brief.meter
         self._exchanged_at, meter.exchanged_at = self.clock(), time.monotonic()
         if batch.visits or batch.seeds:
-            self._moved_at = self._exchanged_at
+            self._bottleneck.moved_at = self._exchanged_at
             meter.commits.observe(self._exchanged_at - started)
         meter.own_pages += sum(1 for visit in batch.visits if visit.parsed and visit.parsed.document)
         meter.pages, meter.items, meter.queued = counts["pages"], counts["items"], counts.queued
@@ -277,36 +245,8 @@ class Engine:
         meter.hosts, meter.parser_backlog = len(roster.by_id), self._parsers.backlog
         meter.received += self.fetcher.received
         self.fetcher.received = 0
-        if now > self._reported_at + 0.5:
-            self._report(now)
+        self._bottleneck.report(now, self._held_back, self._next_due)
         self.pump()
-
-    def _report(self, now: float) -> None:
-        self._reported_at, meter = now, self._brief.meter
-        meter.limit = self._limit(now) or meter.limit
-        if now > self._moved_at + _STALL_REPORT_EVERY and meter.queued:
-            log.info("nothing finished in %.0f s; waiting for %s", _STALL_REPORT_EVERY, meter.limit)
-            self._moved_at = now
-
-    def _limit(self, now: float) -> str | None:
-        """What sets the pace at this moment."""
-        rendering = self._visits.rendering
-        stages: tuple[tuple[Any, str | None], ...] = (
-            (self._held_back, self._held_back),
-            (self._tray.is_full, "the state's disk"),
-            (self._parsers.is_full, "the parsers"),
-            (rendering and rendering.is_full, "the browser"),
-            (self.fetcher.multi.rests_until > time.monotonic(), "--max-bandwidth"),
-        )
-        limit = next((name for is_limit, name in stages if is_limit), None)
-        limit = limit or self._scheduler.bottleneck(now) or self._roster.waiting_for(now)
-        if limit or self._roster.by_id:
-            return limit or ("the servers' answers" if self._scheduler.active else None)
-        if self._next_due < inf:
-            return f"a paused host, for {self._next_due - now:.0f} s more"
-        return (
-            "other workers" if self._brief.meter.queued else "the schedule" if self._brief.watch else "seeds"
-        )
 
     def _heed_stop(self) -> None:
         if self._brief.stop:

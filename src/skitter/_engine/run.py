@@ -11,9 +11,9 @@ from functools import partial
 from time import monotonic
 
 from skitter._engine import opening
+from skitter._engine.brief import Brief, Follower
 from skitter._engine.costs import record_costs
 from skitter._engine.credentials import gather_secrets
-from skitter._engine.engine import Brief, Follower
 from skitter._engine.feeder import Feeder
 from skitter._engine.meter import Meter
 from skitter._engine.opening import Mode

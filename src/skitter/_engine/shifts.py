@@ -14,7 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Any
 
-from skitter._engine.engine import Brief, Engine
+from skitter._engine.brief import Brief
+from skitter._engine.engine import Engine
 from skitter._engine.gate import raise_in_loop
 from skitter._rules.errors import StateError
 from skitter._store.database import Database, StateUnavailableError
