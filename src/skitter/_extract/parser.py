@@ -10,6 +10,7 @@ from xxhash import xxh3_128_digest
 
 from skitter._extract import links
 from skitter._extract.html import HTML, content_of, tree_of
+from skitter._extract.link_sorter import LinkSorter
 from skitter._extract.sniff import sniff
 from skitter._rules import http
 from skitter._rules.changes import digest_of
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
 
     from skitter._extract.selectors import Scraper
 
-_MEDIA_TAGS = ("img", "source", "video", "audio")
-
 
 def scraper_for(settings: Settings) -> Scraper | None:
     if not settings.select and not settings.each:
@@ -47,13 +46,12 @@ class Parser:
         from skitter._extract.extractors import Extractors
 
         self._settings = settings
-        self._checks_links = checks_links
         self._wants_content = not CONTENT_FIELDS.isdisjoint(fields)
         self._wants_metadata = "metadata" in fields
         self._keeps_text = "text" in fields or not settings.bodies
-        self._wants_details = checks_links or settings.media or not settings.bodies or "links" in fields
         self._agent = token_of(settings.robots_agent)
         self._resolver = links.LinkResolver(keep_routes=settings.render != "never")
+        self._sorter = LinkSorter(settings, self._resolver, "links" in fields, checks_links)
         self._scraper = scraper_for(settings)
         self._parse = _loaded(settings.parse)
         self._extractors = Extractors({kind: _loaded(f) for kind, f in settings.extractor.items()})
@@ -117,7 +115,7 @@ class Parser:
             outline.add_refresh(http.header(job.head, "refresh"))
         if outline.robots and not settings.ignore_robots:
             asked |= directives(outline.robots, self._agent)
-        self._html_links(tree, outline, body, document.charset, parsed, asked)
+        self._sorter.sort_html(tree, outline, body, document.charset, parsed, asked)
         if self._scraper and "noindex" not in asked:
             from skitter._extract.user_code import encode_item
 
@@ -152,54 +150,12 @@ class Parser:
         parsed.detail = look_of(tree, lacks_wanted)
         parsed.script_built = parsed.detail is not None
 
-    def _html_links(
-        self, tree: Tree, outline: links.Outline, body: bytes, charset: str, parsed: Parsed, asked: set[str]
-    ) -> None:
-        hrefs = links.hrefs_of(tree)
-        self._count(len(hrefs) + len(outline.others))
-        if self._wants_details or asked or b"nofollow" in body.lower() or charset.startswith("UTF-16"):
-            details = links.links_of(
-                tree, outline, charset, assets=self._checks_links or self._settings.media
-            )
-            anchors = links.targets_in(tree) if self._checks_links else None
-            self._sort_links(details, anchors, parsed, asked)
-            return
-        if outline.others:
-            hrefs += [link.url for link in outline.others]
-        follow = list(self._resolver.resolve_all(outline.base, hrefs, charset))
-        parsed.links = pack(LinkSet(follow, []))
-        if self._settings.follow:
-            parsed.follow = follow
-
-    def _sort_links(
-        self, details: list[Link], anchors: list[str] | None, parsed: Parsed, asked: set[str]
-    ) -> None:
-        """The careful way, for a page where the links are not all alike."""
-        settings = self._settings
-        follow, nofollow, assets = [], [], []
-        for link in details:
-            if link.rel in links.ASSET_TAGS and not (settings.media and link.rel in _MEDIA_TAGS):
-                assets.append(link.url)
-            elif not settings.ignore_robots and ("nofollow" in asked or "nofollow" in link.rel):
-                nofollow.append(link.url)
-            else:
-                follow.append(link.url)
-        base = "http://unused.invalid/"
-        followed = self._resolver.resolve_all(base, follow)
-        refused = [url for url in self._resolver.resolve_all(base, nofollow) if url not in followed]
-        parsed.links = pack(LinkSet(list(followed), refused, list(details), anchors))
-        if settings.follow:
-            parsed.follow, parsed.nofollow = list(followed), refused
-        if self._checks_links:
-            parsed.assets = list(self._resolver.resolve_all(base, assets))
-
     def _other(self, job: Job, body: bytes, document: Document, parsed: Parsed, asked: set[str]) -> Content:
         is_media = document.content_type.startswith(MEDIA_FAMILIES)
         if is_media and not self._settings.media:
             raise PageError(Reason.MEDIA)
         content, found = self._by_extractor(job, body, document)
-        self._count(len(found))
-        self._sort_links(links.resolved(found, job.url), None, parsed, asked)
+        self._sorter.sort_found(found, job.url, parsed, asked)
         return content
 
     def _by_extractor(self, job: Job, body: bytes, document: Document) -> tuple[Content, list[Link]]:
@@ -249,10 +205,6 @@ class Parser:
         page.context = job.context and msgspec.json.decode(job.context)
         items, parsed.wishes = run_parse(self._parse, page, base, self._settings.render != "never")
         parsed.items += items
-
-    def _count(self, found: int) -> None:
-        if found > self._settings.max_links:
-            raise PageError(Reason.TOO_MANY_LINKS, f"{found:,} links")
 
 
 def _loaded(function: Any) -> Any:
