@@ -38,7 +38,11 @@ class Database(Protocol):
         """The rows of a query, a few at a time. Only inside `snapshot`."""
 
     def query_each(self, columns: str, sql: str, rows: Rows) -> list[Any]:
-        """Run `sql`, in which the table `v` holds `rows`. `columns` reads "id INTEGER, url TEXT"."""
+        """Run `sql`, in which the table `v` holds `rows`. `columns` reads "id INTEGER, url TEXT".
+
+        Write a look-up as "FROM v CROSS JOIN table t WHERE ...", with no clause after the WHERE: PostgreSQL's
+        store moves all that follows into a subquery, which runs once for each row.
+        """
 
     def execute_each(self, columns: str, sql: str, rows: Rows) -> None:
         """As `query_each`, for a statement with no result."""
