@@ -69,6 +69,7 @@ def test_every_field_name_gets_a_column_of_its_own(feed, target):
         "",
         "xmin",
         "rowid",
+        "OID",
         "%s",
         "$1",
         "?",

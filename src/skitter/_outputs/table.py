@@ -16,7 +16,7 @@ from skitter._rules.text import printable
 
 ID = "_id"
 MAX_NAME_BYTES = 63
-_RESERVED = {ID, "", "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
+_RESERVED = {ID, "", "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", "rowid", "oid", "_rowid_"}
 
 
 def quoted(name: str) -> str:
