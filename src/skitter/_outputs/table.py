@@ -42,7 +42,7 @@ class Table:
         names = {}
         for field in fields:
             encoded = field.encode()
-            usable = field not in _RESERVED and len(encoded) <= MAX_NAME_BYTES
+            usable = field.lower() not in _RESERVED and len(encoded) <= MAX_NAME_BYTES
             if usable and taken.setdefault(self._fold(field), field) == field:
                 names[field] = field
             else:
