@@ -70,6 +70,11 @@ class _Process:
         self.jobs: deque[tuple[bytes, Any, bool]] = deque()
         self.ready = self.blocked = False
 
+    def give(self, job: tuple[bytes, Any, bool]) -> None:
+        self.jobs.append(job)
+        self.outgoing += len(job[0]).to_bytes(4, "little")
+        self.outgoing += job[0]
+
 
 class ParserPool:
     """Processes start as the work calls for them."""
@@ -129,9 +134,7 @@ class ParserPool:
                 chosen = process
         if chosen is None or (chosen.jobs and chosen.ready and len(self._processes) < self._most):
             chosen = self._spawn()
-        chosen.jobs.append(job)
-        chosen.outgoing += len(job[0]).to_bytes(4, "little")
-        chosen.outgoing += job[0]
+        chosen.give(job)
 
     def _spawn(self) -> _Process:
         try:
@@ -210,8 +213,10 @@ class ParserPool:
             detail = f"the parser ended with {f'signal {-code}' if code < 0 else f'code {code}'}, twice"
             self._finish(jobs.popleft(), Parsed(reason=Reason.PARSE_CRASH, detail=detail))
         elif jobs:
-            # Somebody else may have killed the process, so the page gets a second chance.
-            jobs[0] = jobs[0][0], jobs[0][1], True
+            # Somebody else may have killed the process, so the page gets a second chance. It gets a new
+            # process too: the others may have been killed as well, and not have been noticed yet.
+            payload, ticket, _ = jobs.popleft()
+            self._spawn().give((payload, ticket, True))
         for job in jobs:
             self._assign(job)
 

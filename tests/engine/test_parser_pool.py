@@ -1,0 +1,35 @@
+import asyncio
+import os
+import signal
+
+from skitter._engine.parsers import ParserPool, plan_for
+from skitter._rules.settings import Settings
+from skitter._rules.work import Job
+
+HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n"
+
+
+def test_a_page_is_not_blamed_when_all_parsers_are_killed_at_once():
+    async def story():
+        settings, results = Settings(processes=2), asyncio.Queue()
+        plan = plan_for(settings, ["title"], False)
+        pool = ParserPool(settings, plan, lambda _, parsed: results.put_nowait(parsed), lambda: pool.flush())
+
+        async def titles(count):
+            for _ in range(count):
+                pool.submit(Job("http://site.test/", 200, HEAD, b"<html><title>Tea</title>"), None)
+            pool.flush()
+            found = [await results.get() for _ in range(count)]
+            return [parsed.document.title if parsed.document else parsed.reason for parsed in found]
+
+        try:
+            assert await titles(1) + await titles(2) == ["Tea"] * 3
+            assert len(pool._processes) == 2
+            for each in pool._processes:
+                os.kill(each.process.pid, signal.SIGKILL)
+                each.process.wait()
+            assert await titles(1) == ["Tea"]
+        finally:
+            pool.close()
+
+    asyncio.run(story())
