@@ -15,8 +15,8 @@ from pathlib import Path
 
 import turbohtml
 
+from skitter._analysis import near_duplicates
 from skitter._extract.content import read_content
-from skitter._store import near_duplicates
 
 FOLDER = Path(__file__).resolve().parents[1] / ".cache" / "sites"
 # Where each site's article starts and ends: the ground truth owes nothing to the extractor.

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from math import exp, expm1, log
 from statistics import fmean
 
-from skitter._rules.revisits import DAY, HOUR, MINUTE, YEAR, Bounds, first_interval, next_interval
+from skitter._policy.revisits import DAY, HOUR, MINUTE, YEAR, Bounds, first_interval, next_interval
 
 Draw = Callable[[random.Random], float]
 

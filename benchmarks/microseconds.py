@@ -23,7 +23,7 @@ from synthetic_web import Web, address_of
 import skitter
 from skitter._extract.html import content_of, tree_of
 from skitter._extract.links import LinkResolver, Outline, hrefs_of
-from skitter._rules.packing import compress, pack
+from skitter._model.packing import compress, pack
 
 SITE = "openjdk-17-doc"
 THREADS = {"engine": "Engine: libcurl, scheduler, sockets", "store": "Store: links, SQL", "output": "Output"}

@@ -18,10 +18,11 @@ from pathlib import Path
 import networkx
 from measure import COST, SKITTER, Run, cost, count_lines, note, require, row, run, table
 
-from skitter._rules.packing import pack
-from skitter._rules.urls import fingerprint
-from skitter._rules.work import LinkSet
-from skitter._store.database import Access, connect
+from skitter._model.packing import pack
+from skitter._model.records import LinkSet
+from skitter._model.urls import fingerprint
+from skitter._store.connect import connect
+from skitter._store.database import Access
 
 MOST_ERROR = 1e-6
 MOST_MEMORY = 1e9

@@ -6,7 +6,7 @@
 `__all__` is the whole public API; every module is private.
 """
 
-from skitter._rules.version import VERSION as __version__
+from skitter._model.version import VERSION as __version__
 
 # Each name is imported on first use, which keeps `import skitter` and `skitter --help` quick.
 _HOMES = {
@@ -16,12 +16,12 @@ _HOMES = {
     "_api.report": ("report",),
     "_api.stored": ("Stored", "open"),
     "_api.stream": ("Stream", "stream"),
-    "_engine.streaming.run": ("StreamSummary",),
-    "_engine.summary": ("Summary",),
+    "_stream.run": ("StreamSummary",),
+    "_job.summary": ("Summary",),
     "_extract.page": ("Page",),
-    "_rules.capacity": ("Plan",),
-    "_rules.delivery": ("Destination", "Output", "Record"),
-    "_rules.errors": (
+    "_analysis.capacity": ("Plan",),
+    "_model.delivery": ("Destination", "Output", "Record"),
+    "_model.errors": (
         "MissingExtraError",
         "OutputError",
         "OutputUnavailableError",
@@ -31,11 +31,11 @@ _HOMES = {
         "URLError",
         "UsageError",
     ),
-    "_rules.extraction": ("Extracted", "Link", "Source"),
-    "_rules.request": ("Request",),
-    "_rules.settings": ("Settings",),
-    "_rules.urls": ("ParsedURL", "parse_url"),
-    "_views.status": ("Status",),
+    "_model.extraction": ("Extracted", "Link", "Source"),
+    "_model.request": ("Request",),
+    "_settings.settings": ("Settings",),
+    "_model.urls": ("ParsedURL", "parse_url"),
+    "_analysis.status": ("Status",),
 }
 
 __all__ = [
@@ -80,18 +80,18 @@ __all__ = [
 # Type checkers know this name, and importing `typing` for it would cost more than all the rest.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from skitter._analysis.capacity import Plan
+    from skitter._analysis.status import Status
     from skitter._api.copy import copy
     from skitter._api.crawl import Crawl, Progress, check, crawl, refresh
     from skitter._api.plan import plan
     from skitter._api.report import report
     from skitter._api.stored import Stored, open
     from skitter._api.stream import Stream, stream
-    from skitter._engine.streaming.run import StreamSummary
-    from skitter._engine.summary import Summary
     from skitter._extract.page import Page
-    from skitter._rules.capacity import Plan
-    from skitter._rules.delivery import Destination, Output, Record
-    from skitter._rules.errors import (
+    from skitter._job.summary import Summary
+    from skitter._model.delivery import Destination, Output, Record
+    from skitter._model.errors import (
         MissingExtraError,
         OutputError,
         OutputUnavailableError,
@@ -101,11 +101,11 @@ if TYPE_CHECKING:
         URLError,
         UsageError,
     )
-    from skitter._rules.extraction import Extracted, Link, Source
-    from skitter._rules.request import Request
-    from skitter._rules.settings import Settings
-    from skitter._rules.urls import ParsedURL, parse_url
-    from skitter._views.status import Status
+    from skitter._model.extraction import Extracted, Link, Source
+    from skitter._model.request import Request
+    from skitter._model.urls import ParsedURL, parse_url
+    from skitter._settings.settings import Settings
+    from skitter._stream.run import StreamSummary
 else:
 
     def __getattr__(name: str) -> object:

@@ -2,9 +2,9 @@ import asyncio
 import os
 import signal
 
-from skitter._engine.parsers import ParserPool, plan_for
-from skitter._rules.settings import Settings
-from skitter._rules.work import Job
+from skitter._engine.parser_pool import ParserPool, plan_for
+from skitter._model.records import Job
+from skitter._settings.settings import Settings
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n"
 

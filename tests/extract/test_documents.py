@@ -10,9 +10,9 @@ from PIL import Image
 from skitter._extract.documents.office import MAX_UNPACKED
 from skitter._extract.extractors import Extractors
 from skitter._extract.sniff import sniff
-from skitter._rules.extraction import Link, Source
-from skitter._rules.media_types import OFFICE_TYPES
-from skitter._rules.reasons import PageError, Reason
+from skitter._model.extraction import Link, Source
+from skitter._model.media_types import OFFICE_TYPES
+from skitter._model.reasons import PageError, Reason
 from support.needs import need_data
 
 

@@ -6,9 +6,9 @@ from datetime import date
 import pytest
 
 from skitter._extract.extractors import Extractors
-from skitter._rules.errors import UsageError
-from skitter._rules.extraction import Extracted, Link, Source
-from skitter._rules.reasons import PageError, Reason
+from skitter._model.errors import UsageError
+from skitter._model.extraction import Extracted, Link, Source
+from skitter._model.reasons import PageError, Reason
 
 SOURCE = Source("https://example.com/x", "text/csv", b"a,b")
 

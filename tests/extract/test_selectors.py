@@ -2,7 +2,7 @@ import pytest
 import turbohtml
 
 from skitter._extract.selectors import Scraper, Selector
-from skitter._rules.errors import UsageError
+from skitter._model.errors import UsageError
 
 TREE = turbohtml.parse("""<h1>Shop</h1>
 <div class="product new" data-id="1,2"><h2> Tea <b>green</b></h2><a href="tea">more</a><i>a</i><i>b</i></div>

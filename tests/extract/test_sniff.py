@@ -4,7 +4,7 @@ import random
 import pytest
 
 from skitter._extract.sniff import sniff
-from skitter._rules.media_types import OFFICE_TYPES
+from skitter._model.media_types import OFFICE_TYPES
 from support.needs import need_data
 
 PAGE = b"<!DOCTYPE html><title>x</title>"

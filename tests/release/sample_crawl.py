@@ -16,7 +16,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import skitter
-from skitter._rules.fields import KINDS
+from skitter._model.fields import KINDS
 from skitter._store.schema import FORMAT
 from support.services import Postgres
 

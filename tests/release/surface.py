@@ -6,10 +6,10 @@ import inspect
 import skitter
 from skitter._cli.commands import COMMANDS
 from skitter._cli.main import parser_for
-from skitter._rules.fields import FIELD_TYPES
-from skitter._rules.reasons import Reason
-from skitter._rules.settings import SETTINGS
-from skitter._rules.work import PageRow
+from skitter._model.fields import FIELD_TYPES
+from skitter._model.reasons import Reason
+from skitter._model.records import PageRow
+from skitter._settings.settings import SETTINGS
 
 
 def parameters(owner, function):

@@ -2,7 +2,8 @@ import os
 from contextlib import closing
 
 from skitter._store.checkpoints import USUAL_LOG
-from skitter._store.database import Access, connect
+from skitter._store.connect import connect
+from skitter._store.database import Access
 
 
 def test_the_log_starts_over_and_no_commit_is_lost():

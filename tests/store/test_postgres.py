@@ -4,7 +4,8 @@ import psycopg
 import pytest
 
 import skitter
-from skitter._store.database import Access, connect
+from skitter._store.connect import connect
+from skitter._store.database import Access
 from skitter._store.reader import Reader
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from skitter._rules.errors import UsageError
-from skitter._rules.settings import Settings, layered
+from skitter._model.errors import UsageError
+from skitter._settings.settings import Settings, layered
 
 
 def configure(settings: Settings | None, options: Mapping[str, Any]) -> Settings:
@@ -17,7 +17,7 @@ def configure(settings: Settings | None, options: Mapping[str, Any]) -> Settings
         )
     own = layered(settings or Settings(), Settings(**options))
     if own.config:
-        from skitter._inputs.config import read_config
+        from skitter._io.inputs.config import read_config
 
         values = read_config(own.config)
         try:

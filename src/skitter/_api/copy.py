@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from contextlib import closing
 
-from skitter._rules.errors import UsageError
+from skitter._analysis.status import Status, status_of
+from skitter._model.errors import UsageError
 from skitter._store import upkeep
-from skitter._store.database import Access, connect, is_postgres
+from skitter._store.connect import connect, is_postgres
+from skitter._store.database import Access
 from skitter._store.reader import Reader
-from skitter._views.status import Status, status_of
 
 
 def copy(

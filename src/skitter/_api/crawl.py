@@ -10,12 +10,12 @@ from typing import Any
 
 from skitter._api.configure import configure
 from skitter._api.iteration import AsyncResults, results
-from skitter._engine.opening import Mode
-from skitter._engine.run import Run
-from skitter._engine.summary import Summary
-from skitter._rules.errors import UsageError
-from skitter._rules.settings import Settings
-from skitter._rules.urls import seed_url
+from skitter._job.opening import Mode
+from skitter._job.run import Run
+from skitter._job.summary import Summary
+from skitter._model.errors import UsageError
+from skitter._model.urls import seed_url
+from skitter._settings.settings import Settings
 
 log = logging.getLogger("skitter")
 
@@ -119,7 +119,7 @@ class Crawl:
 
 
 def _progress(run: Run, elapsed: float) -> Progress:
-    m = run.meter
+    m = run.stats
     return Progress(
         elapsed,
         m.pages,

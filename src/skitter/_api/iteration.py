@@ -9,12 +9,12 @@ from contextlib import closing
 from time import monotonic
 from typing import Any
 
-from skitter._engine.run import Run
+from skitter._analysis.log import item_row
+from skitter._analysis.pages import EVERY_PART
+from skitter._job.run import Run
 from skitter._store.database import StateUnavailableError
 from skitter._store.ledger import Counts
 from skitter._store.reader import Reader
-from skitter._views.log import item_row
-from skitter._views.pages import EVERY_PART
 
 # The crawl waits for a consumer that is this many results behind.
 MOST_LAG = 100
@@ -94,7 +94,7 @@ def _committed(run: Run, consumer: _Consumer, reader: Reader) -> Iterator[Any]:
 
 
 def _at_end(run: Run, reader: Reader, after: int) -> Iterator[Any]:
-    from skitter._views.export import Selection, pages_of, rows_of
+    from skitter._analysis.export import Selection, pages_of, rows_of
 
     if run.log.kind == "broken":
         return rows_of(reader, "broken", Selection())

@@ -7,15 +7,15 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from skitter._analysis.capacity import DAY, PAGES_A_HOST, Plan, Workload, estimate
+from skitter._analysis.measurements import measure
+from skitter._analysis.states import open_crawl
 from skitter._api.configure import configure
-from skitter._engine.costs import usable_cores
-from skitter._rules import values
-from skitter._rules.capacity import DAY, PAGES_A_HOST, Plan, Workload, estimate
-from skitter._rules.errors import UsageError
-from skitter._rules.settings import Settings, layered
+from skitter._engine.parser_pool import usable_cores
+from skitter._model.errors import UsageError
+from skitter._settings import values
+from skitter._settings.settings import Settings, layered
 from skitter._store.reader import Reader
-from skitter._views.measurements import measure
-from skitter._views.states import open_crawl
 
 _SMALLEST = 1e-9
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from contextlib import closing
 
-from skitter._outputs.paths import check_file
+from skitter._analysis.report.figures import full_figures
+from skitter._analysis.report.page import page_of
+from skitter._analysis.states import open_crawl
+from skitter._io.outputs.paths import check_file
 from skitter._store.reader import Reader
-from skitter._views.report.figures import full_figures
-from skitter._views.report.page import page_of
-from skitter._views.states import open_crawl
 
 
 def report(state: str | os.PathLike[str] | None = None, *, name: str = "default") -> str:

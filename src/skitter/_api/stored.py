@@ -7,21 +7,21 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
+from skitter._analysis.broken import unchecked_links
+from skitter._analysis.explain import Explanation, explain
+from skitter._analysis.export import export, pages_of, rows_of
+from skitter._analysis.pages import EVERY_PART
+from skitter._analysis.selection import Moment, Selection, moment_of, refuse_misfits, refuse_unkept
+from skitter._analysis.states import open_crawl
+from skitter._analysis.status import Status, status_of
 from skitter._extract.page import Page
-from skitter._outputs.registry import choose_output
-from skitter._rules import values
-from skitter._rules.delivery import Destination
-from skitter._rules.errors import UsageError
-from skitter._rules.fields import DEFAULT_FIELDS, KINDS, choose_fields
-from skitter._rules.settings import Settings, suggest
+from skitter._io.outputs.registry import choose_output
+from skitter._model.delivery import Destination
+from skitter._model.errors import UsageError
+from skitter._model.fields import DEFAULT_FIELDS, KINDS, choose_fields
+from skitter._settings import values
+from skitter._settings.settings import Settings, suggest
 from skitter._store.reader import Reader
-from skitter._views.broken import unchecked_links
-from skitter._views.explain import Explanation, explain
-from skitter._views.export import export, pages_of, rows_of
-from skitter._views.pages import EVERY_PART
-from skitter._views.selection import Moment, Selection, moment_of, refuse_misfits, refuse_unkept
-from skitter._views.states import open_crawl
-from skitter._views.status import Status, status_of
 
 Target: TypeAlias = str | os.PathLike[str]
 Selectors: TypeAlias = Mapping[str, str] | Sequence[str]

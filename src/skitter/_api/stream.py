@@ -7,9 +7,9 @@ from typing import Any
 
 from skitter._api.configure import configure
 from skitter._api.iteration import AsyncResults
-from skitter._engine.streaming.run import Address, StreamRun, StreamSummary
-from skitter._rules.errors import UsageError
-from skitter._rules.settings import Settings
+from skitter._model.errors import UsageError
+from skitter._settings.settings import Settings
+from skitter._stream.run import Address, StreamRun, StreamSummary
 
 # A signal may go to any thread, and its handler runs only when the main one wakes.
 _WAKE_EVERY = 0.1

@@ -10,8 +10,8 @@ from skitter._cli.link_table import by_target, table
 from skitter._cli.logs import log
 from skitter._cli.running import add_seeds, exit_code, prepared, run_watched, tell
 from skitter._cli.wording import amount
-from skitter._rules.reasons import Reason
-from skitter._rules.settings import Settings
+from skitter._model.reasons import Reason
+from skitter._settings.settings import Settings
 
 BROKEN = 3
 _SHOWN_UNCHECKED = 20

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from skitter._rules import values
-from skitter._rules.errors import UsageError
-from skitter._rules.setting import Setting
-from skitter._rules.settings import SETTINGS, suggest
+from skitter._model.errors import UsageError
+from skitter._settings import values
+from skitter._settings.declaration import Setting
+from skitter._settings.settings import SETTINGS, suggest
 
 
 class Command(NamedTuple):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from skitter._cli.commands import COMMANDS
 from skitter._cli.main import parser_for
-from skitter._rules.fields import KINDS
-from skitter._rules.settings import Settings
+from skitter._model.fields import KINDS
+from skitter._settings.settings import Settings
 
 
 class _Option(NamedTuple):

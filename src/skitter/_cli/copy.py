@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 import skitter
 from skitter._cli.logs import log, start_logging
 from skitter._cli.wording import amount
-from skitter._rules.settings import Settings
+from skitter._settings.settings import Settings
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 import skitter
 from skitter._api.configure import configure
-from skitter._rules.settings import Settings
-from skitter._rules.text import printable
+from skitter._model.text import printable
+from skitter._settings.settings import Settings
 
 if TYPE_CHECKING:
-    from skitter._views.explain import Explanation
+    from skitter._analysis.explain import Explanation
 
 
 def arguments(parser: ArgumentParser) -> None:

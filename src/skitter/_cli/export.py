@@ -6,10 +6,10 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import skitter
+from skitter._analysis.selection import KINDS_BY_OPTION
 from skitter._api.configure import configure
 from skitter._cli.logs import start_logging
-from skitter._rules.settings import Settings, given
-from skitter._views.selection import KINDS_BY_OPTION
+from skitter._settings.settings import Settings, given
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
-from skitter._rules.reasons import Reason
-from skitter._rules.text import printable
+from skitter._model.reasons import Reason
+from skitter._model.text import printable
 
 Row: TypeAlias = Mapping[str, Any]
 

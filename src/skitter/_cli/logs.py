@@ -9,8 +9,8 @@ import sys
 import time
 from typing import Any
 
-from skitter._rules.settings import Settings
-from skitter._rules.text import printable, redact
+from skitter._model.text import printable, redact
+from skitter._settings.settings import Settings
 
 log = logging.getLogger("skitter")
 

@@ -12,10 +12,10 @@ from typing import NoReturn
 
 from skitter._cli.command import add_flags, from_environment
 from skitter._cli.commands import COMMANDS
-from skitter._rules.errors import SkitterError, UsageError
-from skitter._rules.settings import SETTINGS, Settings, suggest
-from skitter._rules.text import printable, redact
-from skitter._rules.version import VERSION
+from skitter._model.errors import SkitterError, UsageError
+from skitter._model.text import printable, redact
+from skitter._model.version import VERSION
+from skitter._settings.settings import SETTINGS, Settings, suggest
 
 
 class _Parser(argparse.ArgumentParser):

@@ -7,10 +7,10 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 import skitter
+from skitter._analysis import capacity
+from skitter._analysis.capacity import DAY, Plan, in_bytes
 from skitter._cli.wording import amount, span
-from skitter._rules import capacity
-from skitter._rules.capacity import DAY, Plan, in_bytes
-from skitter._rules.settings import Settings
+from skitter._settings.settings import Settings
 
 _FLAGS = {
     "pages": ("N", "Pages to crawl"),

@@ -10,7 +10,7 @@ from contextlib import suppress
 import skitter
 from skitter._cli.logs import CLEAR_LINE, can_redraw, log
 from skitter._cli.wording import amount, span
-from skitter._rules.text import printable, redact
+from skitter._model.text import printable, redact
 
 _LOG_EVERY = 10.0
 

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 import skitter
 from skitter._cli.logs import log
 from skitter._cli.running import exit_code, prepared, run_watched, tell
-from skitter._rules.settings import Settings
+from skitter._settings.settings import Settings
 
 
 def arguments(parser: ArgumentParser) -> None:

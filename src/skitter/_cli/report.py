@@ -7,8 +7,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from skitter._api.configure import configure
-from skitter._rules.errors import UsageError
-from skitter._rules.settings import Settings
+from skitter._model.errors import UsageError
+from skitter._settings.settings import Settings
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -16,8 +16,8 @@ from skitter._api.configure import configure
 from skitter._cli.logs import log, start_logging
 from skitter._cli.progress import Display
 from skitter._cli.wording import amount, span
-from skitter._rules.reasons import Reason
-from skitter._rules.settings import Settings, layered
+from skitter._model.reasons import Reason
+from skitter._settings.settings import Settings, layered
 
 INCOMPLETE = 4
 _UNREACHABLE = (Reason.CONNECT, Reason.DNS, Reason.PROXY)

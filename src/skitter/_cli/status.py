@@ -9,9 +9,9 @@ from dataclasses import asdict
 import skitter
 from skitter._api.configure import configure
 from skitter._cli.wording import amount
-from skitter._rules.reasons import Reason
-from skitter._rules.settings import Settings
-from skitter._rules.text import printable
+from skitter._model.reasons import Reason
+from skitter._model.text import printable
+from skitter._settings.settings import Settings
 
 
 def arguments(parser: ArgumentParser) -> None:

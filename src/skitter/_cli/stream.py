@@ -10,7 +10,7 @@ from skitter._api.stream import stream
 from skitter._cli.logs import log, start_logging
 from skitter._cli.running import Signals
 from skitter._cli.wording import amount, span
-from skitter._rules.settings import Settings
+from skitter._settings.settings import Settings
 
 _ENDINGS = {
     None: "complete",

@@ -7,9 +7,9 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 import skitter
-from skitter._rules.settings import Settings
-from skitter._rules.text import printable
-from skitter._rules.urls import with_scheme
+from skitter._model.text import printable
+from skitter._model.urls import with_scheme
+from skitter._settings.settings import Settings
 
 
 def arguments(parser: ArgumentParser) -> None:

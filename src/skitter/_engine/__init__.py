@@ -1,1 +1,1 @@
-"""The loop that joins store, scheduler, fetcher, parsers and outputs."""
+"""The pipeline and the parser pool. Start at pipeline.py."""

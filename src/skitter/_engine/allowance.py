@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from skitter._engine.host import Host, Refusal
 from skitter._engine.tray import Tray
-from skitter._rules.reasons import Reason
-from skitter._rules.settings import Settings
-from skitter._rules.urls import path_of
-from skitter._rules.work import Purpose, Task
+from skitter._model.reasons import Reason
+from skitter._model.records import Purpose, Task
+from skitter._model.urls import path_of
+from skitter._settings.settings import Settings
 
 
 def within_budgets(

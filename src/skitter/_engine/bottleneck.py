@@ -6,12 +6,12 @@ import logging
 import time
 from math import inf
 
-from skitter._engine.brief import Brief
+from skitter._engine.context import CrawlContext
 from skitter._engine.roster import Roster
 from skitter._engine.tray import Tray
 from skitter._engine.visits import Visits
-from skitter._fetch.fetcher import Fetcher
-from skitter._rules.scheduler import Scheduler
+from skitter._net.fetcher import Fetcher
+from skitter._policy.scheduler import Scheduler
 
 log = logging.getLogger("skitter")
 
@@ -22,7 +22,7 @@ _STALL_REPORT_EVERY = 30.0
 class Bottleneck:
     def __init__(
         self,
-        brief: Brief,
+        context: CrawlContext,
         scheduler: Scheduler,
         roster: Roster,
         tray: Tray,
@@ -30,7 +30,7 @@ class Bottleneck:
         fetcher: Fetcher,
         now: float,
     ) -> None:
-        self._brief = brief
+        self._context = context
         self._scheduler = scheduler
         self._roster = roster
         self._tray = tray
@@ -44,10 +44,10 @@ class Bottleneck:
         """`held_back` names a follower that is behind; `next_due` is when the store next has a host to give."""
         if now <= self._reported_at + _REPORT_EVERY:
             return
-        self._reported_at, meter = now, self._brief.meter
-        meter.limit = held_back or self._slow_stage() or self._awaited(now, next_due) or meter.limit
-        if now > self.moved_at + _STALL_REPORT_EVERY and meter.queued:
-            log.info("nothing finished in %.0f s; waiting for %s", _STALL_REPORT_EVERY, meter.limit)
+        self._reported_at, stats = now, self._context.stats
+        stats.limit = held_back or self._slow_stage() or self._awaited(now, next_due) or stats.limit
+        if now > self.moved_at + _STALL_REPORT_EVERY and stats.queued:
+            log.info("nothing finished in %.0f s; waiting for %s", _STALL_REPORT_EVERY, stats.limit)
             self.moved_at = now
 
     def _slow_stage(self) -> str | None:
@@ -68,6 +68,6 @@ class Bottleneck:
             return "the servers' answers" if self._scheduler.active else None
         if next_due < inf:
             return f"a paused host, for {next_due - now:.0f} s more"
-        if self._brief.meter.queued:
+        if self._context.stats.queued:
             return "other workers"
-        return "the schedule" if self._brief.watch else "seeds"
+        return "the schedule" if self._context.watch else "seeds"

@@ -12,22 +12,22 @@ from math import inf
 
 from skitter._engine.allowance import refuse_mirrored, within_budgets
 from skitter._engine.bottleneck import Bottleneck
-from skitter._engine.brief import Brief
+from skitter._engine.context import CrawlContext
 from skitter._engine.gate import Gate
 from skitter._engine.host import Host
-from skitter._engine.parsers import ParserPool
+from skitter._engine.parser_pool import ParserPool
 from skitter._engine.roster import Roster
 from skitter._engine.sessions import Sessions
 from skitter._engine.tray import Tray
 from skitter._engine.visits import Visits
-from skitter._fetch.descriptors import fit_connections
-from skitter._fetch.fetcher import Fetcher
-from skitter._rules.pacing import TokenBucket
-from skitter._rules.reasons import Outcome
-from skitter._rules.scheduler import Scheduler
-from skitter._rules.shared_rate import SharedRate
-from skitter._rules.work import Batch
-from skitter._store.frontier import Delivery, Frontier, Order
+from skitter._frontier.frontier import Frontier, LeaseRequest, LeaseResult
+from skitter._model.reasons import Outcome
+from skitter._model.records import Batch
+from skitter._net.descriptors import fit_connections
+from skitter._net.fetcher import Fetcher
+from skitter._policy.pacing import TokenBucket
+from skitter._policy.scheduler import Scheduler
+from skitter._policy.shared_rate import SharedRate
 from skitter._store.ledger import Counts
 
 log = logging.getLogger("skitter")
@@ -38,10 +38,10 @@ _NEW_HOSTS_AT_ONCE = 256
 
 
 class Engine:
-    def __init__(self, brief: Brief, frontier: Frontier, store_thread: Executor, now: float) -> None:
+    def __init__(self, context: CrawlContext, frontier: Frontier, store_thread: Executor, now: float) -> None:
         """`now` is the time by the state's clock."""
-        self._brief = brief
-        self._settings = settings = brief.settings
+        self._context = context
+        self._settings = settings = context.settings
         self._frontier = frontier
         self._store_thread = store_thread
         self._loop = asyncio.get_running_loop()
@@ -54,21 +54,23 @@ class Engine:
         self._scheduler = scheduler = Scheduler(settings, random.random, rate)
         scheduler.concurrency, pool = fit_connections(settings.concurrency)
         self._tray = tray = Tray()
-        self._roster = roster = Roster(settings, scheduler, tray, brief.facts.checks_links)
-        self._sessions = Sessions(settings, brief.client.jar)
-        robots_after = 0.0 if settings.due or settings.watch else brief.facts.refreshed_at
-        self._gate = Gate(brief.client, roster, scheduler, tray, clock, self._pump_soon, robots_after)
-        self._visits = visits = Visits(settings, scheduler, roster, tray, self._sessions, brief.meter, clock)
+        self._roster = roster = Roster(settings, scheduler, tray, context.facts.checks_links)
+        self._sessions = Sessions(settings, context.client.jar)
+        robots_after = 0.0 if settings.due or settings.watch else context.facts.refreshed_at
+        self._gate = Gate(context.client, roster, scheduler, tray, clock, self._pump_soon, robots_after)
+        self._visits = visits = Visits(
+            settings, scheduler, roster, tray, self._sessions, context.stats, clock
+        )
         if settings.render != "never":
             from skitter._engine.errands import Errands
             from skitter._engine.rendering import Rendering
 
             errands = Errands(settings, self._gate, roster, rate, clock)
-            visits.rendering = Rendering(brief.client, visits, errands, self._sessions, self._pump_soon)
+            visits.rendering = Rendering(context.client, visits, errands, self._sessions, self._pump_soon)
         parsed = (visits.rendering or visits).parsed
-        self._parsers = visits.parsers = ParserPool(settings, brief.parser_plan, parsed, self.pump)
-        self.fetcher = Fetcher(brief.client, pool, visits.fetched, self.pump)
-        self._bottleneck = Bottleneck(brief, scheduler, roster, tray, visits, self.fetcher, now)
+        self._parsers = visits.parsers = ParserPool(settings, context.parser_plan, parsed, self.pump)
+        self.fetcher = Fetcher(context.client, pool, visits.fetched, self.pump)
+        self._bottleneck = Bottleneck(context, scheduler, roster, tray, visits, self.fetcher, now)
 
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_at = inf
@@ -80,7 +82,7 @@ class Engine:
         self._exchanged_at = now
         self._stop_by = inf
         # A refresh must visit the known pages however many there are; the gate refuses only new ones.
-        self._budget = inf if brief.facts.refreshing else settings.max_pages or inf
+        self._budget = inf if context.facts.refreshing else settings.max_pages or inf
 
     async def run(self) -> str | None:
         """Returns why it stopped, or None when there was nothing left to do."""
@@ -94,13 +96,13 @@ class Engine:
             if last:
                 self._abandon()
             delivery = await self._exchange()
-            brief = self._brief
-            if delivery.drained and brief.seeds.ended and not brief.watch:
+            context = self._context
+            if delivery.drained and context.seeds.ended and not context.watch:
                 return None
             if last:
-                return brief.stop[0] if brief.stop else None
-            if brief.meter.pages >= self._budget and not brief.seeds.is_loading:
-                brief.stop = brief.stop or ("max_pages", 0.0)
+                return context.stop[0] if context.stop else None
+            if context.stats.pages >= self._budget and not context.seeds.is_loading:
+                context.stop = context.stop or ("max_pages", 0.0)
                 self._heed_stop()
 
     def pump(self) -> None:
@@ -129,7 +131,7 @@ class Engine:
         if rendering and rendering.is_full:
             return 0
         uncommitted = self._visits.under_way + len(self._tray.batch.visits) + self._committing
-        return self._budget - self._brief.meter.pages - uncommitted
+        return self._budget - self._context.stats.pages - uncommitted
 
     def _pump_soon(self) -> None:
         if not self._pump_is_due:
@@ -145,20 +147,20 @@ class Engine:
             self._alarm.cancel()
         self._alarm, self._alarm_at = self._loop.call_later(at - now, ring), at
 
-    async def _exchange(self) -> Delivery:
+    async def _exchange(self) -> LeaseResult:
         """Commit what has gathered and lease what is needed, in the store's thread."""
-        roster, brief, now = self._roster, self._brief, self.clock()
+        roster, context, now = self._roster, self._context, self.clock()
         batch = self._tray.take()
-        batch.seeds, batch.sessions = brief.seeds.take(), self._sessions.collect()
+        batch.seeds, batch.sessions = context.seeds.take(), self._sessions.collect()
         wants = roster.settle(batch, self._crowded, now)
-        is_open = self._stop_by == inf and brief.meter.pages < self._budget
+        is_open = self._stop_by == inf and context.stats.pages < self._budget
         room = min(roster.places - len(roster.by_id), _NEW_HOSTS_AT_ONCE) if is_open else 0
         tokens = self._shared_rate.wanted() if self._shared_rate and self._scheduler.queued else 0
-        order = Order(wants, room, roster.first_window, frozenset(roster.shards), tokens)
+        order = LeaseRequest(wants, room, roster.first_window, frozenset(roster.shards), tokens)
         self._committing, self._exchanging = len(batch.visits), True
         delivery = await self._loop.run_in_executor(self._store_thread, self._in_store, batch, order, now)
         self._committing, self._exchanging = 0, False
-        brief.seeds.confirm()
+        context.seeds.confirm()
         self._account(batch, delivery.counts, now)
         if self._shared_rate:
             self._shared_rate.grant(delivery.tokens_from, tokens, self.clock())
@@ -166,12 +168,12 @@ class Engine:
         self.pump()
         return delivery
 
-    def _in_store(self, batch: Batch, order: Order, now: float) -> Delivery:
-        if self._brief.watch:
-            self._brief.watch(self._frontier, now)
+    def _in_store(self, batch: Batch, order: LeaseRequest, now: float) -> LeaseResult:
+        if self._context.watch:
+            self._context.watch(self._frontier, now)
         return self._frontier.exchange(batch, order, now)
 
-    def _accept(self, delivery: Delivery) -> None:
+    def _accept(self, delivery: LeaseResult) -> None:
         roster, settings, now = self._roster, self._settings, self.clock()
         for arrival in delivery.arrivals:
             roster.enrol(arrival)
@@ -180,7 +182,7 @@ class Engine:
         for host_id, origin in delivery.mirrors.items():
             if (host := roster.by_id.get(host_id)) and not host.state.mirror_of:
                 self._merge(host, origin, now)
-        is_full = self._brief.facts.refreshing and self._brief.meter.pages >= (settings.max_pages or inf)
+        is_full = self._context.facts.refreshing and self._context.stats.pages >= (settings.max_pages or inf)
         for host_id, tasks in delivery.queues.items():
             host = roster.by_id[host_id]
             if not host.leaving:
@@ -195,7 +197,7 @@ class Engine:
         self._crowded = delivery.next_due <= now and len(roster.by_id) >= roster.places - _NEW_HOSTS_AT_ONCE
         if roster.has_leavers:
             self._tray.hurry(_TICK if self._scheduler.queued else 0)
-        if self._brief.seeds.is_ready:
+        if self._context.seeds.is_ready:
             self._tray.hurry()
 
     def _merge(self, host: Host, origin: str, now: float) -> None:
@@ -208,49 +210,49 @@ class Engine:
                 refuse_mirrored(host, task, self._tray)
 
     def _account(self, batch: Batch, counts: Counts, started: float) -> None:
-        meter = self._brief.meter
-        self._exchanged_at, meter.exchanged_at = self.clock(), time.monotonic()
+        stats = self._context.stats
+        self._exchanged_at, stats.exchanged_at = self.clock(), time.monotonic()
         if batch.visits or batch.seeds:
             self._bottleneck.moved_at = self._exchanged_at
-            meter.commits.observe(self._exchanged_at - started)
-        meter.own_pages += sum(1 for visit in batch.visits if visit.parsed and visit.parsed.document)
-        meter.pages, meter.items, meter.queued = counts["pages"], counts["items"], counts.queued
-        meter.failed, meter.skipped = (
+            stats.commits.observe(self._exchanged_at - started)
+        stats.own_pages += sum(1 for visit in batch.visits if visit.parsed and visit.parsed.document)
+        stats.pages, stats.items, stats.queued = counts["pages"], counts["items"], counts.queued
+        stats.failed, stats.skipped = (
             counts.with_outcome(Outcome.FAILED),
             counts.with_outcome(Outcome.SKIPPED),
         )
-        for follower in self._brief.followers:
+        for follower in self._context.followers:
             follower.committed(counts)
         self._check_followers()
 
     def _check_followers(self) -> None:
         self._held_back = next(
-            filter(None, (follower.holds_back() for follower in self._brief.followers)), None
+            filter(None, (follower.holds_back() for follower in self._context.followers)), None
         )
 
     def _tick(self) -> None:
         """All that no event announces: stops, slow followers, new seeds and the other workers' links."""
         self._ticker = self._loop.call_later(_TICK, self._tick)
-        now, roster, meter = self.clock(), self._roster, self._brief.meter
+        now, roster, stats = self.clock(), self._roster, self._context.stats
         self._heed_stop()
         self._check_followers()
         has_place = self._next_due <= now and len(roster.by_id) < roster.places
         if not self._exchanging and (
-            has_place or self._brief.seeds.is_ready or now > self._exchanged_at + _IDLE_EXCHANGE
+            has_place or self._context.seeds.is_ready or now > self._exchanged_at + _IDLE_EXCHANGE
         ):
             self._tray.hurry()
         if self._sessions.is_due(now):
             self._sessions.upkeep({host.state.domain for host in roster.by_id.values()}, now)
-        meter.in_flight, meter.scheduled = self._scheduler.active, self._scheduler.queued
-        meter.hosts, meter.parser_backlog = len(roster.by_id), self._parsers.backlog
-        meter.received += self.fetcher.received
+        stats.in_flight, stats.scheduled = self._scheduler.active, self._scheduler.queued
+        stats.hosts, stats.parser_backlog = len(roster.by_id), self._parsers.backlog
+        stats.received += self.fetcher.received
         self.fetcher.received = 0
         self._bottleneck.report(now, self._held_back, self._next_due)
         self.pump()
 
     def _heed_stop(self) -> None:
-        if self._brief.stop:
-            self._stop_by = min(self._stop_by, self.clock() + self._brief.stop[1])
+        if self._context.stop:
+            self._stop_by = min(self._stop_by, self.clock() + self._context.stop[1])
             self._tray.hurry()
 
     def _abandon(self) -> None:

@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from skitter._engine.gate import Gate
 from skitter._engine.host import Host
 from skitter._engine.roster import Roster
-from skitter._rules.http import Call, Response
-from skitter._rules.pacing import Throttle, backoff
-from skitter._rules.reasons import PageError, Reason
-from skitter._rules.settings import Settings
-from skitter._rules.text import printable, redact
-from skitter._rules.urls import host_of, name_of
-from skitter._rules.verdicts import Verdict, judge
+from skitter._model.http import HttpRequest, Response
+from skitter._model.reasons import PageError, Reason
+from skitter._model.text import printable, redact
+from skitter._model.urls import host_of, name_of
+from skitter._policy.pacing import Throttle, backoff
+from skitter._policy.verdicts import Verdict, judge
+from skitter._settings.settings import Settings
 
 log = logging.getLogger("skitter")
 
@@ -52,7 +52,7 @@ class Errands:
         self._clock = clock
         self._guests: dict[str, _Guest] = {}
 
-    async def send(self, call: Call, near: Host) -> Response:
+    async def send(self, call: HttpRequest, near: Host) -> Response:
         tries = 0
         while not self.halted:
             response = await self.check(call, near) or await self._gate.errand(call, near, obey_robots=True)
@@ -71,7 +71,7 @@ class Errands:
             await asyncio.sleep(backoff(tries, self.settings.retry_delay, random.random()))
         return Response(fault=Reason.CONNECT)
 
-    async def check(self, call: Call, near: Host) -> Response | None:
+    async def check(self, call: HttpRequest, near: Host) -> Response | None:
         """The refusal, if the address guard or robots.txt has one. A robots.txt is read once for all who wait."""
         host = self._roster.host(host_of(call.url))
         guest = self._guests.pop(host.name, None) or _Guest(host.robots_files)
@@ -99,7 +99,7 @@ class Errands:
         call.addresses, call.trusted = door.addresses, door.trusted
         return None
 
-    async def admit(self, call: Call, near: Host) -> bool:
+    async def admit(self, call: HttpRequest, near: Host) -> bool:
         """Book a turn for a request that the fetcher cannot send: a WebSocket's handshake."""
         if self.halted or await self.check(call, near):
             return False
@@ -128,10 +128,10 @@ class PageErrands:
     errands: Errands
     near: Host
 
-    async def send(self, call: Call) -> Response:
+    async def send(self, call: HttpRequest) -> Response:
         return await self.errands.send(call, self.near)
 
-    async def admit(self, call: Call) -> bool:
+    async def admit(self, call: HttpRequest) -> bool:
         return await self.errands.admit(call, self.near)
 
     def turn(self) -> float:

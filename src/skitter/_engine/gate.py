@@ -11,17 +11,18 @@ from math import inf
 from skitter._engine.host import NO_ROBOTS, Door, Host, Refusal
 from skitter._engine.roster import Roster
 from skitter._engine.tray import Tray
-from skitter._fetch import resolver
-from skitter._fetch.client import Client
-from skitter._rules import http, robots
-from skitter._rules.addresses import is_local_name, is_public, is_valid_name
-from skitter._rules.http import Call, Response
-from skitter._rules.pacing import backoff
-from skitter._rules.packing import pack
-from skitter._rules.reasons import PageError, Reason
-from skitter._rules.scheduler import Scheduler
-from skitter._rules.urls import host_of, is_address, name_of, origin_of, port_of, resolve
-from skitter._rules.work import Purpose, Task
+from skitter._model import http
+from skitter._model.http import HttpRequest, Response
+from skitter._model.packing import pack
+from skitter._model.reasons import PageError, Reason
+from skitter._model.records import Purpose, Task
+from skitter._model.urls import host_of, is_address, name_of, origin_of, port_of, resolve
+from skitter._net import resolver
+from skitter._net.client import Client
+from skitter._policy import robots
+from skitter._policy.addresses import is_local_name, is_public, is_valid_name
+from skitter._policy.pacing import backoff
+from skitter._policy.scheduler import Scheduler
 
 log = logging.getLogger("skitter")
 
@@ -42,7 +43,7 @@ class Gate:
     ) -> None:
         """A robots.txt that was fetched before `robots_after` is fetched again."""
         self._settings = settings = client.settings
-        self._proxies = client.secrets.proxies
+        self._proxies = client.proxies
         self._resolver = resolver.Resolver(settings)
         self._roster = roster
         self._scheduler = scheduler
@@ -77,7 +78,7 @@ class Gate:
             host.opening = asyncio.create_task(self._open(host))
             host.opening.add_done_callback(raise_in_loop)
 
-    async def errand(self, call: Call, near: Host, *, obey_robots: bool = False) -> Response:
+    async def errand(self, call: HttpRequest, near: Host, *, obey_robots: bool = False) -> Response:
         """Send a request that is not in the frontier, in its host's turn and under the address guard."""
         host = self._roster.host(host_of(call.url))
         host.named |= near.named and name_of(host.name) == name_of(near.name)
@@ -193,7 +194,7 @@ class Gate:
         """The text, or "" where RFC 9309 allows everything."""
         first = url
         for hop in range(robots.MOST_REDIRECTS + 1):
-            response = await self.errand(Call(url, [], enough=robots.LARGEST_FILE), host)
+            response = await self.errand(HttpRequest(url, [], enough=robots.LARGEST_FILE), host)
             fault, status = response.fault, response.status
             if fault and not hop and (fault in _LASTING or fault in (Reason.CONNECT, Reason.PROXY)):
                 raise PageError(fault, response.detail or "")
@@ -228,7 +229,7 @@ class _UnavailableError(PageError):
 
 def _decoded(response: Response, url: str) -> bytes:
     """As much as unpacks, up to the limit. A file of which nothing does is not one that allows everything."""
-    from skitter._rules.codings import Decoder
+    from skitter._model.codings import Decoder
 
     body = bytearray()
     try:

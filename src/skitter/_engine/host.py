@@ -6,12 +6,12 @@ import asyncio
 from math import inf
 from typing import NamedTuple
 
-from skitter._rules.pacing import Pace
-from skitter._rules.reasons import Reason
-from skitter._rules.robots import Robots
-from skitter._rules.scheduler import Lane
-from skitter._rules.settings import Settings
-from skitter._rules.work import HostState, Task
+from skitter._model.reasons import Reason
+from skitter._model.records import HostState, Task
+from skitter._policy.pacing import Pace
+from skitter._policy.robots import Robots
+from skitter._policy.scheduler import Lane
+from skitter._settings.settings import Settings
 
 NO_ROBOTS = Robots("", "")
 

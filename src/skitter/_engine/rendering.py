@@ -16,22 +16,22 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
+from skitter._browser.assets import Assets
+from skitter._browser.chromium import Chromium
+from skitter._browser.tab import Rendered
+from skitter._browser.traffic import Traffic, answer_of
 from skitter._engine.errands import Errands, PageErrands
 from skitter._engine.gate import raise_in_loop
 from skitter._engine.host import Host
 from skitter._engine.sessions import Sessions
 from skitter._engine.visits import Visits
-from skitter._fetch.browser.assets import Assets
-from skitter._fetch.browser.chromium import Chromium
-from skitter._fetch.browser.tab import Rendered
-from skitter._fetch.browser.traffic import Traffic, answer_of
-from skitter._fetch.client import Client
-from skitter._rules.errors import OutputError
-from skitter._rules.packing import unpack
-from skitter._rules.payoff import SURVEY, Payoff, gains
-from skitter._rules.reasons import PageError
-from skitter._rules.text import printable, redact
-from skitter._rules.work import Content, Job, Parsed, Visit
+from skitter._model.errors import OutputError
+from skitter._model.packing import unpack
+from skitter._model.reasons import PageError
+from skitter._model.records import Content, Job, Parsed, Visit
+from skitter._model.text import printable, redact
+from skitter._net.client import Client
+from skitter._policy.render_policy import SURVEY, RenderPolicy, gains
 
 log = logging.getLogger("skitter")
 
@@ -66,7 +66,7 @@ class Rendering:
         self._tabs = asyncio.Semaphore(client.settings.tabs)
         self._tasks: set[asyncio.Task[None]] = set()
         self._bytes = 0
-        self._payoffs: dict[str, Payoff] = {}
+        self._payoffs: dict[str, RenderPolicy] = {}
         self._lacks: set[str] = set()
 
     @property
@@ -157,8 +157,8 @@ class Rendering:
         if plain.detail:
             self._payoff(host).learn(plain.detail, paid)
 
-    def _payoff(self, host: Host) -> Payoff:
-        payoff = self._payoffs.pop(host.name, None) or Payoff()
+    def _payoff(self, host: Host) -> RenderPolicy:
+        payoff = self._payoffs.pop(host.name, None) or RenderPolicy()
         self._payoffs[host.name] = payoff
         if len(self._payoffs) > _MOST_HOSTS:
             del self._payoffs[next(iter(self._payoffs))]

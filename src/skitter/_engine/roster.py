@@ -9,14 +9,14 @@ from collections.abc import Callable
 
 from skitter._engine.host import Host, Refusal
 from skitter._engine.tray import Tray
-from skitter._rules.http import Response
-from skitter._rules.pacing import LONGEST_PAUSE, backoff
-from skitter._rules.packing import unpack
-from skitter._rules.reasons import Outcome, Reason
-from skitter._rules.scheduler import Scheduler
-from skitter._rules.settings import Settings
-from skitter._rules.work import Batch, Task
-from skitter._store.leasing import Arrival, Want
+from skitter._frontier.leasing import HostDemand, LeasedHost
+from skitter._model.http import Response
+from skitter._model.packing import unpack
+from skitter._model.reasons import Outcome, Reason
+from skitter._model.records import Batch, Task
+from skitter._policy.pacing import LONGEST_PAUSE, backoff
+from skitter._policy.scheduler import Scheduler
+from skitter._settings.settings import Settings
 
 log = logging.getLogger("skitter")
 
@@ -54,15 +54,15 @@ class Roster:
             self._spent.add(host)
         return host
 
-    def enrol(self, arrival: Arrival) -> Host:
+    def enrol(self, arrival: LeasedHost) -> Host:
         state = arrival.state
         host = self.by_id[state.id] = self.host(state.name)
         host.state, host.leaving, host.exhausted = state, False, False
         host.ready_at = max(host.ready_at, state.ready_at)
         if state.latency:
             host.pace.answered(state.latency)
-        host.named |= arrival.territory.names(state.name)
-        trusted = arrival.territory.trusted_origins(state.name)
+        host.named |= arrival.domain_scope.names(state.name)
+        trusted = arrival.domain_scope.trusted_origins(state.name)
         host.plain.trusted, host.secure.trusted = (
             f"{s}://{state.name}" in trusted for s in ("http", "https")
         )
@@ -71,7 +71,7 @@ class Roster:
         self.shards[state.shard] += 1
         return host
 
-    def settle(self, batch: Batch, crowded: bool, now: float) -> list[Want]:
+    def settle(self, batch: Batch, crowded: bool, now: float) -> list[HostDemand]:
         """Prepare a batch for its commit. Returns what its hosts want from the lease that follows."""
         finished: Counter[int] = Counter()
         for visit in batch.visits:
@@ -91,7 +91,7 @@ class Roster:
                 self._spent.add(host)
             elif wanted := self._shortfall(host, amount):
                 host.exhausted = False
-                wants.append(Want(host_id, wanted, list(host.held)))
+                wants.append(HostDemand(host_id, wanted, list(host.held)))
         self._retire(batch, now)
         return wants
 

@@ -7,10 +7,10 @@ from collections.abc import Container
 
 import msgspec
 
-from skitter._engine.vault import Vault
-from skitter._fetch.cookies import CookieJar, domain_of_cookie
-from skitter._rules.settings import Settings
-from skitter._rules.work import Extra
+from skitter._engine.secret_box import SecretBox
+from skitter._model.records import Extra
+from skitter._net.cookies import CookieJar, domain_of_cookie
+from skitter._settings.settings import Settings
 
 log = logging.getLogger("skitter")
 
@@ -19,7 +19,7 @@ _UPKEEP_EVERY = 1.0
 
 class Sessions:
     def __init__(self, settings: Settings, jar: CookieJar) -> None:
-        self._vault = Vault(settings.key_file)
+        self._box = SecretBox(settings.key_file)
         self._jar = jar
         self._jar_file = settings.cookie_jar
         # Only user code can log in, so only then is there a session to resume.
@@ -29,14 +29,14 @@ class Sessions:
         self._upkeep_at = 0.0
 
     def seal(self, extra: Extra) -> None:
-        extra.sealed = extra.sealed and self._vault.seal(extra.sealed)
-        extra.variant = extra.variant and self._vault.tag(extra.variant)
+        extra.sealed = extra.sealed and self._box.seal(extra.sealed)
+        extra.variant = extra.variant and self._box.tag(extra.variant)
 
     def unseal(self, extra: Extra) -> tuple[tuple[str, ...], bytes | None] | None:
         """A request's headers and body, or None if they were sealed with another key."""
         if extra.sealed is None:
             return (), None
-        if (secret := self._vault.unseal(extra.sealed)) is None:
+        if (secret := self._box.unseal(extra.sealed)) is None:
             return None
         headers, body = msgspec.msgpack.decode(secret)
         if extra.method == "POST":
@@ -51,9 +51,9 @@ class Sessions:
 
     def restore(self, domain: str, sealed: bytes) -> None:
         """Cookies already in the jar are newer than stored ones."""
-        secret = self._vault.unseal(sealed) if self._stores_cookies else b""
+        secret = self._box.unseal(sealed) if self._stores_cookies else b""
         if secret is None:
-            log.warning("the cookies for %s were sealed with another key than %s", domain, self._vault.path)
+            log.warning("the cookies for %s were sealed with another key than %s", domain, self._box.path)
         elif secret:
             newer = [line for line in self._jar.lines() if domain_of_cookie(line) == domain]
             self._jar.load([*secret.decode("utf-8", "surrogateescape").split("\n"), *newer])
@@ -67,7 +67,7 @@ class Sessions:
         for line in self._jar.lines():
             lines.get(domain_of_cookie(line), []).append(line)
         return {
-            d: self._vault.seal("\n".join(own).encode("utf-8", "surrogateescape")) for d, own in lines.items()
+            d: self._box.seal("\n".join(own).encode("utf-8", "surrogateescape")) for d, own in lines.items()
         }
 
     def is_due(self, now: float) -> bool:
@@ -79,6 +79,6 @@ class Sessions:
         if active_domains is not None:
             self._jar.trim(active_domains)
         if self._jar_file:
-            from skitter._inputs.cookie_files import write_cookies
+            from skitter._io.inputs.cookie_files import write_cookies
 
             write_cookies(self._jar_file, self._jar.lines())

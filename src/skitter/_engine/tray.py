@@ -8,9 +8,9 @@ import time
 from math import inf
 
 from skitter._engine.host import Host, Refusal
-from skitter._rules.reasons import Outcome, Reason
-from skitter._rules.verdicts import SKIP_REASONS
-from skitter._rules.work import Batch, Purpose, Task, Visit
+from skitter._model.reasons import Outcome, Reason
+from skitter._model.records import Batch, Purpose, Task, Visit
+from skitter._policy.verdicts import SKIP_REASONS
 
 log = logging.getLogger("skitter")
 

@@ -8,21 +8,21 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from skitter._engine.host import Host, Refusal
-from skitter._engine.meter import Meter
-from skitter._engine.parsers import ParserPool
+from skitter._engine.parser_pool import ParserPool
 from skitter._engine.roster import Roster
 from skitter._engine.sessions import Sessions
+from skitter._engine.stats import Stats
 from skitter._engine.tray import BATCH_SECONDS, Tray
-from skitter._rules import http
-from skitter._rules.http import Call, Response
-from skitter._rules.pacing import backoff
-from skitter._rules.reasons import Outcome, Reason
-from skitter._rules.scheduler import Scheduler
-from skitter._rules.settings import Settings
-from skitter._rules.text import storable
-from skitter._rules.urls import resolve
-from skitter._rules.verdicts import SKIP_REASONS, Verdict, judge, suggests_outage
-from skitter._rules.work import Job, Parsed, Purpose, Task, Visit
+from skitter._model import http
+from skitter._model.http import HttpRequest, Response
+from skitter._model.reasons import Outcome, Reason
+from skitter._model.records import Job, Parsed, Purpose, Task, Visit
+from skitter._model.text import storable
+from skitter._model.urls import resolve
+from skitter._policy.pacing import backoff
+from skitter._policy.scheduler import Scheduler
+from skitter._policy.verdicts import SKIP_REASONS, Verdict, judge, suggests_outage
+from skitter._settings.settings import Settings
 
 if TYPE_CHECKING:
     from skitter._engine.rendering import Rendering
@@ -44,7 +44,7 @@ class Visits:
         roster: Roster,
         tray: Tray,
         sessions: Sessions,
-        meter: Meter,
+        stats: Stats,
         clock: Callable[[], float],
     ) -> None:
         self.rendering: Rendering | None = None
@@ -55,7 +55,7 @@ class Visits:
         self._roster = roster
         self._tray = tray
         self._sessions = sessions
-        self._meter = meter
+        self._stats = stats
         self._clock = clock
 
     def sendable(self, host: Host, tasks: list[Task]) -> list[Task]:
@@ -65,13 +65,13 @@ class Visits:
             self._tray.refuse(host, task, Refusal(Reason.USER_CODE, "it was sealed with another --key-file"))
         return [task for task in tasks if task.id not in locked] if locked else tasks
 
-    def call_for(self, host: Host, task: Task) -> Call:
+    def call_for(self, host: Host, task: Task) -> HttpRequest:
         if task.errand:
-            call: Call = task.errand[0]
+            call: HttpRequest = task.errand[0]
             return call
         self.under_way += 1
         door = host.door(task.url)
-        call = Call(
+        call = HttpRequest(
             task.url, door.addresses, door.trusted, "GET", task.validators, None, None, self._settings.media
         )
         if task.purpose == _CHECK:
@@ -87,7 +87,7 @@ class Visits:
         verdict = judge(response, bool(task.validators))
         host.state.requests += 1
         host.sent_at = now - response.latency
-        self._meter.count(verdict, response.elapsed)
+        self._stats.count(verdict, response.elapsed)
         if b"ookie" in response.head or b"OOKIE" in response.head:
             self._sessions.touch(host.state.domain)
         if response.status:
@@ -129,8 +129,8 @@ class Visits:
         visit.reason, visit.detail = parsed.reason, parsed.detail
         if parsed.reason is None or parsed.reason is Reason.NOINDEX:
             visit.parsed = parsed
-            for wish in parsed.wishes:
-                self._sessions.seal(wish.extra)
+            for request in parsed.requests:
+                self._sessions.seal(request.extra)
             if parsed.script_built:
                 visit.detail = "looks script-built"
         elif parsed.reason is Reason.TRUNCATED:
@@ -226,7 +226,7 @@ class Visits:
     def _requeue(self, host: Host, visit: Visit, due: float) -> None:
         task = visit.task
         task.due, visit.outcome = due, Outcome.QUEUED
-        self._meter.retries += 1
+        self._stats.retries += 1
         self._tray.add(visit)
         if host.refusal:
             self._tray.refuse(host, task, host.refusal)

@@ -9,10 +9,10 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from skitter._rules.errors import UsageError
-from skitter._rules.extraction import Extracted, Extractor, Link, Source
-from skitter._rules.media_types import OFFICE_TYPES, OLE, PDF, SVG
-from skitter._rules.reasons import PageError, Reason
+from skitter._model.errors import UsageError
+from skitter._model.extraction import Extracted, Extractor, Link, Source
+from skitter._model.media_types import OFFICE_TYPES, OLE, PDF, SVG
+from skitter._model.reasons import PageError, Reason
 
 ENTRY_POINTS = "skitter.extractors"
 

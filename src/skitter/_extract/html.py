@@ -5,8 +5,8 @@ from __future__ import annotations
 from turbohtml import Document, parse
 
 from skitter._extract.charsets import decode_text
-from skitter._rules.text import storable
-from skitter._rules.work import Content
+from skitter._model.records import Content
+from skitter._model.text import storable
 
 HTML = "text/html"
 

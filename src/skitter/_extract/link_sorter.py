@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from skitter._extract import links
-from skitter._rules.extraction import Link
-from skitter._rules.packing import pack
-from skitter._rules.reasons import PageError, Reason
-from skitter._rules.settings import Settings
-from skitter._rules.work import LinkSet, Parsed
+from skitter._model.extraction import Link
+from skitter._model.packing import pack
+from skitter._model.reasons import PageError, Reason
+from skitter._model.records import LinkSet, Parsed
+from skitter._settings.settings import Settings
 
 if TYPE_CHECKING:
     from turbohtml import Document as Tree

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from turbohtml import Document, XPath
 
 from skitter._extract.charsets import encode_query
-from skitter._rules.extraction import Link
-from skitter._rules.text import storable
-from skitter._rules.urls import join_plain, resolve
+from skitter._model.extraction import Link
+from skitter._model.text import storable
+from skitter._model.urls import join_plain, resolve
 
 LONGEST_TEXT = 300
 _CACHED_LINKS = 20_000

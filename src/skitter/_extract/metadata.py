@@ -11,7 +11,7 @@ from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skitter._extract.content.addresses import absolute
-from skitter._rules.text import storable
+from skitter._model.text import storable
 
 if TYPE_CHECKING:
     from turbohtml import Document

@@ -7,14 +7,14 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from skitter._rules import http
-from skitter._rules.changes import digest_of
-from skitter._rules.extraction import Link
-from skitter._rules.fields import DEFAULT_FIELDS
-from skitter._rules.packing import decompress, unpack
-from skitter._rules.reasons import PageError
-from skitter._rules.urls import resolve
-from skitter._rules.work import Content, PageRow
+from skitter._model import http
+from skitter._model.extraction import Link
+from skitter._model.fields import DEFAULT_FIELDS
+from skitter._model.packing import decompress, unpack
+from skitter._model.reasons import PageError
+from skitter._model.records import Content, PageRow
+from skitter._model.urls import resolve
+from skitter._policy.changes import digest_of
 
 if TYPE_CHECKING:
     from turbohtml import Document

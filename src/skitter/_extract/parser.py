@@ -12,19 +12,19 @@ from skitter._extract import links
 from skitter._extract.html import HTML, content_of, tree_of
 from skitter._extract.link_sorter import LinkSorter
 from skitter._extract.sniff import sniff
-from skitter._rules import http
-from skitter._rules.changes import digest_of
-from skitter._rules.codings import decode_body
-from skitter._rules.extraction import Link, Source
-from skitter._rules.fields import CONTENT_FIELDS
-from skitter._rules.media_types import MEDIA_FAMILIES, parse_content_type
-from skitter._rules.packing import compress, pack, unpack
-from skitter._rules.payoff import SURVEY
-from skitter._rules.reasons import PageError, Reason
-from skitter._rules.robots import directives, token_of
-from skitter._rules.settings import Settings
-from skitter._rules.text import storable
-from skitter._rules.work import Content, Document, Job, LinkSet, PageRow, Parsed, Purpose
+from skitter._model import http
+from skitter._model.codings import decode_body
+from skitter._model.extraction import Link, Source
+from skitter._model.fields import CONTENT_FIELDS
+from skitter._model.media_types import MEDIA_FAMILIES, parse_content_type
+from skitter._model.packing import compress, pack, unpack
+from skitter._model.reasons import PageError, Reason
+from skitter._model.records import Content, Document, Job, LinkSet, PageRow, Parsed, Purpose
+from skitter._model.text import storable
+from skitter._policy.changes import digest_of
+from skitter._policy.render_policy import SURVEY
+from skitter._policy.robots import directives, token_of
+from skitter._settings.settings import Settings
 
 if TYPE_CHECKING:
     from turbohtml import Document as Tree
@@ -203,7 +203,7 @@ class Parser:
         if d.content_type != HTML and parsed.links:
             page.links = [Link(*link) for link in unpack(parsed.links, LinkSet).details or ()]
         page.context = job.context and msgspec.json.decode(job.context)
-        items, parsed.wishes = run_parse(self._parse, page, base, self._settings.render != "never")
+        items, parsed.requests = run_parse(self._parse, page, base, self._settings.render != "never")
         parsed.items += items
 
 

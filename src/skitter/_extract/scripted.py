@@ -7,7 +7,7 @@ import re
 from turbohtml import Document, Element, SelectorSyntaxError, XPath, parse
 from xxhash import xxh3_64_hexdigest
 
-from skitter._rules.errors import UsageError
+from skitter._model.errors import UsageError
 
 # Characters of text, outside menus and footers, below which a page says next to nothing.
 THIN = 200

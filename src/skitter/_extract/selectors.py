@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, overload
 
-from skitter._rules.errors import UsageError
-from skitter._rules.reasons import PageError, Reason
+from skitter._model.errors import UsageError
+from skitter._model.reasons import PageError, Reason
 
 if TYPE_CHECKING:
     from turbohtml import Node

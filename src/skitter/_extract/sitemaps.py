@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import chain
 
-from skitter._rules.codings import CHUNK, GZIP_MAGIC, Decoder
-from skitter._rules.media_types import root_element
-from skitter._rules.reasons import PageError, Reason
+from skitter._model.codings import CHUNK, GZIP_MAGIC, Decoder
+from skitter._model.media_types import root_element
+from skitter._model.reasons import PageError, Reason
 
 MAX_URLS = 50_000
 MAX_BYTES = 50 * 1024 * 1024

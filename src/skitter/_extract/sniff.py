@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from skitter._rules.media_types import (
+from skitter._model.media_types import (
     MEDIA_FAMILIES,
     OFFICE_TYPES,
     OLE,

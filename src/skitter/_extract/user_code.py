@@ -12,13 +12,13 @@ from urllib.parse import urlencode
 
 import msgspec
 
-from skitter._rules import values
-from skitter._rules.errors import UsageError
-from skitter._rules.reasons import PageError, Reason
-from skitter._rules.request import LARGEST_BODY, LARGEST_CONTEXT, Request
-from skitter._rules.text import redact, storable
-from skitter._rules.urls import resolve
-from skitter._rules.work import Extra, Wish
+from skitter._model.errors import UsageError
+from skitter._model.reasons import PageError, Reason
+from skitter._model.records import Extra, UserRequest
+from skitter._model.request import LARGEST_BODY, LARGEST_CONTEXT, Request
+from skitter._model.text import redact, storable
+from skitter._model.urls import resolve
+from skitter._settings import values
 
 MOST_YIELDS = 200_000
 
@@ -63,23 +63,23 @@ def _module_at(path: str) -> ModuleType:
 
 def run_parse(
     parse: Callable[..., Any], page: Any, base: str, routes: bool
-) -> tuple[list[bytes], list[Wish]]:
+) -> tuple[list[bytes], list[UserRequest]]:
     """All of a page's results, or none: a function that raises half way leaves nothing behind."""
     items: list[bytes] = []
-    wishes: list[Wish] = []
+    requests: list[UserRequest] = []
     try:
         for result in _results(parse(page)):
             if isinstance(result, Request):
-                wishes += _wishes(result, base, routes)
+                requests += _user_requests(result, base, routes)
             elif result is not None:
                 items.append(encode_item(page.url, result))
-            if len(items) + len(wishes) > MOST_YIELDS:
+            if len(items) + len(requests) > MOST_YIELDS:
                 raise ValueError(f"more than {MOST_YIELDS:,} results from one page")
     except MemoryError:
         raise
     except (Exception, SystemExit) as error:
         raise PageError(Reason.USER_CODE, _described(error)) from None
-    return items, wishes
+    return items, requests
 
 
 def encode_item(url: str, item: Any) -> bytes:
@@ -128,7 +128,7 @@ def _plain(value: Any) -> Any:
     return _plain(msgspec.to_builtins(value, enc_hook=_fallback))
 
 
-def _wishes(request: Request, base: str, routes: bool) -> list[Wish]:
+def _user_requests(request: Request, base: str, routes: bool) -> list[UserRequest]:
     """Like a link, a request for a `mailto:` or a broken URL leads nowhere."""
     url = resolve(base, request.url, routes)
     if url is None:
@@ -152,7 +152,7 @@ def _wishes(request: Request, base: str, routes: bool) -> list[Wish]:
     # The engine seals these two, as it alone has the key.
     secret = msgspec.msgpack.encode((headers, body)) if headers else None
     variant = b"POST" + (body or b"") if method == "POST" else b""
-    return [Wish(url, request.priority, Extra(method, context, secret, variant))]
+    return [UserRequest(url, request.priority, Extra(method, context, secret, variant))]
 
 
 def _form(data: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> str:

@@ -1,1 +1,1 @@
-"""The state of a crawl, in SQLite or PostgreSQL."""
+"""The databases that hold a crawl, their schema and its migrations."""

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from enum import Enum
 from typing import Any, Protocol, TypeAlias
 
-from skitter._rules.errors import StateError
+from skitter._model.errors import StateError
 
 Rows: TypeAlias = Sequence[Sequence[Any]]
 
@@ -69,20 +69,6 @@ class Database(Protocol):
         """From now on, a commit also outlives a power cut."""
 
     def close(self) -> None: ...
-
-
-def is_postgres(state: str) -> bool:
-    return state.startswith(("postgresql://", "postgres://"))
-
-
-def connect(state: str, name: str, access: Access, *, fresh: bool = False, lease: float = 15.0) -> Database:
-    if is_postgres(state):
-        from skitter._store.postgres import Postgres
-
-        return Postgres(state, name, access, fresh=fresh, lease=lease)
-    from skitter._store.sqlite import SQLite
-
-    return SQLite(state, access, fresh=fresh)
 
 
 def column_names(columns: str) -> str:

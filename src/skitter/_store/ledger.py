@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from skitter._rules.reasons import Outcome
-from skitter._rules.work import Purpose
+from skitter._model.reasons import Outcome
+from skitter._model.records import Purpose
 from skitter._store.database import Database
 
 

@@ -6,7 +6,7 @@ import fcntl
 import os
 from contextlib import suppress
 
-from skitter._rules.errors import StateError
+from skitter._model.errors import StateError
 
 
 class WriterLock:

@@ -10,9 +10,9 @@ from typing import Any
 
 import msgspec
 
-from skitter._rules.errors import StateError, UsageError, import_extra
-from skitter._rules.servers import POSTGRES_REFUSALS, bad_url, check_credentials
-from skitter._rules.text import redact
+from skitter._model.errors import StateError, UsageError, import_extra
+from skitter._model.server_urls import POSTGRES_REFUSALS, bad_url, check_credentials
+from skitter._model.text import redact
 from skitter._store import schema
 from skitter._store.database import Access, Rows, StateUnavailableError, column_names
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from skitter._rules.packing import unpack
-from skitter._rules.urls import fingerprint, host_of
-from skitter._rules.work import LinkSet, PageRow
+from skitter._model.packing import unpack
+from skitter._model.records import LinkSet, PageRow
+from skitter._model.urls import fingerprint, host_of
 from skitter._store.database import Database
 from skitter._store.ledger import Counts, Facts, read_counts, read_facts
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 
-from skitter._rules.errors import StateError
+from skitter._model.errors import StateError
 from skitter._store.database import Database
 
 FORMAT = 1

@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from skitter._rules.errors import StateError, UsageError
+from skitter._model.errors import StateError, UsageError
 from skitter._store import schema
 from skitter._store.checkpoints import USUAL_LOG, Checkpoints
 from skitter._store.database import Access, Rows, column_names

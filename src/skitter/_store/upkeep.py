@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import islice
 
-from skitter._rules.errors import StateError
+from skitter._model.errors import StateError
 from skitter._store import schema
 from skitter._store.database import Database, column_names
 from skitter._store.ledger import Counts, read_counts

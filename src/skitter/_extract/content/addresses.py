@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ada_url import URL, join_url
 
-from skitter._rules.urls import join_plain
+from skitter._model.urls import join_plain
 
 LONGEST = 2048
 _PLAIN_FRAGMENT = re.compile(r"[!#-;=?-_a-~]*")

@@ -9,7 +9,7 @@ import turbohtml
 
 from skitter._extract.documents.markup import escape, linked, one_line
 from skitter._extract.documents.xml import parse_xml, text_of
-from skitter._rules.extraction import Extracted, Link, Source
+from skitter._model.extraction import Extracted, Link, Source
 
 # Prefixes of extensions that reuse the names of a feed's own elements.
 _EXTENSIONS = ("media", "itunes", "googleplay")

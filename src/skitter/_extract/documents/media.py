@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 from skitter._extract.documents.markup import escape, one_line
-from skitter._rules.extraction import Extracted, Source
-from skitter._rules.reasons import PageError, Reason
+from skitter._model.extraction import Extracted, Source
+from skitter._model.reasons import PageError, Reason
 
 # Pillow reads many more, some through outside programs; these are the ones that the web uses.
 _IMAGE_FORMATS = {

@@ -11,8 +11,8 @@ import anydoc
 
 from skitter._extract.documents.markup import one_line
 from skitter._extract.documents.xml import parse_xml
-from skitter._rules.extraction import Extracted, Link, Source
-from skitter._rules.reasons import PageError, Reason
+from skitter._model.extraction import Extracted, Link, Source
+from skitter._model.reasons import PageError, Reason
 
 MAX_UNPACKED = 256 * 1024 * 1024
 _MAX_PROPERTIES = 1024 * 1024

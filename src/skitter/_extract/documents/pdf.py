@@ -14,8 +14,8 @@ import pypdfium2
 from pypdfium2 import raw
 
 from skitter._extract.documents.markup import escape, one_line
-from skitter._rules.extraction import Extracted, Link, Source
-from skitter._rules.reasons import PageError, Reason
+from skitter._model.extraction import Extracted, Link, Source
+from skitter._model.reasons import PageError, Reason
 
 _PROPERTIES = {"Author": "author", "Keywords": "keywords", "Producer": "producer"}
 _DATES = {"CreationDate": "created", "ModDate": "modified"}

@@ -9,7 +9,7 @@ import msgspec
 
 from skitter._extract.charsets import decode_text
 from skitter._extract.documents.markup import fenced
-from skitter._rules.extraction import Extracted, Source
+from skitter._model.extraction import Extracted, Source
 
 _HEADING = re.compile(r"\s*# +(\S.{0,200})")
 

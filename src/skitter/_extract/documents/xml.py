@@ -9,9 +9,9 @@ from xml.parsers import expat
 
 from skitter._extract.charsets import decode_text
 from skitter._extract.documents.markup import escape, one_line
-from skitter._rules.extraction import Extracted, Source
-from skitter._rules.media_types import root_element
-from skitter._rules.reasons import PageError, Reason
+from skitter._model.extraction import Extracted, Source
+from skitter._model.media_types import root_element
+from skitter._model.reasons import PageError, Reason
 
 _MAX_DEPTH = 200
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

@@ -1,0 +1,119 @@
+"""The rows of each kind, and writing them to an output in one go."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from xxhash import xxh3_128_hexdigest
+
+from skitter._analysis.broken import broken_links
+from skitter._analysis.corpus import Corpus
+from skitter._analysis.duplicates import Duplicates
+from skitter._analysis.graph import Graph
+from skitter._analysis.hosts import host_rows
+from skitter._analysis.log import item_row, page_record
+from skitter._analysis.pages import Pages
+from skitter._analysis.selection import Selection
+from skitter._extract.page import Page
+from skitter._io.outputs.registry import Chosen
+from skitter._model.delivery import Record
+from skitter._model.urls import resolve
+from skitter._settings.settings import Settings
+from skitter._store.reader import Reader
+
+__all__ = ["Selection", "export", "pages_of", "rows_of"]
+
+log = logging.getLogger("skitter")
+
+_BATCH = 200
+# What a row is about. Its id comes from that, and so does not move when other rows come and go.
+_SUBJECTS = {
+    "urls": ("id",),
+    "links": ("source", "target", "text", "rel"),
+    "broken": ("source", "target"),
+    "duplicates": ("url",),
+    "hosts": ("host",),
+}
+
+
+def pages_of(reader: Reader, kind: str, fields: Sequence[str] | None, selection: Selection) -> Iterator[Page]:
+    """Pages or changes."""
+    corpus = Corpus(reader, fields, selection)
+    return corpus.changes() if kind == "changes" else corpus.pages()
+
+
+def rows_of(reader: Reader, kind: str, selection: Selection) -> Iterator[dict[str, Any]]:
+    """Any other kind, with every field."""
+    if kind == "items":
+        return (item_row(item, None) for _, item in _items(reader, selection))
+    if kind == "urls":
+        return (row._asdict() for row in reader.urls())
+    if kind == "broken":
+        remembered = bool(reader.facts().settings.get("fragments"))
+        return broken_links(reader, remembered if selection.fragments is None else selection.fragments)
+    if kind == "duplicates":
+        return Duplicates(reader, Graph(reader), selection.whole_page).rows()
+    return host_rows(reader) if kind == "hosts" else _links(reader)
+
+
+def _items(reader: Reader, selection: Selection) -> Iterator[tuple[int | str, str | bytes]]:
+    return _scraped(reader, selection.scraping) if selection.scraping else reader.items(selection.after)
+
+
+def _scraped(reader: Reader, settings: Settings) -> Iterator[tuple[str, bytes]]:
+    from skitter._analysis.items import never_matched, scrape_stored
+
+    matched: set[str] = set()
+    for url_id, items, names in scrape_stored(reader, settings):
+        matched.update(names)
+        for place, item in enumerate(items):
+            yield xxh3_128_hexdigest(b"%d %d %s" % (url_id, place, item)), item
+    for note in never_matched(settings, matched):
+        log.warning("%s", note)
+
+
+def _links(reader: Reader) -> Iterator[dict[str, Any]]:
+    pages, routes = Pages(reader, ()), reader.facts().settings.get("render", "never") != "never"
+    for _, source, seq, link_set in reader.link_sets():
+        links = pages.links(seq, link_set.details)
+        # A jump within the page is no link between pages.
+        between = (link for link in links if not link.url.startswith(source + "#") or routes)
+        for target, text, rel in dict.fromkeys((resolve(url, url, routes), *rest) for url, *rest in between):
+            yield {"source": source, "target": target, "text": text, "rel": rel}
+
+
+def export(reader: Reader, kind: str, chosen: Chosen, selection: Selection) -> int:
+    """Returns the number of rows."""
+    records, written = _records(reader, kind, chosen, selection), 0
+    # Read before opening, so that a refusal does not cost the file that was there.
+    batch = list(islice(records, _BATCH))
+    try:
+        chosen.output.open(None)
+        while batch:
+            chosen.output.write(batch)
+            written += len(batch)
+            batch = list(islice(records, _BATCH))
+    except BaseException:
+        with suppress(Exception):
+            chosen.output.close()
+        raise
+    chosen.output.close()
+    return written
+
+
+def _records(reader: Reader, kind: str, chosen: Chosen, selection: Selection) -> Iterator[Record]:
+    prefix, fields = f"{reader.uid()}-{kind}-", chosen.fields
+    if kind in ("pages", "changes"):
+        for page in pages_of(reader, kind, None if chosen.needs_exchange else fields, selection):
+            yield page_record(page, f"{prefix}{page.seq}", fields or (), chosen.needs_exchange)
+    elif kind == "items":
+        for seq, item in _items(reader, selection):
+            yield Record(f"{prefix}{seq}", item_row(item, fields))
+    else:
+        for row in rows_of(reader, kind, selection):
+            subject = xxh3_128_hexdigest(ascii([row[name] for name in _SUBJECTS[kind]]).encode())
+            yield Record(prefix + subject, {name: row[name] for name in fields or row})

@@ -1,0 +1,41 @@
+"""One row for each host that the crawl has met."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from skitter._model.urls import host_of
+from skitter._policy.revisits import change_rate
+from skitter._store.reader import HostRow, Reader
+
+
+def host_rows(reader: Reader) -> Iterator[dict[str, Any]]:
+    """`change_rate` is in changes a page a day, and is unknown until a page has been revisited."""
+    for host in reader.hosts():
+        fates = reader.fates_on(host.id)
+        yield {
+            "host": host.name,
+            "pages": host.pages,
+            **{outcome: fates.get(outcome, 0) for outcome in ("queued", "failed", "skipped")},
+            "requests": host.requests,
+            "throttled": host.throttled,
+            "latency": round(host.latency, 6) if host.latency else None,
+            "delay": round(host.delay, 6) if host.requests else None,
+            "addresses": (host.addresses or "").split(),
+            "mirror_of": mirrored(reader, host),
+            "change_rate": change_rate(host.changes, host.watched),
+            "postponed": host.postponed,
+        }
+
+
+def mirrored(reader: Reader, host: HostRow) -> str | None:
+    """The name under which a mirror's site is crawled. The host that it first matched may be a mirror too."""
+    name, row = None, host
+    # Mirrors only point at hosts that are preferred to them, so the chain ends.
+    while row.mirror_of:
+        name = host_of(row.mirror_of + "/")
+        if not (main := reader.host(name)):
+            break
+        row = main
+    return name

@@ -1,0 +1,62 @@
+"""The kinds that are a log, and so can be followed while a crawl runs: pages, items and changes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from skitter._analysis.pages import Pages
+from skitter._extract.page import Page
+from skitter._io.outputs.registry import Chosen
+from skitter._model.delivery import Exchange, Record
+from skitter._store.reader import Reader
+
+_COUNTERS = {"pages": "last_page", "items": "last_item", "changes": "last_change"}
+
+
+@dataclass(frozen=True)
+class Log:
+    kind: str
+    # Entries up to here are no part of the answer.
+    floor: int = 0
+
+    @property
+    def counter(self) -> str:
+        return _COUNTERS[self.kind]
+
+    def edition(self, reader: Reader, chosen: Chosen) -> str:
+        """A file is written anew when this differs. A server keeps what it got, and gets only what is new."""
+        counts = reader.counts()
+        replaced = self.floor if self.kind == "changes" else counts["superseded"]
+        version = "" if chosen.shared else f"{replaced}.{counts['rescraped']} {type(chosen.output).__name__}"
+        return f"{version} {','.join(chosen.fields or ())}"
+
+    def pages(self, reader: Reader, after: int, fields: Sequence[str] | None) -> Iterator[Page]:
+        pages = Pages(reader, fields)
+        return pages.changes(after) if self.kind == "changes" else pages.current(after)
+
+    def records(
+        self, reader: Reader, after: int, fields: Sequence[str] | None, exchanges: bool
+    ) -> Iterator[tuple[int, Record]]:
+        prefix = f"{reader.uid()}-{self.kind}-"
+        if self.kind == "items":
+            for seq, item in reader.items(after):
+                yield seq, Record(f"{prefix}{seq}", item_row(item, fields))
+            return
+        for page in self.pages(reader, after, None if exchanges else fields):
+            yield page.seq, page_record(page, f"{prefix}{page.seq}", fields or (), exchanges)
+
+
+def item_row(item: str | bytes, fields: Sequence[str] | None) -> dict[str, Any]:
+    row: dict[str, Any] = msgspec.json.decode(item)
+    return {name: row.get(name) for name in fields} if fields else row
+
+
+def page_record(page: Page, record_id: str, fields: Sequence[str], exchanges: bool) -> Record:
+    exchange = None
+    if exchanges and page.body is not None:
+        exchange = Exchange(page.url, page.fetched_at, page._row.head or b"", page.body)
+    return Record(record_id, page.to_dict(*fields), exchange)

@@ -1,0 +1,67 @@
+"""Where a crawl stands. It reads running counts, and so takes no longer on a large crawl."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from skitter._extract.page import timestamp
+from skitter._model.reasons import Outcome, Reason
+from skitter._store.reader import Reader
+
+SHOWN_HOSTS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Postponed:
+    host: str
+    reason: str
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Worker:
+    name: str
+    started_at: str
+    pages: int
+    shards: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """`reasons` counts the failed and skipped URLs; `postponed` lists the first 20 such hosts."""
+
+    state: str
+    seeds: tuple[str, ...]
+    complete: bool
+    pages: int
+    items: int
+    queued: int
+    failed: int
+    skipped: int
+    redirected: int
+    reasons: dict[str, int]
+    postponed: tuple[Postponed, ...]
+    workers: tuple[Worker, ...]
+
+
+def status_of(reader: Reader) -> Status:
+    counts = reader.counts()
+    return Status(
+        state=reader.db.label,
+        seeds=tuple(reader.facts().seeds),
+        complete=counts["pending"] == 0 and counts["last_url"] > 0,
+        pages=counts["pages"],
+        items=counts["items"],
+        queued=counts.queued,
+        failed=counts.with_outcome(Outcome.FAILED),
+        skipped=counts.with_outcome(Outcome.SKIPPED),
+        redirected=counts.with_outcome(Outcome.REDIRECTED),
+        reasons=counts.reasons(Outcome.FAILED) | counts.reasons(Outcome.SKIPPED),
+        postponed=tuple(
+            Postponed(host.name, str(host.postponed), host.detail or Reason(str(host.postponed)).meaning)
+            for host in reader.postponed(SHOWN_HOSTS)
+        ),
+        workers=tuple(
+            Worker(name, timestamp(at), pages, shards) for name, at, pages, shards in reader.workers()
+        ),
+    )

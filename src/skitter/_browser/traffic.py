@@ -1,0 +1,261 @@
+"""All that one page asks of the network: answered from what is in hand, sent by the crawl, or refused."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from math import inf
+from time import monotonic
+from typing import Protocol
+
+from playwright.async_api import Error, Page, Request, Route, WebSocketRoute
+
+from skitter._browser.assets import Answer, Assets
+from skitter._browser.cookies import CookieMirror
+from skitter._browser.imports import with_absolute_imports
+from skitter._browser.sockets import Relay
+from skitter._model import http
+from skitter._model.codings import decode_body
+from skitter._model.http import HttpRequest, Response
+from skitter._model.reasons import PageError
+from skitter._model.urls import origin_of, resolve
+from skitter._net.client import Client
+
+MOST_REQUESTS, MOST_SOCKETS, MOST_RELOADS = 500, 8, 2
+_AT_ONCE = 4
+# A request that is out for longer is a long poll, and one that is repeated more often is a short one.
+_LONG_POLL, _REPEATS = 20.0, 3
+# How long a new WebSocket's first message is waited for.
+_GREETING = 2.0
+_BUILDING = frozenset({"script", "xhr", "fetch"})
+_NEEDED = _BUILDING | {"stylesheet"}
+_PICTURED = _NEEDED | {"image", "font", "media", "document"}
+_SHARED = frozenset({"script", "stylesheet", "image", "font"})
+_OURS = re.compile(
+    r"host|cookie|user-agent|from|accept-encoding|content-length|connection|sec-ch-.*|proxy-.*"
+)
+_WITHHELD = re.compile(
+    r"content-(?:encoding|length|disposition)|transfer-encoding|connection|set-cookie|refresh|link|alt-svc"
+    r"|location|clear-site-data|strict-transport-security|report-to|nel|cross-origin-opener-policy"
+)
+_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_CACHE_BUSTER = re.compile(r"\d{10,}")
+_ALLOW_ORIGIN = "access-control-allow-origin"
+
+
+class Network(Protocol):
+    """The crawl's way out, for one page."""
+
+    async def send(self, call: HttpRequest) -> Response: ...
+
+    async def admit(self, call: HttpRequest) -> bool:
+        """Check a call that the caller will make itself, fill in its addresses, and wait for its turn."""
+
+    def turn(self) -> float:
+        """The seconds that the pace may hold one request back."""
+
+
+def answer_of(status: int, head: bytes, body: bytes, limit: int) -> Answer:
+    headers = {
+        name: value
+        for name, value in http.headers(head).items()
+        if _TOKEN.fullmatch(name) and value.isprintable() and not _WITHHELD.fullmatch(name)
+    }
+    # Playwright would fill in a missing one, and so let any page read any origin.
+    headers.setdefault(_ALLOW_ORIGIN, "https://nobody.invalid")
+    return Answer(status, headers, decode_body(body, http.Head(head).coding, limit))
+
+
+class Traffic:
+    _page: Page
+    _cookies: CookieMirror
+
+    def __init__(
+        self, url: str, document: Answer, trusted: bool, network: Network, client: Client, assets: Assets
+    ) -> None:
+        self.url = url
+        # Where the page tried to send the browser.
+        self.onward: str | None = None
+        # The first script or data that the page asked for and did not get.
+        self.missed: str | None = None
+        self.heard_at = -inf
+        self._document = document
+        self._trusted = trusted
+        self._network = network
+        self._client = client
+        self._settings = client.settings
+        self._assets = assets
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._asked: Counter[int] = Counter()
+        self._awaited: dict[object, float] = {}
+        self._relays: list[Relay] = []
+        self._loads = 0
+        self._deadline = inf
+        self._ended = False
+
+    def again(self) -> Traffic:
+        return Traffic(self.url, self._document, self._trusted, self._network, self._client, self._assets)
+
+    async def begin(self, page: Page, cookies: CookieMirror) -> None:
+        self._page, self._cookies = page, cookies
+        self._deadline = monotonic() + self._settings.timeout
+        await cookies.to_tab(self.url, self._trusted)
+
+    def end(self) -> None:
+        self._ended = True
+        for relay in self._relays:
+            relay.close()
+
+    @property
+    def is_waiting(self) -> bool:
+        now = monotonic()
+        return any(now < until for until in self._awaited.values()) or any(
+            now < relay.asked_at + _GREETING for relay in self._relays
+        )
+
+    @property
+    def is_overdue(self) -> bool:
+        return monotonic() > self._deadline
+
+    async def answer(self, route: Route) -> None:
+        request = route.request
+        if request.is_navigation_request() and not self._is_in_frame(request):
+            answer = await self._navigate(request)
+        else:
+            answer = await self._load(request)
+        if answer is None:
+            # Any other error would put an error page in the place of ours.
+            await route.abort("aborted")
+        else:
+            await route.fulfill(status=answer.status, headers=answer.headers, body=answer.body)
+
+    async def connect(self, route: WebSocketRoute) -> None:
+        url = resolve(self.url, "http" + route.url.removeprefix("ws"))
+        if url is None or len(self._relays) >= MOST_SOCKETS:
+            await route.close()
+            return
+        relay = Relay(route, self._client)
+        self._relays.append(relay)
+        call = HttpRequest(url, [], headers=(f"Origin: {origin_of(self.url)}",))
+        with self._awaiting(True):
+            await self._cookies.to_jar()
+            if not (await self._network.admit(call) and await relay.open(call)):
+                await route.close(code=1006)
+
+    def _is_in_frame(self, request: Request) -> bool:
+        with suppress(Error):
+            return request.frame.page is self._page and request.frame.parent_frame is not None
+        return False
+
+    async def _navigate(self, request: Request) -> Answer | None:
+        """Only the page itself is loaded. Any other is left to the frontier, with its scope and budgets."""
+        try:
+            if request.frame is not self._page.main_frame or request.method != "GET":
+                return None
+        except Error:  # A pop-up has no frame yet.
+            return None
+        target = resolve(self.url, request.url, True)
+        if self._loads and target and target.partition("#")[0] != self.url.partition("#")[0]:
+            self.onward = self.onward or target
+            return None
+        self._loads += 1
+        if self._loads == 1:
+            return self._document
+        if self._loads > 1 + MOST_RELOADS:
+            return None
+        with self._awaiting(True):
+            answer = await self._fetch(request, leaves=True)
+        return answer if answer and answer.status == 200 else None
+
+    async def _load(self, request: Request) -> Answer | None:
+        kind, method = request.resource_type, request.method
+        wanted = _PICTURED if self._settings.screenshots else _NEEDED
+        # A worker's script, and what it imports, are "other".
+        if kind not in wanted and not (kind == "other" and re.search(r"\.m?js(?:$|\?)", request.url)):
+            return None
+        if method not in ("GET", "HEAD", "POST") or self._asked.total() >= MOST_REQUESTS:
+            return None
+        likeness = hash((_CACHE_BUSTER.sub("", request.url), request.post_data_buffer))
+        self._asked[likeness] += 1
+        with self._awaiting(self._asked[likeness] <= _REPEATS):
+            if kind in _SHARED and method == "GET":
+                asker = request.headers.get("origin", "")
+                answer = await self._assets.get(request.url, asker, lambda: self._fetch(request))
+            else:
+                answer = await self._fetch(request)
+        if kind in _BUILDING and not self.missed and (answer is None or answer.status >= 400):
+            fate = f"answers {answer.status}" if answer else "could not be loaded"
+            # A query that a script wrote may hold a key.
+            self.missed = f"{request.url.partition('?')[0][:200]} {fate}"
+        return answer
+
+    @contextmanager
+    def _awaiting(self, matters: bool) -> Iterator[None]:
+        """Time that goes on keeping the pace does not count against the page."""
+        token, turn = object(), self._network.turn()
+        if matters:
+            self._awaited[token] = monotonic() + _LONG_POLL + turn * (len(self._awaited) + _AT_ONCE)
+            self._deadline += turn
+        try:
+            yield
+        finally:
+            if self._awaited.pop(token, None):
+                self.heard_at = monotonic()
+
+    async def _fetch(self, request: Request, leaves: bool = False) -> Answer | None:
+        """Follows redirects itself, since Chromium's next hop would not be intercepted."""
+        url = first = resolve(self.url, request.url)
+        method, body = request.method, request.post_data_buffer
+        headers = {k: v for k, v in request.headers.items() if v.isprintable() and not _OURS.fullmatch(k)}
+        for _ in range(self._settings.max_redirects + 1):
+            if url is None or first is None:
+                break
+            response = await self._send(HttpRequest(url, [], False, method, self._lines(url, headers), body))
+            if response is None or response.fault:
+                break
+            if response.status not in http.REDIRECTS:
+                answer = self._readable(request, response, origin_of(url) != origin_of(first))
+                if answer and url != first and request.resource_type == "script":
+                    return answer._replace(body=with_absolute_imports(answer.body, url))
+                return answer
+            target = resolve(url, http.location(response.head))
+            if leaves and target != first:
+                self.onward = self.onward or target
+                break
+            if method == "POST" and response.status < 307:
+                method, body = "GET", None
+                headers.pop("content-type", None)
+            if target and origin_of(target) != origin_of(url):
+                headers.pop("authorization", None)
+                headers["origin"] = origin_of(self.url)
+            url = target
+        return None
+
+    def _lines(self, url: str, headers: dict[str, str]) -> tuple[str, ...]:
+        """On the seed's origin, the user's own headers beat the browser's."""
+        own = self._settings.header if self._trusted and origin_of(url) == origin_of(self.url) else ()
+        taken = {line.partition(":")[0].lower() for line in own} - {"content-type"}
+        return tuple(f"{name}: {value}" for name, value in headers.items() if name not in taken)
+
+    async def _send(self, call: HttpRequest) -> Response | None:
+        async with self._slots:
+            if self._ended:
+                return None
+            await self._cookies.to_jar()
+            response = await self._network.send(call)
+        if http.header(response.head, "set-cookie") and not self._ended:
+            await self._cookies.to_tab(call.url, call.trusted)
+        return response
+
+    def _readable(self, request: Request, response: Response, crossed: bool) -> Answer | None:
+        try:
+            answer = answer_of(response.status, response.head, response.body, self._settings.max_size)
+        except PageError:
+            return None
+        # Chromium did not see the redirect to another origin, and so cannot apply CORS to it.
+        is_shared = answer.headers[_ALLOW_ORIGIN] in ("*", origin_of(self.url))
+        is_read = request.resource_type in ("xhr", "fetch", "document")
+        return None if (crossed and is_read and not is_shared) or not 200 <= answer.status < 600 else answer

@@ -1,0 +1,59 @@
+"""What a run hands to its engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from skitter._engine.stats import Stats
+from skitter._frontier.frontier import Frontier
+from skitter._model.records import Seed
+from skitter._net.client import Client
+from skitter._settings.settings import Settings
+from skitter._store.ledger import Counts, Facts
+
+
+class Follower(Protocol):
+    """Something that reads the committed log, and that the crawl should not run away from."""
+
+    position: int
+
+    def committed(self, counts: Counts) -> None: ...
+
+    def holds_back(self) -> str | None:
+        """Its name, while it is too far behind."""
+
+
+class SeedSource(Protocol):
+    """Seeds on their way into the frontier. A batch is offered again until its commit is confirmed."""
+
+    @property
+    def is_ready(self) -> bool: ...
+
+    @property
+    def is_loading(self) -> bool: ...
+
+    @property
+    def ended(self) -> bool: ...
+
+    def take(self) -> list[Seed]: ...
+
+    def confirm(self) -> None: ...
+
+
+@dataclass
+class CrawlContext:
+    """What an engine is given. It outlives the engine, of which a lost lease brings a new one."""
+
+    settings: Settings
+    facts: Facts
+    client: Client
+    parser_plan: bytes
+    seeds: SeedSource
+    followers: Sequence[Follower]
+    stats: Stats
+    # Why the crawl should end, and the seconds that it may take over what is in flight.
+    stop: tuple[str, float] | None = None
+    # Runs in the store's thread before each exchange. With one, the crawl never ends by itself.
+    watch: Callable[[Frontier, float], None] | None = None

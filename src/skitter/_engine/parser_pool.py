@@ -1,0 +1,231 @@
+"""The pool of parser processes. A page that crashes, hangs or bloats one fails alone."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from skitter._model.errors import SkitterError, UsageError
+from skitter._model.reasons import Reason
+from skitter._model.records import Job, Parsed
+from skitter._settings.settings import MOST_PARSERS, Settings
+
+_JOBS_EACH = 128
+_MOST_BYTES = 48 * 1024 * 1024
+_FAILED_STARTS = 3
+_BUFFER = 2 * 1024 * 1024
+
+# A fresh interpreter: a fork is unsafe among threads, and multiprocessing would run the user's script again.
+_START = """import sys; sys.path[:] = sys.argv[3:]
+from skitter._engine.parser_process import main; main(*map(int, sys.argv[1:3]))"""
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Parsed).decode
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def plan_for(settings: Settings, fields: Collection[str], checks_links: bool) -> bytes:
+    """What a parser process is told first. Closures travel by value."""
+    plan = settings, frozenset(fields), checks_links
+    if not callable(settings.parse) and not any(map(callable, settings.extractor.values())):
+        return pickle.dumps(plan)
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps(plan))
+    except Exception as error:
+        hint = "it runs in another process: open files, locks and connections inside it, not around it"
+        raise UsageError(
+            f"a parse function or extractor cannot be sent to the parsers: {error}", hint
+        ) from None
+
+
+class _Process:
+    def __init__(self, plan: bytes) -> None:
+        self.socket, theirs = socket.socketpair()
+        with theirs:
+            paths = [path or os.getcwd() for path in sys.path]
+            command = [sys.executable, "-c", _START, str(theirs.fileno()), str(os.getpid()), *paths]
+            # In a group of its own, Ctrl-C reaches the engine alone.
+            self.process = subprocess.Popen(
+                command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, start_new_session=True
+            )
+        self.socket.setblocking(False)
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER)
+        self.outgoing = bytearray(len(plan).to_bytes(4, "little") + plan)
+        self.incoming = bytearray()
+        # Each is the encoded job, its ticket, and whether it was under way when a process died.
+        self.jobs: deque[tuple[bytes, Any, bool]] = deque()
+        self.ready = self.blocked = False
+
+    def give(self, job: tuple[bytes, Any, bool]) -> None:
+        self.jobs.append(job)
+        self.outgoing += len(job[0]).to_bytes(4, "little")
+        self.outgoing += job[0]
+
+
+class ParserPool:
+    """Processes start as the work calls for them."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        plan: bytes,
+        done: Callable[[Any, Parsed], None],
+        turned: Callable[[], None],
+    ) -> None:
+        self._most = settings.processes or min(usable_cores(), MOST_PARSERS)
+        self._plan = plan
+        self._done = done
+        self._turned = turned
+        self._loop = asyncio.get_running_loop()
+        self._processes: list[_Process] = []
+        self._failed_starts = 0
+        self._bytes = 0
+        self._held = False
+        self.backlog = 0
+        self._spawn()
+
+    @property
+    def is_full(self) -> bool:
+        return self.backlog >= _JOBS_EACH * self._most or self._bytes > _MOST_BYTES
+
+    def submit(self, job: Job, ticket: Any) -> None:
+        """Queue a job; `flush` sends all that were queued."""
+        payload = _encode(job)
+        self.backlog += 1
+        self._bytes += len(payload)
+        self._assign((payload, ticket, False))
+
+    def flush(self) -> None:
+        for process in self._processes:
+            if process.outgoing and not process.blocked:
+                self._write(process)
+
+    def hold(self, held: bool) -> None:
+        """While held, results wait in the sockets: a page is far smaller there than as a list of links."""
+        if held != self._held:
+            self._held = held
+            for process in self._processes:
+                self._listen(process)
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.process.kill()
+        while self._processes:
+            self._bury(self._processes[0])
+
+    def _assign(self, job: tuple[bytes, Any, bool]) -> None:
+        chosen = None
+        for process in self._processes:
+            if chosen is None or len(process.jobs) < len(chosen.jobs):
+                chosen = process
+        if chosen is None or (chosen.jobs and chosen.ready and len(self._processes) < self._most):
+            chosen = self._spawn()
+        chosen.give(job)
+
+    def _spawn(self) -> _Process:
+        try:
+            process = _Process(self._plan)
+        except OSError as error:
+            if not self._processes:
+                raise SkitterError(
+                    f"cannot start a parser process: {error.strerror}", "see ulimit -a"
+                ) from None
+            self._most = len(self._processes)
+            return self._processes[0]
+        self._processes.append(process)
+        self._listen(process)
+        self._write(process)
+        return process
+
+    def _listen(self, process: _Process) -> None:
+        if self._held:
+            self._loop.remove_reader(process.socket)
+        else:
+            self._loop.add_reader(process.socket, self._read, process)
+
+    def _write(self, process: _Process) -> None:
+        # A broken socket is noticed, and mended, by the reader.
+        with suppress(BlockingIOError, ConnectionError):
+            del process.outgoing[: process.socket.send(process.outgoing)]
+        if bool(process.outgoing) != process.blocked:
+            process.blocked = not process.blocked
+            if process.blocked:
+                self._loop.add_writer(process.socket, self._write, process)
+            else:
+                self._loop.remove_writer(process.socket)
+
+    def _read(self, process: _Process) -> None:
+        try:
+            received = process.socket.recv(120 * 1024)
+        except BlockingIOError:
+            return
+        except ConnectionError:
+            received = b""
+        if received:
+            process.incoming += received
+            self._take_results(process)
+        else:
+            self._replace(process)
+        self._turned()
+
+    def _take_results(self, process: _Process) -> None:
+        buffer, start = process.incoming, 0
+        while (end := start + 4 + int.from_bytes(buffer[start : start + 4], "little")) <= len(buffer):
+            frame, start = buffer[start + 4 : end], end
+            if process.ready:
+                self._finish(process.jobs.popleft(), _decode(frame))
+            elif frame:
+                raise UsageError(f"the parsers cannot start: {frame.decode()}")
+            else:
+                process.ready, self._failed_starts = True, 0
+        del buffer[:start]
+
+    def _finish(self, job: tuple[bytes, Any, bool], parsed: Parsed) -> None:
+        self.backlog -= 1
+        self._bytes -= len(job[0])
+        self._done(job[1], parsed)
+
+    def _replace(self, process: _Process) -> None:
+        """Results come in order, so the first unanswered job is the one that the process died on."""
+        code = self._bury(process)
+        jobs = process.jobs
+        if not process.ready:
+            self._failed_starts += 1
+            if self._failed_starts > _FAILED_STARTS:
+                raise SkitterError(f"parser processes die as they start (exit code {code})")
+        elif jobs and code == -signal.SIGALRM:
+            self._finish(jobs.popleft(), Parsed(reason=Reason.PARSE_TIMEOUT))
+        elif jobs and jobs[0][2]:
+            detail = f"the parser ended with {f'signal {-code}' if code < 0 else f'code {code}'}, twice"
+            self._finish(jobs.popleft(), Parsed(reason=Reason.PARSE_CRASH, detail=detail))
+        elif jobs:
+            # Somebody else may have killed the process, so the page gets a second chance. It gets a new
+            # process too: the others may have been killed as well, and not have been noticed yet.
+            payload, ticket, _ = jobs.popleft()
+            self._spawn().give((payload, ticket, True))
+        for job in jobs:
+            self._assign(job)
+
+    def _bury(self, process: _Process) -> int:
+        self._processes.remove(process)
+        self._loop.remove_reader(process.socket)
+        self._loop.remove_writer(process.socket)
+        process.socket.close()
+        process.process.kill()
+        return process.process.wait()

@@ -1,1 +1,0 @@
-"""The network: libcurl, DNS, proxies, the browser and streams."""

@@ -1,0 +1,1 @@
+"""Admitting, leasing and committing URLs."""

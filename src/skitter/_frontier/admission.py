@@ -1,0 +1,216 @@
+"""Giving each URL met a row: queued, or skipped with its reason."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from enum import Enum, auto
+from typing import Any
+
+import msgspec
+
+from skitter._frontier.directory import Directory
+from skitter._model.reasons import Reason
+from skitter._model.records import Extra, Purpose
+from skitter._model.urls import fingerprint, host_of, path_of
+from skitter._policy.scope import Scope
+from skitter._policy.traps import trap_in
+from skitter._settings.settings import Settings
+from skitter._store.database import Database
+from skitter._store.ledger import Counts
+
+# The reasons that are given here. Meeting the URL again by another way can lift them.
+REFUSALS = frozenset(
+    {Reason.SCOPE, Reason.EXCLUDED, Reason.DEPTH, Reason.NOFOLLOW, Reason.TRAP, Reason.URL_TOO_LONG}
+)
+
+_NEW_ROW = """id INTEGER, host INTEGER, key BLOB, url TEXT, depth INTEGER, parent INTEGER, purpose TEXT,
+    outcome TEXT, reason TEXT, due REAL, priority INTEGER, rank REAL, streak INTEGER"""
+_RARE = "id INTEGER, hops INTEGER, seed INTEGER, via INTEGER, extra TEXT, detail TEXT"
+_PAGE, _CHECK = Purpose.PAGE.value, Purpose.CHECK.value
+
+
+class FoundBy(Enum):
+    """How a URL was met."""
+
+    LINK = auto()
+    NOFOLLOW = auto()
+    ASSET = auto()
+    REQUEST = auto()
+    # A seed, a hop of one, a sitemap or a mirror's twin: no rule of scope applies.
+    GRANTED = auto()
+
+
+class Candidate(msgspec.Struct, gc=False):
+    url: str
+    depth: int
+    parent: int | None = None
+    found_by: FoundBy = FoundBy.LINK
+    streak: int = 0
+    # Its share of the parent's importance, for --order best.
+    cash: float = 0.0
+    purpose: str = _PAGE
+    priority: int = 0
+    hops: int = 0
+    seed: int = 0
+    via: int | None = None
+    extra: Extra | None = None
+    reason: str | None = None
+    detail: str | None = None
+    host: int = 0
+
+    @property
+    def standing(self) -> tuple[bool, bool, bool, bool, int, int]:
+        """Of two ways to one URL, the lesser is kept."""
+        tested = self.purpose == _CHECK
+        return (
+            bool(self.reason),
+            tested,
+            self.reason == Reason.NOFOLLOW,
+            not self.extra,
+            -self.seed,
+            self.depth,
+        )
+
+
+class Admission:
+    def __init__(self, db: Database, directory: Directory, settings: Settings, checks_links: bool) -> None:
+        self._db = db
+        self._directory = directory
+        self._settings = settings
+        self._checks_links = checks_links
+        self._scope = Scope(settings)
+        self._year = time.gmtime().tm_year
+
+    def admit(self, candidates: list[Candidate], counts: Counts, now: float) -> None:
+        if not candidates:
+            return
+        names = [host_of(candidate.url) for candidate in candidates]
+        self._directory.load(set(names), counts)
+        chosen: dict[tuple[int, bytes], Candidate] = {}
+        hosts = self._directory.hosts
+        for candidate, name in zip(candidates, names, strict=True):
+            candidate.host, domain = hosts[name]
+            self.judge(candidate, domain)
+            extra = candidate.extra
+            place = candidate.host, fingerprint(candidate.url, extra.variant if extra else b"")
+            if (rival := chosen.setdefault(place, candidate)) is not candidate:
+                candidate.cash = rival.cash = candidate.cash + rival.cash
+                if candidate.standing < rival.standing:
+                    chosen[place] = candidate
+        first_id = counts["last_url"] + 1
+        counts["last_url"] += len(chosen)
+        rows = [self._row(url_id, key, c) for url_id, ((_, key), c) in enumerate(chosen.items(), first_id)]
+        placed = dict(enumerate(chosen.values(), first_id))
+        if self._db.insert("urls", _NEW_ROW, rows, or_ignore=True) < len(rows):
+            placed = self._meet_again(chosen, first_id, counts)
+        for (purpose, reason), amount in Counter([(c.purpose, c.reason) for c in placed.values()]).items():
+            counts.move(purpose, "skipped" if reason else "queued", reason, amount)
+            counts["pending"] += 0 if reason else amount
+        self._write_rare(placed)
+        wake(self._db, {c.host: c.priority for c in placed.values() if not c.reason}, now)
+
+    def judge(self, candidate: Candidate, domain: str) -> None:
+        """Fill in the candidate's reason, if it is refused, and its priority."""
+        url, found_by, settings = candidate.url, candidate.found_by, self._settings
+        candidate.priority += self._scope.priority(url)
+        if found_by is FoundBy.GRANTED:
+            return
+        if found_by is FoundBy.NOFOLLOW or found_by is FoundBy.ASSET:
+            reason: Reason | None = Reason.NOFOLLOW
+        else:
+            domain_scope = self._directory.domain_scopes[domain]
+            reason = self._scope.refusal(
+                url, candidate.depth, domain_scope, requested=found_by is FoundBy.REQUEST
+            )
+        if not reason and settings.traps and found_by is FoundBy.LINK:
+            candidate.detail = trap_in(url, candidate.streak, self._year)
+            reason = Reason.TRAP if candidate.detail else None
+        if reason and self._checks_links and reason is not Reason.URL_TOO_LONG:
+            reason = Reason.EXCLUDED if self._scope.excludes(url) else None
+            candidate.purpose = _CHECK
+        candidate.reason = reason and reason.value
+
+    def rank(self, candidate: Candidate) -> float:
+        """Among URLs of one priority, the lowest rank goes first."""
+        if self._settings.order == "bfs":
+            return float(candidate.depth)
+        if self._settings.order == "dfs":
+            return -float(candidate.depth)
+        is_home = candidate.depth == 0 or path_of(candidate.url) == "/"
+        return -candidate.cash - is_home
+
+    def _row(self, url_id: int, key: bytes, c: Candidate) -> tuple[Any, ...]:
+        fate = ("skipped", c.reason, None) if c.reason else ("queued", None, 0.0)
+        order = c.priority, self.rank(c), c.streak
+        return (url_id, c.host, key, c.url, c.depth, c.parent, c.purpose) + fate + order  # noqa: RUF005
+
+    def _meet_again(
+        self, chosen: dict[tuple[int, bytes], Candidate], first_id: int, counts: Counts
+    ) -> dict[int, Candidate]:
+        """Apply what is news about URLs that had a row. Returns, by id, those that are new or placed anew."""
+        places = [(*place, url_id) for url_id, place in enumerate(chosen, first_id)]
+        placed = dict(enumerate(chosen.values(), first_id))
+        sql = """SELECT v.id, u.id, u.key, u.depth, u.purpose, u.outcome, u.reason, u.due, u.extra
+            FROM v CROSS JOIN urls u WHERE u.host = v.host AND u.key = v.key AND u.id <> v.id"""
+        rewritten, nearer, richer = [], [], []
+        for row in self._db.query_each("host INTEGER, key BLOB, id INTEGER", sql, places):
+            unused_id, url_id, key, depth, purpose, outcome, reason, due, extra = row
+            new = placed.pop(unused_id)
+            if _improves(new, depth, purpose, outcome, reason, extra):
+                counts.move(purpose, outcome, reason, -1)
+                counts["pending"] -= due is not None
+                placed[url_id] = new
+                rewritten.append(self._row(url_id, key, new))
+            elif new.depth < depth and not new.reason and new.purpose == purpose:
+                nearer.append((url_id, new.depth, new.parent))
+            if new.cash and due is not None:
+                richer.append((url_id, new.cash))
+        self._db.execute_each(
+            _NEW_ROW,
+            """UPDATE urls SET url = v.url, depth = v.depth, parent = v.parent, purpose = v.purpose,
+            outcome = v.outcome, reason = v.reason, due = v.due, priority = v.priority, rank = v.rank,
+            streak = v.streak, detail = NULL, attempts = 0 FROM v WHERE urls.id = v.id""",
+            rewritten,
+        )
+        sql = "UPDATE urls SET depth = v.depth, parent = v.parent FROM v WHERE urls.id = v.id"
+        self._db.execute_each("id INTEGER, depth INTEGER, parent INTEGER", sql, nearer)
+        sql = "UPDATE urls SET rank = urls.rank - v.cash FROM v WHERE urls.id = v.id"
+        self._db.execute_each("id INTEGER, cash REAL", sql, richer)
+        return placed
+
+    def _write_rare(self, placed: dict[int, Candidate]) -> None:
+        """Set apart the columns that few URLs have, so that the others need not carry them."""
+        rows = [
+            (url_id, c.hops, c.seed, c.via, c.extra and msgspec.json.encode(c.extra).decode(), c.detail)
+            for url_id, c in placed.items()
+            if c.hops or c.seed or c.extra or c.detail
+        ]
+        sql = """UPDATE urls SET hops = v.hops, seed = v.seed, via = v.via, extra = v.extra, detail = v.detail
+            FROM v WHERE urls.id = v.id"""
+        self._db.execute_each(_RARE, sql, rows)
+
+
+def _improves(new: Candidate, depth: int, purpose: str, outcome: str, reason: str | None, extra: Any) -> bool:
+    """Whether a second way to a URL earns it a new place."""
+    if reason in REFUSALS:
+        return not new.reason or (
+            new.found_by is FoundBy.LINK and (reason == Reason.NOFOLLOW or new.depth < depth)
+        )
+    if new.reason:
+        return False
+    if purpose == _CHECK:
+        return new.purpose == _PAGE
+    if purpose == Purpose.GUESS:
+        return outcome == "failed" and new.purpose != Purpose.GUESS
+    return bool(new.extra and not extra and outcome == "queued")
+
+
+def wake(db: Database, hosts: dict[int, int] | Iterable[int], now: float) -> None:
+    """Put hosts that have new work in line, those with a priority at its front."""
+    priorities = hosts if isinstance(hosts, dict) else dict.fromkeys(hosts, 0)
+    rows = [(host, -float(priority) if priority > 0 else now) for host, priority in priorities.items()]
+    sql = """UPDATE hosts SET due = CASE WHEN ready_at > v.now THEN ready_at ELSE v.due END
+        FROM v WHERE hosts.id = v.id AND active = 0 AND postponed IS NULL AND hosts.due IS NULL"""
+    db.execute_each("id INTEGER, due REAL, now REAL", sql, [(*row, now) for row in rows])

@@ -1,0 +1,225 @@
+"""Recording a batch: each page with its items, its new links and its "done" mark, in one transaction."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from skitter._frontier import redirects
+from skitter._frontier.admission import Admission, Candidate, FoundBy
+from skitter._frontier.directory import Directory
+from skitter._frontier.discovery import Discovery
+from skitter._frontier.mirrors import Mirrors
+from skitter._frontier.page_log import PageLog
+from skitter._frontier.requeue import Requeue
+from skitter._model.reasons import Outcome, Reason
+from skitter._model.records import Batch, Content, HostState, PageRow, Purpose, Seed, Visit
+from skitter._model.urls import fingerprint, host_of, origin_of
+from skitter._policy.changes import Change
+from skitter._policy.revisits import Bounds, first_interval, next_interval
+from skitter._policy.scope import site_of
+from skitter._settings.settings import Settings
+from skitter._store.database import Database
+from skitter._store.ledger import Counts, Facts
+
+_FETCHED = """id INTEGER, status INTEGER, detail TEXT, at REAL, depth INTEGER, page INTEGER, revisit REAL,
+    attempts INTEGER"""
+_ENDED = """id INTEGER, purpose TEXT, outcome TEXT, reason TEXT, detail TEXT, status INTEGER, location TEXT,
+    at REAL, depth INTEGER, page INTEGER, attempts INTEGER"""
+_HOST = """id INTEGER, ready_at REAL, delay REAL, latency REAL, requests INTEGER, throttled INTEGER,
+    addresses TEXT, pages INTEGER, changes INTEGER, watched REAL, postponed TEXT, detail TEXT"""
+
+
+class Recorder:
+    def __init__(
+        self, db: Database, settings: Settings, facts: Facts, content_of: Callable[[PageRow], Content | None]
+    ) -> None:
+        self.directory = Directory(db)
+        self.admission = Admission(db, self.directory, settings, facts.checks_links)
+        self.requeue = Requeue(db, self.directory, self.admission, settings)
+        self._facts = facts
+        # Where seeds' redirects led, for the engine to tell the user.
+        self.landings: list[str] = []
+        self._db = db
+        self._settings = settings
+        self._content_of = content_of
+        self._discovery = Discovery(settings)
+        self._mirrors = Mirrors(db)
+        self._bounds = Bounds(settings.min_revisit, settings.max_revisit)
+
+    def record(self, batch: Batch, counts: Counts, now: float) -> None:
+        self.directory.trim(counts)
+        log = PageLog(self._db, counts, self._content_of, self._facts.refreshing)
+        visits = self._record_visits(self._still_wanted(batch.visits), batch.hosts, log, counts)
+        duplicates = log.write()
+        self._record_hosts(batch)
+        claims = batch.seeds + self._landings(visits)
+        if self._settings.merge_mirrors and duplicates:
+            claims += self._merge(self._mirrors.find(duplicates), counts)
+        widened = self.directory.claim(claims, counts) if claims else []
+        offers = [Candidate(seed.url, 0, None, FoundBy.GRANTED, seed=1) for seed in batch.seeds]
+        offers += [
+            Candidate(url, 0, None, FoundBy.GRANTED, purpose=purpose.value) for url, purpose in batch.sitemaps
+        ]
+        for visit in visits:
+            if visit.parsed:
+                offers += self._discovery.offers(visit.task, visit.parsed)
+                if visit.parsed.modified and self._facts.refreshing:
+                    self._heed_sitemap(visit.parsed.modified, counts, now)
+            elif visit.location and visit.outcome is not Outcome.FAILED:
+                offers += filter(
+                    None, [redirects.follow(self._db, visit, counts, now, self._settings.max_redirects)]
+                )
+        self.admission.admit(offers, counts, now)
+        self.requeue.widen(widened, counts, now)
+
+    def _still_wanted(self, visits: list[Visit]) -> list[Visit]:
+        """Leave out the test of a link that has meanwhile been queued to be read."""
+        tests = [(visit.task.id,) for visit in visits if visit.task.purpose == Purpose.CHECK]
+        sql = "SELECT u.id FROM v CROSS JOIN urls u WHERE u.id = v.id AND u.purpose <> 'check'"
+        promoted = {url_id for (url_id,) in self._db.query_each("id INTEGER", sql, tests)}
+        return [visit for visit in visits if visit.task.id not in promoted] if promoted else visits
+
+    def _record_visits(
+        self, visits: list[Visit], hosts: dict[int, HostState], log: PageLog, counts: Counts
+    ) -> list[Visit]:
+        """Returns the visits that ended their task. A page beyond the budget is left in the queue."""
+        budget = self._settings.max_pages
+        finished: list[Visit] = []
+        fetched, ended, revisited, retried = [], [], [], []
+        first = cache(partial(first_interval, bounds=self._bounds))
+        for visit in visits:
+            task, parsed = visit.task, visit.parsed
+            if visit.outcome is Outcome.QUEUED:
+                retried.append(visit)
+                continue
+            if budget and counts["pages"] >= budget and task.page is None and parsed and parsed.document:
+                if not self._facts.refreshing:
+                    continue
+                visit = Visit(task, Outcome.SKIPPED, visit.at, visit.status, reason=Reason.BUDGET)
+            finished.append(visit)
+            page, change = log.record(visit)
+            host = hosts[task.host_id]
+            host.pages += (page is not None) - (task.page is not None)
+            if change is Change.NEW and task.purpose == Purpose.PAGE and task.outcome == Outcome.QUEUED:
+                revisit = first(host.changes, host.watched)
+                fetched.append(
+                    (task.id, visit.status, visit.detail, visit.at, task.depth, page, revisit, task.attempts)
+                )
+                continue
+            ended.append(self._ended(visit, page, counts))
+            if task.page is not None and (change or visit.outcome is Outcome.FETCHED):
+                revisited.append((visit, change is not None))
+        self._reschedule(revisited, hosts)
+        self._write_fates(fetched, ended, retried, counts)
+        return finished
+
+    def _ended(self, visit: Visit, page: int | None, counts: Counts) -> tuple[Any, ...]:
+        task, purpose = visit.task, visit.task.purpose
+        if visit.parsed and visit.parsed.sitemaps is not None:
+            purpose = Purpose.SITEMAP.value
+        reason = visit.reason and visit.reason.value
+        counts.move(task.purpose, task.outcome, task.reason, -1)
+        counts.move(purpose, visit.outcome, reason, 1)
+        fate = visit.outcome.value, reason, visit.detail, visit.status, visit.location
+        return task.id, purpose, *fate, visit.at, task.depth, page, task.attempts
+
+    def _write_fates(
+        self, fetched: list[Any], ended: list[Any], retried: list[Visit], counts: Counts
+    ) -> None:
+        db = self._db
+        # Retries go first: the try that ends a URL may be in the same batch.
+        db.execute_each(
+            "id INTEGER, due REAL, attempts INTEGER",
+            "UPDATE urls SET due = v.due, attempts = v.attempts FROM v WHERE urls.id = v.id",
+            [*{v.task.id: (v.task.id, v.task.due, v.task.attempts) for v in retried}.values()],
+        )
+        db.execute_each(
+            _FETCHED,
+            """UPDATE urls SET outcome = 'fetched', due = NULL, location = NULL, status = v.status,
+            detail = v.detail, visited_at = v.at, visited_depth = v.depth, page = v.page, revisit = v.revisit,
+            attempts = v.attempts FROM v WHERE urls.id = v.id""",
+            fetched,
+        )
+        counts.move(Purpose.PAGE, Outcome.QUEUED, None, -len(fetched))
+        counts.move(Purpose.PAGE, Outcome.FETCHED, None, len(fetched))
+        tries = [(v.task.id, v.at, v.status, v.reason and v.reason.value, v.detail) for v in retried]
+        db.insert("attempts", "url_id INTEGER, at REAL, status INTEGER, reason TEXT, detail TEXT", tries)
+        db.execute_each(
+            _ENDED,
+            """UPDATE urls SET purpose = v.purpose, outcome = v.outcome, reason = v.reason, detail = v.detail,
+            status = v.status, location = v.location, due = NULL, visited_at = v.at, visited_depth = v.depth,
+            page = v.page, attempts = v.attempts FROM v WHERE urls.id = v.id""",
+            ended,
+        )
+        counts["pending"] -= len(fetched) + len(ended)
+
+    def _reschedule(self, revisited: list[tuple[Visit, bool]], hosts: dict[int, HostState]) -> None:
+        sql = (
+            """SELECT u.id, visited_at, revisit, checks, changes FROM v CROSS JOIN urls u WHERE u.id = v.id"""
+        )
+        history = {
+            row[0]: row[1:]
+            for row in self._db.query_each("id INTEGER", sql, [(v.task.id,) for v, _ in revisited])
+        }
+        rows = []
+        for visit, changed in revisited:
+            host = hosts[visit.task.host_id]
+            visited_at, interval, checks, changes = history[visit.task.id]
+            elapsed = max(0.0, visit.at - visited_at)
+            interval = interval or first_interval(host.changes, host.watched, self._bounds)
+            interval = next_interval(interval, elapsed, changed, checks, changes, self._bounds)
+            rows.append((visit.task.id, interval, checks + 1, changes + changed))
+            host.watched += elapsed
+            host.changes += changed
+        sql = "UPDATE urls SET revisit = v.revisit, checks = v.checks, changes = v.changes FROM v WHERE urls.id = v.id"
+        self._db.execute_each("id INTEGER, revisit REAL, checks INTEGER, changes INTEGER", sql, rows)
+
+    def _record_hosts(self, batch: Batch) -> None:
+        rows = [
+            (h.id, h.ready_at, h.delay, h.latency, h.requests, h.throttled, h.addresses)  # noqa: RUF005
+            + (h.pages, h.changes, h.watched, h.postponed, h.detail)
+            for h in batch.hosts.values()
+        ]
+        sql = """UPDATE hosts SET ready_at = v.ready_at, delay = v.delay, latency = v.latency,
+            requests = v.requests, throttled = v.throttled, addresses = v.addresses, pages = v.pages,
+            changes = v.changes, watched = v.watched, postponed = v.postponed, detail = v.detail
+            FROM v WHERE hosts.id = v.id"""
+        self._db.execute_each(_HOST, sql, rows)
+        sql = "INSERT INTO robots SELECT * FROM v WHERE true ON CONFLICT (host) DO UPDATE SET files = excluded.files"
+        self._db.execute_each("host INTEGER, files BLOB", sql, [*batch.robots.items()])
+        sql = """INSERT INTO sessions SELECT * FROM v WHERE true
+            ON CONFLICT (domain) DO UPDATE SET sealed = excluded.sealed"""
+        self._db.execute_each("domain TEXT, sealed BLOB", sql, [*batch.sessions.items()])
+
+    def _landings(self, visits: list[Visit]) -> list[Seed]:
+        """A seed's landing place comes into scope; so does the whole site of a seed that is a sitemap."""
+        claims = []
+        for visit in visits:
+            task, parsed = visit.task, visit.parsed
+            if task.seed and parsed and (task.hops or parsed.sitemaps is not None):
+                url = task.url if parsed.sitemaps is None else origin_of(task.url) + "/"
+                claims.append(Seed(url, named=False))
+                if task.hops:
+                    self.landings.append(task.url)
+        return claims
+
+    def _merge(self, mirrors: dict[str, str], counts: Counts) -> list[Seed]:
+        """What was in scope on a mirror is in scope on the host that it mirrors."""
+        counts["mirrors"] += len(mirrors)
+        self.directory.load(mirrors, counts)
+        claims = []
+        for name, origin in mirrors.items():
+            known = self.directory.hosts[name]
+            directories = self.directory.domain_scopes[known.domain].directories.get(site_of(name), ())
+            claims += [Seed(origin + directory, named=False) for directory in directories]
+        return claims
+
+    def _heed_sitemap(self, modified: list[tuple[str, float]], counts: Counts, now: float) -> None:
+        """A page that its sitemap says has changed since our visit is due now. A future date says nothing."""
+        self.directory.load({host_of(url) for url, _ in modified}, counts)
+        rows = [
+            (self.directory.hosts[host_of(url)].id, fingerprint(url), at) for url, at in modified if at <= now
+        ]
+        self.requeue.modified(rows, counts, now)

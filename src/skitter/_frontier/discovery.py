@@ -1,0 +1,86 @@
+"""From what a page holds to the URLs that are worth offering to the frontier."""
+
+from __future__ import annotations
+
+from skitter._frontier.admission import Candidate, FoundBy
+from skitter._model.records import Parsed, Purpose, Task
+from skitter._policy.traps import further, streaks
+from skitter._settings.settings import Settings
+
+# Two generations of this many URLs, about 15 MB each. A miss costs one look-up in the unique index.
+CACHED_URLS = 80_000
+CACHED_CHARACTERS = 10_000_000
+_UNSEEN = 1 << 60
+
+
+class Discovery:
+    """Holds the exact cache in front of the index: each URL as it was linked, with its least depth."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._recent: dict[str, int] = {}
+        self._older: dict[str, int] = {}
+        self._characters = 0
+
+    def offers(self, task: Task, parsed: Parsed) -> list[Candidate]:
+        depth, parent = task.depth + 1, task.id
+        found = [
+            Candidate(
+                request.url, depth, parent, FoundBy.REQUEST, priority=request.priority, extra=request.extra
+            )
+            for request in parsed.requests
+        ]
+        # An index lends its own depth to its children, and `hops` ends one that nests for ever.
+        if parsed.sitemaps and task.hops < self._settings.max_redirects:
+            purpose, hops = Purpose.SITEMAP.value, task.hops + 1
+            found += [
+                Candidate(url, task.depth, parent, FoundBy.GRANTED, purpose=purpose, hops=hops)
+                for url in parsed.sitemaps
+            ]
+        if parsed.follow:
+            found += self._links(task, parsed.follow, listed=parsed.sitemaps is not None)
+        if parsed.nofollow or parsed.assets:
+            for found_by, urls in ((FoundBy.NOFOLLOW, parsed.nofollow), (FoundBy.ASSET, parsed.assets)):
+                # Cached at a depth that any followable link beats.
+                found += [Candidate(url, depth, parent, found_by) for url in self._news(urls, _UNSEEN - 1)]
+        return found
+
+    def _links(self, task: Task, urls: list[str], listed: bool) -> list[Candidate]:
+        depth, parent = task.depth + 1, task.id
+        new = self._news(urls, depth)
+        if not new:
+            found = []
+        elif listed:
+            found = [Candidate(url, depth, parent) for url in new]
+        else:
+            pairs = zip(new, streaks(task.url, task.streak, new), strict=True)
+            found = [Candidate(url, depth, parent, FoundBy.LINK, streak) for url, streak in pairs]
+        if self._settings.order == "best" and not listed:
+            # OPIC: a page hands on the importance that it has gathered, in equal shares.
+            share = max(-task.rank, 0.0) / len(urls)
+            offered = set(new)
+            found += [
+                Candidate(url, depth, parent, FoundBy.LINK, further(task.streak))
+                for url in urls
+                if url not in offered
+            ]
+            for candidate in found:
+                candidate.cash = share
+        return found
+
+    def _news(self, urls: list[str], depth: int) -> list[str]:
+        recent = self._recent
+        known_depth = recent.get
+        missed = [url for url in urls if known_depth(url, _UNSEEN) > depth]
+        if not missed:
+            return missed
+        new = []
+        for url in missed:
+            older = self._older.get(url, _UNSEEN)
+            if older > depth:
+                new.append(url)
+            recent[url] = min(older, depth)
+            self._characters += len(url)
+        if len(recent) > CACHED_URLS or self._characters > CACHED_CHARACTERS:
+            self._older, self._recent, self._characters = recent, {}, 0
+        return new

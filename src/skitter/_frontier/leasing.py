@@ -1,0 +1,104 @@
+"""Handing hosts and the heads of their queues to a scheduler. A lease on a URL is held in memory alone."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from math import inf
+from typing import NamedTuple
+
+import msgspec
+
+from skitter._frontier.directory import Directory
+from skitter._model.http import validators
+from skitter._model.records import HostState, Task
+from skitter._policy.scope import DomainScope
+from skitter._store.database import Database
+
+_TASK = """u.host, u.id, u.url, u.depth, u.parent, u.purpose, u.outcome, u.reason, u.priority, u.rank, u.due,
+    u.attempts, u.hops, u.streak, u.seed, u.extra, u.page"""
+_HOST = """id, name, domain, shard, ready_at, delay, latency, requests, throttled, addresses, pages, changes,
+    watched, mirror_of"""
+_decode_tasks = msgspec.json.Decoder(list[Task]).decode
+
+
+class HostDemand(NamedTuple):
+    host: int
+    amount: int
+    held: Sequence[int]
+
+
+class LeasedHost(NamedTuple):
+    """A host that joins the scheduler."""
+
+    state: HostState
+    domain_scope: DomainScope
+    robots: bytes | None
+    session: bytes | None
+
+
+def _within(shards: Collection[int] | None) -> str:
+    return "" if shards is None else f" AND shard IN ({','.join(map(str, shards)) or 'NULL'})"
+
+
+def activate(
+    db: Database, directory: Directory, room: int, shards: Collection[int] | None, delay: float, now: float
+) -> list[LeasedHost]:
+    """Take the hosts that have waited longest. `delay` is stored now, in case we die before their first commit."""
+    sql = f"""SELECT {_HOST}, (SELECT files FROM robots WHERE host = hosts.id),
+        (SELECT sealed FROM sessions WHERE domain = hosts.domain)
+        FROM hosts WHERE due <= ?{_within(shards)} ORDER BY due LIMIT ?"""
+    rows = db.query(sql, now, room) if room > 0 else []
+    sql = """UPDATE hosts SET active = 1, due = NULL, postponed = NULL,
+        delay = CASE WHEN delay > v.least THEN delay ELSE v.least END FROM v WHERE hosts.id = v.id"""
+    db.execute_each("id INTEGER, least REAL", sql, [(row[0], delay) for row in rows])
+    directory.load_domain_scopes({row[2] for row in rows})
+    return [LeasedHost(HostState(*row[:-2]), directory.domain_scopes[row[2]], *row[-2:]) for row in rows]
+
+
+def lease(db: Database, wants: Sequence[HostDemand], conditional: bool) -> dict[int, list[Task]]:
+    """The next tasks of each host, in order."""
+    queues: dict[int, list[Task]] = {want.host: [] for want in wants}
+    tasks = _decode_tasks(db.heads_of_queues(_TASK, wants)) if wants else []
+    for task in tasks:
+        queues[task.host_id].append(task)
+    if conditional and (revisits := {task.page: task for task in tasks if task.page}):
+        sql = "SELECT p.seq, p.head FROM v CROSS JOIN pages p WHERE p.seq = v.seq AND p.rendered = 0"
+        for seq, head in db.query_each("seq INTEGER", sql, [(seq,) for seq in revisits]):
+            revisits[seq].validators = validators(head)
+    return queues
+
+
+def retire(db: Database, hosts: dict[int, float]) -> None:
+    """Hand hosts back. One that still has work goes to the end of the line."""
+    first = "(SELECT min(due) FROM urls WHERE host = v.id AND due IS NOT NULL)"
+    sql = f"""UPDATE hosts SET active = 0, due = CASE WHEN {first} < v.due THEN v.due ELSE {first} END,
+        postponed = CASE WHEN {first} IS NOT NULL THEN postponed END FROM v WHERE hosts.id = v.id"""
+    db.execute_each("id INTEGER, due REAL", sql, [*hosts.items()])
+
+
+def recover(db: Database, shards: Collection[int] | None, now: float) -> None:
+    """Take back the hosts of a worker that died. Its last request to each may have only just left."""
+    quiet = "? + delay + CASE WHEN latency < 5 THEN latency ELSE 5 END"
+    db.execute(
+        f"""UPDATE hosts SET active = 0, due = 0,
+        ready_at = CASE WHEN ready_at > {quiet} THEN ready_at ELSE {quiet} END WHERE active = 1{_within(shards)}""",
+        now,
+        now,
+    )
+
+
+def recall_postponed(db: Database, before: float) -> None:
+    """Give postponed hosts another try, unless their own word was to stay away longer."""
+    sql = "UPDATE hosts SET due = ready_at, postponed = NULL WHERE postponed IS NOT NULL AND ready_at <= ?"
+    db.execute(sql + " AND active = 0", before)
+
+
+def next_due(db: Database, shards: Collection[int] | None = None) -> float:
+    """When a waiting host that is not postponed is next due."""
+    sql = f"SELECT due FROM hosts WHERE due IS NOT NULL AND postponed IS NULL{_within(shards)} ORDER BY due LIMIT 1"
+    return next((float(due) for (due,) in db.query(sql)), inf)
+
+
+def is_drained(db: Database) -> bool:
+    """Whether no worker has anything left to do, apart from hosts that are postponed."""
+    return next_due(db) == inf and not db.query("SELECT 1 FROM hosts WHERE active = 1 LIMIT 1")

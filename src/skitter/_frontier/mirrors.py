@@ -1,0 +1,81 @@
+"""Recognising one site under two names by what it serves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from skitter._model.urls import fingerprint, host_of, is_address, name_of, origin_of, path_of
+from skitter._store.database import Database
+
+# Different pages that must be the same at the same paths, the first page among them, with none that differs.
+EVIDENCE = 5
+_SAMPLE = 50
+_MOST_REFUTED = 10_000
+
+
+class _Site(NamedTuple):
+    """Of two, the lesser is kept: a name before a bare address, then the host that was met first."""
+
+    is_address: bool
+    first_url: int
+    id: int
+    origin: str
+    mirror_of: str | None
+    pages: int
+
+
+class Mirrors:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._settled: set[frozenset[str]] = set()
+        self._first_url = lru_cache(_MOST_REFUTED)(self._read_first_url)
+
+    def find(self, duplicates: Iterable[tuple[str, str]]) -> dict[str, str]:
+        """From new duplicates to the hosts that are now known as mirrors, each with the origin it mirrors."""
+        pairs = {
+            frozenset((origin_of(url), origin_of(original)))
+            for url, original in duplicates
+            if path_of(url) == path_of(original) and host_of(url) != host_of(original)
+        }
+        if len(self._settled) > _MOST_REFUTED:
+            self._settled.clear()
+        found = {}
+        for pair in pairs - self._settled:
+            main, twin = sorted(map(self._site, pair))
+            if twin.mirror_of is None and min(main.pages, twin.pages) >= EVIDENCE:
+                verdict = self._compare(main.origin, main.id, twin.id)
+                if verdict is not None:
+                    self._settled.add(pair)
+                if verdict:
+                    origin = found[host_of(twin.origin + "/")] = main.mirror_of or main.origin
+                    self._db.execute("UPDATE hosts SET mirror_of = ? WHERE id = ?", origin, twin.id)
+        return found
+
+    def _site(self, origin: str) -> _Site:
+        host = host_of(origin + "/")
+        host_id, mirror_of, pages = self._db.query(
+            "SELECT id, mirror_of, pages FROM hosts WHERE name = ?", host
+        )[0]
+        return _Site(is_address(name_of(host)), self._first_url(host_id), host_id, origin, mirror_of, pages)
+
+    def _read_first_url(self, host: int) -> int:
+        """URLs are numbered in the order in which they are met; the hosts of one batch are not."""
+        return int(self._db.query("SELECT min(id) FROM urls WHERE host = ?", host)[0][0])
+
+    def _compare(self, main_origin: str, main: int, twin: int) -> bool | None:
+        """None while there is too little to tell."""
+        sql = f"SELECT url, digest, title FROM pages WHERE host = ? AND superseded = 0 ORDER BY seq LIMIT {_SAMPLE}"
+        sample = self._db.query(sql, twin)
+        keys = [
+            (index, main, fingerprint(main_origin + path_of(url))) for index, (url, _, _) in enumerate(sample)
+        ]
+        sql = """SELECT v.place, p.digest, p.title, u.status FROM v CROSS JOIN urls u
+            LEFT JOIN pages p ON p.seq = u.page
+            WHERE u.host = v.host AND u.key = v.key AND (u.page IS NOT NULL OR u.status IN (404, 410))"""
+        compared = self._db.query_each("place INTEGER, host INTEGER, key BLOB", sql, keys)
+        if any((digest, title) != tuple(sample[place][1:]) for place, digest, title, _ in compared):
+            return False
+        alike = {digest for _, digest, _, _ in compared if digest}
+        return True if len(alike) >= EVIDENCE and any(row[0] == 0 for row in compared) else None

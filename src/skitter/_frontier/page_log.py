@@ -1,0 +1,162 @@
+"""Appending pages, items and changes to the log, and retiring the versions that they replace."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from skitter._model.packing import unpack
+from skitter._model.reasons import Outcome, Reason
+from skitter._model.records import Content, Document, PageRow, Visit
+from skitter._policy.changes import Change, same_content
+from skitter._store.database import Database
+from skitter._store.ledger import Counts
+from skitter._store.reader import Reader
+
+_PAGE = """seq INTEGER, url_id INTEGER, host INTEGER, url TEXT, status INTEGER, fetched_at REAL, elapsed REAL,
+    depth INTEGER, rendered INTEGER, content_type TEXT, charset TEXT, title TEXT, head BLOB, content BLOB,
+    body BLOB, digest BLOB, duplicate_of TEXT"""
+_URL, _DIGEST = 3, -2
+_CHANGE = "seq INTEGER, url_id INTEGER, change TEXT, at REAL, status INTEGER, page INTEGER, previous INTEGER"
+
+
+class PageLog:
+    """Gathers one transaction's rows; `write` stores them."""
+
+    def __init__(
+        self, db: Database, counts: Counts, content_of: Callable[[PageRow], Content | None], reports: bool
+    ) -> None:
+        self._db = db
+        self._counts = counts
+        self._content_of = content_of
+        self._reports = reports
+        self._pages: list[list[Any]] = []
+        self._links: list[tuple[int, bytes]] = []
+        self._items: list[tuple[int, int, str]] = []
+        self._changes: list[tuple[Any, ...]] = []
+        self._cleared: list[tuple[int]] = []
+
+    def record(self, visit: Visit) -> tuple[int | None, Change | None]:
+        """Returns the URL's current page, and how that differs from before."""
+        task, parsed = visit.task, visit.parsed
+        document = parsed.document if parsed else None
+        page, change = task.page, None
+        if task.page is None:
+            if document:
+                page, change = self._append(visit, document), Change.NEW
+        elif document is None:
+            if _is_gone(visit):
+                self._retire(task.page)
+                page, change = None, Change.GONE
+        elif self._differs(visit, document, task.page):
+            self._retire(task.page)
+            page, change = self._append(visit, document), Change.CHANGED
+        else:
+            # The newest validators and bytes. The digest stays, so that what did not count as a change moves no
+            # page between groups of duplicates; and where it is of the body, there must be no content beside it.
+            sql = """UPDATE pages SET head = ?, body = ?, content = CASE WHEN content IS NOT NULL THEN ? END
+                WHERE seq = ?"""
+            self._db.execute(sql, document.head, document.body, document.content, task.page)
+        if change and (self._reports or task.page):
+            seq = self._counts.next_id("last_change")
+            self._changes.append(
+                (seq, task.id, change.value, visit.at, visit.status, page or task.page, task.page)
+            )
+        self._record_yield(visit, change)
+        return page, change
+
+    def _record_yield(self, visit: Visit, change: Change | None) -> None:
+        """A page's links and items replace those of its last visit."""
+        task, parsed = visit.task, visit.parsed
+        if parsed is None and change is None and not _is_gone(visit):
+            return
+        is_revisit = task.outcome != Outcome.QUEUED or task.page is not None
+        if is_revisit and (change or task.page is None):
+            self._counts["items"] -= self._db.execute("DELETE FROM items WHERE url_id = ?", task.id)
+        if is_revisit:
+            self._cleared.append((task.id,))
+        if parsed is None:
+            return
+        if parsed.links:
+            self._links.append((task.id, parsed.links))
+        if parsed.items and (change or task.page is None):
+            self._items += [
+                (self._counts.next_id("last_item"), task.id, item.decode()) for item in parsed.items
+            ]
+        for name in parsed.matched:
+            self._counts[f"matched:{name}"] += 1
+
+    def _append(self, visit: Visit, d: Document) -> int:
+        task, seq = visit.task, self._counts.next_id("last_page")
+        when = visit.status, visit.at, visit.elapsed, task.depth, int(visit.rendered)
+        what = d.content_type, d.charset, d.title, d.head, d.content, d.body, d.digest, None
+        self._pages.append([seq, task.id, task.host_id, task.url, *when, *what])
+        self._counts["pages"] += 1
+        return seq
+
+    def _differs(self, visit: Visit, document: Document, seq: int) -> bool:
+        old = Reader(self._db).page(seq)
+        assert old is not None and visit.parsed is not None and document.content is not None
+        items = self._db.query("SELECT item FROM items WHERE url_id = ? ORDER BY seq", visit.task.id)
+        if [item.encode() for (item,) in items] != visit.parsed.items:
+            return True
+        if not same_content(old.title or "", document.title or ""):
+            return True
+        before = self._content_of(old)
+        if before is None:
+            return old.digest != visit.parsed.body_digest
+        after = unpack(document.content, Content)
+        # Media have next to no text, and their digest is of the bytes.
+        is_media = document.content_type.startswith(("image/", "audio/", "video/"))
+        if is_media and old.digest != document.digest:
+            return True
+        return not same_content(before.markdown, after.markdown)
+
+    def _retire(self, seq: int) -> None:
+        """Keep only what a diff needs, and hand the page's duplicates to the eldest of them."""
+        old = Reader(self._db).page(seq)
+        assert old is not None
+        keeps_body = old.content is None
+        self._db.execute(
+            f"UPDATE pages SET superseded = 1{'' if keeps_body else ', body = NULL'} WHERE seq = ?", seq
+        )
+        self._counts["pages"] -= 1
+        self._counts["superseded"] += 1
+        if old.digest is None or old.duplicate_of:
+            return
+        repeats = "digest = ? AND duplicate_of IS NOT NULL AND superseded = 0"
+        for heir, url in self._db.query(
+            f"SELECT seq, url FROM pages WHERE {repeats} ORDER BY seq LIMIT 1", old.digest
+        ):
+            self._db.execute("UPDATE pages SET duplicate_of = NULL WHERE seq = ?", heir)
+            self._db.execute(f"UPDATE pages SET duplicate_of = ? WHERE {repeats}", url, old.digest)
+
+    def write(self) -> list[tuple[str, str]]:
+        """Returns each new duplicate's URL with its original's."""
+        db = self._db
+        duplicates = self._mark_duplicates()
+        db.insert("pages", _PAGE, self._pages)
+        db.execute_each("id INTEGER", "DELETE FROM links WHERE url_id IN (SELECT id FROM v)", self._cleared)
+        db.insert("links", "url_id INTEGER, links BLOB", self._links)
+        self._counts["items"] += db.insert("items", "seq INTEGER, url_id INTEGER, item TEXT", self._items)
+        db.insert("changes", _CHANGE, self._changes)
+        return duplicates
+
+    def _mark_duplicates(self) -> list[tuple[str, str]]:
+        digests = {(page[_DIGEST],) for page in self._pages if page[_DIGEST]}
+        sql = """SELECT p.digest, p.url FROM v CROSS JOIN pages p
+            WHERE p.digest = v.digest AND duplicate_of IS NULL AND superseded = 0"""
+        originals = dict(self._db.query_each("digest BLOB", sql, [*digests]))
+        duplicates = []
+        for page in self._pages:
+            if page[_DIGEST] in originals:
+                page[-1] = originals[page[_DIGEST]]
+                duplicates.append((page[_URL], page[-1]))
+            elif page[_DIGEST]:
+                originals[page[_DIGEST]] = page[_URL]
+        return duplicates
+
+
+def _is_gone(visit: Visit) -> bool:
+    """Only the site's own word makes a page gone: never an error of the moment."""
+    return visit.status in (404, 410) or visit.outcome is Outcome.REDIRECTED or visit.reason is Reason.NOINDEX

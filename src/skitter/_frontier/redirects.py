@@ -1,0 +1,101 @@
+"""Where a redirect leads: a new URL, a known one, or round in a loop."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from skitter._frontier.admission import Candidate, FoundBy, wake
+from skitter._model.reasons import Outcome, Reason
+from skitter._model.records import Extra, Purpose, Visit
+from skitter._model.urls import fingerprint, host_of, origin_of
+from skitter._store.database import Database
+from skitter._store.ledger import Counts
+
+# A loop is walked again, since a cookie set on the way often ends it.
+LAPS = 3
+LAPS_WITH_COOKIES = 8
+
+
+class Stop(NamedTuple):
+    id: int
+    host: int
+    purpose: str
+    outcome: str
+    location: str | None
+    attempts: int
+    due: float | None
+
+
+def follow(db: Database, visit: Visit, counts: Counts, now: float, longest: int) -> Candidate | None:
+    """Call once the visit's own row is written. Returns the target, if it is to be offered."""
+    task, location = visit.task, visit.location
+    assert location is not None
+    target = _find(db, location)
+    extra = _carried(visit, location)
+    if extra and target and extra.method == "GET":
+        # After a form, a page that we have seen may be another page: the one behind the login.
+        extra = replace(extra, variant=task.extra.variant if task.extra else b"")
+    if target and not (extra and extra.variant) and _leads_back(db, target, task.id, longest):
+        _go_round(db, visit, target, counts, now)
+        return None
+    granted = task.seed or task.purpose in (Purpose.SITEMAP, Purpose.GUESS) or visit.reason is Reason.MIRROR
+    found_by = FoundBy.GRANTED if granted else FoundBy.REQUEST if task.extra else FoundBy.LINK
+    purpose = Purpose.PAGE.value if task.purpose == Purpose.CHECK else task.purpose
+    found = Candidate(location, task.depth, task.parent, found_by, task.streak, max(-task.rank, 0.0), purpose)
+    found.hops, found.seed, found.via, found.extra = task.hops + 1, task.seed, task.id, extra
+    # Ahead of its host's queue, as a browser would follow it at once.
+    found.priority = task.priority + (not task.hops)
+    return found
+
+
+def _carried(visit: Visit, location: str) -> Extra | None:
+    """What a request from user code hands on: its context always, its form only within one origin."""
+    extra = visit.task.extra
+    if extra is None:
+        return None
+    if origin_of(location) != origin_of(visit.task.url):
+        return Extra(context=extra.context)
+    if extra.method == "POST" and visit.status in (307, 308):
+        return extra
+    return Extra("GET", extra.context, extra.sealed)
+
+
+def _find(db: Database, url: str) -> Stop | None:
+    rows = db.query(
+        """SELECT u.id, u.host, purpose, outcome, location, attempts, u.due FROM hosts h CROSS JOIN urls u
+        WHERE h.name = ? AND u.host = h.id AND u.key = ?""",
+        host_of(url),
+        fingerprint(url),
+    )
+    return Stop(*rows[0]) if rows else None
+
+
+def _leads_back(db: Database, stop: Stop | None, source: int, longest: int) -> bool:
+    for _ in range(longest + 1):
+        if stop is None or stop.outcome != Outcome.REDIRECTED or stop.location is None:
+            return False
+        if stop.id == source:
+            return True
+        stop = _find(db, stop.location)
+    return False
+
+
+def _go_round(db: Database, visit: Visit, target: Stop, counts: Counts, now: float) -> None:
+    task = visit.task
+    if target.due is not None:
+        return
+    if target.attempts < (LAPS_WITH_COOKIES if visit.set_cookie else LAPS):
+        sql = "UPDATE urls SET outcome = 'queued', due = 0, url = ? WHERE id = ?"
+        db.execute(sql, visit.location, target.id)
+        counts.move(target.purpose, Outcome.REDIRECTED, None, -1)
+        counts.move(target.purpose, Outcome.QUEUED, None, 1)
+        counts["pending"] += 1
+        wake(db, [target.host], now)
+    else:
+        db.execute(
+            "UPDATE urls SET outcome = 'failed', reason = ? WHERE id = ?", Reason.REDIRECT_LOOP.value, task.id
+        )
+        counts.move(task.purpose, Outcome.REDIRECTED, None, -1)
+        counts.move(task.purpose, Outcome.FAILED, Reason.REDIRECT_LOOP, 1)

@@ -1,0 +1,186 @@
+"""Putting known URLs back in the queue: for new settings, for a retry, or for a refresh."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from skitter._frontier.admission import REFUSALS, Admission, Candidate, FoundBy, wake
+from skitter._frontier.directory import Directory
+from skitter._model.packing import unpack
+from skitter._model.reasons import Outcome, Reason
+from skitter._model.records import LinkSet, Purpose
+from skitter._settings.settings import Settings
+from skitter._store.database import Database
+from skitter._store.ledger import Counts
+
+_SCOPE_SETTINGS = {"scope", "include", "exclude", "depth", "traps", "max_url_length", "order", "priority"}
+_REASONS_BY_SETTING = {
+    "ignore_robots": (Reason.ROBOTS, Reason.NOINDEX),
+    "robots_agent": (Reason.ROBOTS, Reason.NOINDEX),
+    "max_pages": (Reason.BUDGET,),
+    "max_host_pages": (Reason.HOST_BUDGET,),
+    "merge_mirrors": (Reason.MIRROR,),
+    "media": (Reason.MEDIA,),
+    "extractor": (Reason.UNSUPPORTED,),
+    "allow_private": (Reason.PRIVATE_ADDRESS,),
+    "resolve": (Reason.PRIVATE_ADDRESS, Reason.DNS),
+    "insecure": (Reason.CERTIFICATE,),
+    "cacert": (Reason.CERTIFICATE,),
+    "capath": (Reason.CERTIFICATE,),
+    "timeout": (Reason.TIMEOUT,),
+    "max_size": (Reason.TOO_LARGE,),
+    "max_links": (Reason.TOO_MANY_LINKS,),
+    "max_redirects": (Reason.TOO_MANY_REDIRECTS,),
+    "parse_timeout": (Reason.PARSE_TIMEOUT,),
+    "parse_memory": (Reason.PARSE_CRASH,),
+}
+_BUDGETS = frozenset({Reason.BUDGET, Reason.HOST_BUDGET})
+_REVISITABLE = """(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT NULL
+    OR reason IN ('robots', 'rate_limited', 'robots_unavailable')) AND (extra IS NULL OR extra NOT LIKE '["POST"%')"""
+_UNREAD = (Reason.MEDIA, Reason.UNSUPPORTED, Reason.PRIVATE_ADDRESS, Reason.PROXY)
+_JUDGED = """SELECT u.id, u.host, h.domain, u.url, u.depth, u.streak, u.purpose, u.outcome, u.reason, u.extra,
+    u.priority, u.rank FROM urls u JOIN hosts h ON h.id = u.host"""
+_STEP = 5000
+# What has no schedule of its own, such as a 404 or a sitemap, is asked for once a day.
+UNSCHEDULED_REVISIT = 86400
+
+
+def is_revisitable(db: Database, url_id: int) -> bool:
+    return bool(db.query(f"SELECT 1 FROM urls WHERE id = {url_id:d} AND {_REVISITABLE}"))
+
+
+def _listed(reasons: Collection[Reason]) -> str:
+    return ", ".join(f"'{reason}'" for reason in sorted(reasons))
+
+
+class Requeue:
+    def __init__(self, db: Database, directory: Directory, admission: Admission, settings: Settings) -> None:
+        self._db = db
+        self._directory = directory
+        self._admission = admission
+        self._settings = settings
+
+    def adopt(self, changed: set[str], counts: Counts, now: float) -> None:
+        """Give every URL the fate that it has under the settings of this run."""
+        lifted = {reason for name in changed for reason in _REASONS_BY_SETTING.get(name, ())}
+        # Budgets are raised often, so the counts spare a large crawl a scan for refusals that no URL has.
+        # They do not say why a guessed sitemap was skipped.
+        if not counts["guess skipped"]:
+            lifted -= _BUDGETS.difference(counts.reasons(Outcome.SKIPPED))
+        if Reason.BUDGET in lifted:
+            # Back to `queued`, which is the fate by which a refresh knows to refuse them once it is full again.
+            self._judge_all(
+                "reason = 'budget' AND u.due IS NULL AND seed = 0 AND purpose = 'page'", counts, now
+            )
+        if lifted:
+            self._queue(f"reason IN ({_listed(lifted)})", counts, now)
+        if "ignore_robots" in changed and self._settings.ignore_robots:
+            self._judge_all("reason = 'nofollow'", counts, now)
+        if changed & _SCOPE_SETTINGS:
+            refused = _listed(REFUSALS - {Reason.NOFOLLOW})
+            waiting = "outcome = 'queued' AND seed = 0 AND purpose = 'page'"
+            self._judge_all(f"(reason IN ({refused}) OR {waiting})", counts, now)
+        if "follow" in changed and self._settings.follow:
+            self._db.execute(f"UPDATE urls SET visited_depth = {1 << 40} WHERE outcome = 'fetched'")
+            self.deepen(counts, now)
+
+    def failed(self, counts: Counts, now: float) -> None:
+        self._queue("outcome = 'failed'", counts, now)
+
+    def without_pages(self, counts: Counts, now: float) -> None:
+        """A crawl that got nothing is tried again from the start, since the user has likely mended the cause."""
+        self._queue("(outcome = 'failed' OR reason = 'robots' AND seed = 1)", counts, now)
+
+    def everything(self, counts: Counts, now: float, unread: bool = False) -> None:
+        """With `unread`, also the targets that give no page, such as downloads: a link to one can break too."""
+        self._queue(_REVISITABLE, counts, now)
+        if unread:
+            self._queue(f"reason IN ({_listed(_UNREAD)})", counts, now)
+
+    def due(self, counts: Counts, now: float, sitemaps: bool) -> float | None:
+        """Queue what the schedule says is due. Returns when the next URL will be."""
+        low, high = self._settings.min_revisit, self._settings.max_revisit
+        interval = f"coalesce(revisit, {UNSCHEDULED_REVISIT})"
+        bounded = f"CASE WHEN {interval} < {low} THEN {low} WHEN {interval} > {high} THEN {high} ELSE {interval} END"
+        always = " OR purpose = 'sitemap'" if sitemaps else ""
+        self._queue(f"{_REVISITABLE} AND (visited_at + {bounded} <= {now}{always})", counts, now)
+        sql = f"SELECT min(visited_at + {bounded}) FROM urls WHERE due IS NULL AND {_REVISITABLE}"
+        next_due: float | None = self._db.query(sql)[0][0]
+        return next_due
+
+    def modified(self, rows: Sequence[tuple[int, bytes, float]], counts: Counts, now: float) -> None:
+        """Queue the pages, given by host and key, that were visited before the time beside them."""
+        sql = """SELECT u.id, u.host FROM v CROSS JOIN urls u WHERE u.host = v.host AND u.key = v.key
+            AND u.due IS NULL AND u.visited_at < v.at AND u.outcome IN ('fetched', 'failed')"""
+        stale = dict(self._db.query_each("host INTEGER, key BLOB, at REAL", sql, rows))
+        sql = "UPDATE urls SET due = 0, attempts = 0 FROM v WHERE urls.id = v.id"
+        self._db.execute_each("id INTEGER", sql, [(url_id,) for url_id in stale])
+        counts["pending"] += len(stale)
+        wake(self._db, set(stale.values()), now)
+
+    def widen(self, hosts: Sequence[int], counts: Counts, now: float) -> None:
+        """Judge again what was out of scope on hosts where the scope has grown."""
+        sql = f"{_JUDGED} WHERE u.host IN (SELECT id FROM v) AND reason = 'scope'"
+        self._judge(self._db.query_each("id INTEGER", sql, [(host,) for host in hosts]), counts, now)
+
+    def deepen(self, counts: Counts, now: float) -> None:
+        """Offer again the links of pages that proved nearer to a seed than they seemed when fetched."""
+        sql = """SELECT u.id, u.depth, u.location, l.links FROM urls u LEFT JOIN links l ON l.url_id = u.id
+            WHERE u.depth < u.visited_depth LIMIT 1000"""
+        while rows := self._db.query(sql):
+            done = [row[:2] for row in rows]
+            self._db.execute_each(
+                "id INTEGER, depth INTEGER",
+                "UPDATE urls SET visited_depth = v.depth FROM v WHERE urls.id = v.id",
+                done,
+            )
+            offers = [Candidate(location, depth, url_id) for url_id, depth, location, _ in rows if location]
+            for url_id, depth, _, links in rows:
+                if links and self._settings.follow:
+                    offers += [Candidate(url, depth + 1, url_id) for url in unpack(links, LinkSet).follow]
+            self._directory.trim(counts)
+            self._admission.admit(offers, counts, now)
+
+    def _queue(self, condition: str, counts: Counts, now: float) -> None:
+        """The URLs keep their last fate until they meet the next."""
+        condition = f"due IS NULL AND {condition}"
+        hosts = self._db.query(f"SELECT DISTINCT host FROM urls WHERE {condition}")
+        if hosts:
+            self._db.execute(f"DELETE FROM attempts WHERE url_id IN (SELECT id FROM urls WHERE {condition})")
+            counts["pending"] += self._db.execute(f"UPDATE urls SET due = 0, attempts = 0 WHERE {condition}")
+            wake(self._db, [host for (host,) in hosts], now)
+
+    def _judge_all(self, condition: str, counts: Counts, now: float) -> None:
+        last = 0
+        while rows := self._db.query(
+            f"{_JUDGED} WHERE u.id > ? AND {condition} ORDER BY u.id LIMIT {_STEP}", last
+        ):
+            self._directory.trim(counts)
+            self._judge(rows, counts, now)
+            last = rows[-1][0]
+
+    def _judge(self, rows: list[Any], counts: Counts, now: float) -> None:
+        self._directory.load_domain_scopes({row[2] for row in rows})
+        updates, woken = [], set()
+        for url_id, host, domain, url, depth, streak, purpose, outcome, reason, extra, priority, rank in rows:
+            found = Candidate(
+                url, depth, None, FoundBy.REQUEST if extra else FoundBy.LINK, streak, max(-rank, 0.0)
+            )
+            self._admission.judge(found, domain)
+            fate = Outcome.SKIPPED if found.reason else Outcome.QUEUED
+            counts.move(purpose, outcome, reason, -1)
+            counts.move(Purpose.PAGE, fate, found.reason, 1)
+            counts["pending"] += (fate is Outcome.QUEUED) - (outcome == Outcome.QUEUED)
+            place = priority if extra else found.priority, self._admission.rank(found)
+            due = None if found.reason else 0.0
+            updates.append((url_id, found.purpose, fate.value, found.reason, found.detail, due, *place))
+            if not found.reason:
+                woken.add(host)
+        self._db.execute_each(
+            "id INTEGER, purpose TEXT, outcome TEXT, reason TEXT, detail TEXT, due REAL, priority INTEGER, rank REAL",
+            """UPDATE urls SET purpose = v.purpose, outcome = v.outcome, reason = v.reason, detail = v.detail,
+            due = v.due, priority = v.priority, rank = v.rank FROM v WHERE urls.id = v.id""",
+            updates,
+        )
+        wake(self._db, woken, now)

@@ -1,0 +1,86 @@
+"""Seeds from a RabbitMQ queue. The broker requeues what a closed connection had not acknowledged."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from skitter._io.inputs.queues.broker import DEFAULT_NAME, PATIENCE, BrokerAwayError
+from skitter._model.errors import UsageError, import_extra
+from skitter._model.server_urls import AMQP_REFUSALS, amqp_parameters, describe, take_option
+
+_PREFETCH = 1000
+_HEARTBEAT_SECONDS = 30
+
+
+class AmqpSeeds:
+    def __init__(self, url: str) -> None:
+        self._pika = import_extra("pika", "amqp", "reading seeds from RabbitMQ")
+        self._url = url
+        address, self._queue = take_option(url, "queue", DEFAULT_NAME)
+        self._parameters = amqp_parameters(self._pika, url, address, PATIENCE, _HEARTBEAT_SECONDS)
+        self._connection: Any = None
+        self._arrived: deque[tuple[int, bytes]] = deque()
+        self._last_tag = 0
+
+    def connect(self) -> None:
+        if self._connection is not None:
+            return
+        with self._talking():
+            self._connection = self._pika.BlockingConnection(self._parameters)
+            self._channel = self._connection.channel()
+            try:
+                # A queue that exists keeps its own type and limits.
+                self._channel.queue_declare(self._queue, passive=True)
+            except self._pika.exceptions.ChannelClosedByBroker:
+                # Pika raises the same refusal again at the next poll.
+                with suppress(self._pika.exceptions.ChannelClosedByBroker):
+                    self._connection.process_data_events(0)
+                self._channel = self._connection.channel()
+                self._channel.queue_declare(self._queue, durable=True)
+            self._channel.basic_qos(prefetch_count=_PREFETCH)
+            self._channel.basic_consume(self._queue, self._on_message)
+
+    def fetch(self, limit: int, timeout: float) -> list[bytes]:
+        with self._talking():
+            self._connection.process_data_events(0 if self._arrived else timeout)
+        if not (self._channel.is_open and self._channel.consumer_tags):
+            self.close()
+            raise BrokerAwayError(f"the broker stopped delivering from {self._queue}")
+        bodies: list[bytes] = []
+        while self._arrived and len(bodies) < limit:
+            self._last_tag, body = self._arrived.popleft()
+            bodies.append(body)
+        return bodies
+
+    def acknowledge(self) -> None:
+        if self._last_tag:
+            with self._talking():
+                self._channel.basic_ack(self._last_tag, multiple=True)
+            self._last_tag = 0
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            with suppress(self._pika.exceptions.AMQPError, OSError):
+                connection.close()
+        # Tags belong to one connection: on the next they would acknowledge other messages.
+        self._arrived.clear()
+        self._last_tag = 0
+
+    def _on_message(self, channel: Any, method: Any, properties: Any, body: bytes) -> None:
+        self._arrived.append((method.delivery_tag, body))
+
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
+        timeouts = self._pika.adapters.utils.connection_workflow.AMQPConnectorException
+        try:
+            yield
+        except (self._pika.exceptions.AMQPError, timeouts, OSError) as error:
+            self.close()
+            if AMQP_REFUSALS.search(repr(error)):
+                hint = "check the user, password, virtual host and queue"
+                raise UsageError(describe(self._url, repr(error)), hint) from None
+            raise BrokerAwayError(repr(error)) from None

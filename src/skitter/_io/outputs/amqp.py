@@ -1,0 +1,94 @@
+"""A durable RabbitMQ queue: one persistent JSON message a record, whose `message_id` is the record's id."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from skitter._io.outputs.servers import ANSWER_SECONDS, CONNECT_SECONDS, refused, unavailable
+from skitter._io.outputs.values import rows_of, to_json
+from skitter._model.delivery import Bookmark, Destination, Record
+from skitter._model.errors import import_extra
+from skitter._model.server_urls import AMQP_REFUSALS, amqp_parameters, take_option
+
+_MAX_ID_BYTES = 255
+
+
+class AmqpQueue:
+    def __init__(self, destination: Destination) -> None:
+        self._pika = import_extra("pika", "amqp", "RabbitMQ output")
+        self._url, self._fields = destination.target, destination.fields
+        address, self._queue = take_option(self._url, "queue", destination.kind)
+        self._parameters = amqp_parameters(self._pika, self._url, address, CONNECT_SECONDS, ANSWER_SECONDS)
+        self._parameters.blocked_connection_timeout = ANSWER_SECONDS
+        self._connection: Any = None
+
+    def open(self, bookmark: Bookmark | None) -> bool:
+        with self._talking():
+            self._connection = self._pika.BlockingConnection(self._parameters)
+            self._channel = self._connection.channel()
+            try:
+                # A queue that exists keeps its own type and limits.
+                self._channel.queue_declare(self._queue, passive=True)
+            except self._pika.exceptions.ChannelClosedByBroker:
+                # Pika raises the same refusal again at the next poll.
+                with suppress(self._pika.exceptions.ChannelClosedByBroker):
+                    self._connection.process_data_events(0)
+                self._channel = self._connection.channel()
+                self._channel.queue_declare(self._queue, durable=True)
+            self._returned = False
+            self._channel.add_on_return_callback(self._on_return)
+            # A transaction is one round trip a batch. Pika's blocking confirms are one a message.
+            self._channel.tx_select()
+        self._used_at = time.monotonic()
+        return bookmark is not None
+
+    def write(self, records: Sequence[Record]) -> Bookmark:
+        # No heartbeat is sent between batches, so the broker drops a connection that was idle.
+        if time.monotonic() - self._used_at > ANSWER_SECONDS:
+            self.close()
+            self.open(None)
+        with self._talking():
+            for record, row in zip(records, rows_of(records, self._fields), strict=True):
+                properties = self._pika.BasicProperties(
+                    content_type="application/json", delivery_mode=2, message_id=_message_id(record.id)
+                )
+                self._channel.basic_publish("", self._queue, to_json(row), properties, mandatory=True)
+            self._channel.tx_commit()
+            self._connection.process_data_events(0)
+        if self._returned:
+            raise unavailable(self._url, f"the queue {self._queue} was deleted")
+        self._used_at = time.monotonic()
+        return {"sent": True}
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            with suppress(self._pika.exceptions.AMQPError, OSError):
+                connection.close()
+
+    def _on_return(self, *message: object) -> None:
+        self._returned = True
+
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
+        timeouts = self._pika.adapters.utils.connection_workflow.AMQPConnectorException
+        try:
+            yield
+        except (self._pika.exceptions.AMQPError, timeouts, OSError) as error:
+            cause = repr(error)
+            if "message size" in cause:
+                raise refused(
+                    self._url, cause, "raise the broker's max_message_size, or trim --fields"
+                ) from None
+            if AMQP_REFUSALS.search(cause):
+                raise refused(self._url, cause, "check the user, password, virtual host and queue") from None
+            raise unavailable(self._url, cause) from None
+
+
+def _message_id(record_id: str) -> str:
+    encoded = record_id.encode()
+    return record_id if len(encoded) <= _MAX_ID_BYTES else hashlib.sha256(encoded).hexdigest()

@@ -1,0 +1,113 @@
+"""One Markdown file a page, with the other fields as YAML front matter."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+from urllib.parse import unquote
+
+import yaml
+
+from skitter._io.outputs.sinks import lock, writing
+from skitter._io.outputs.values import plain, rows_of
+from skitter._model.delivery import Bookmark, Destination, Record
+
+_URL = re.compile(r"(?:(\w+)://)?([^/?#]*?)(?::(\d{1,5}))?(?:/([^?#]*))?([?#].*)?", re.DOTALL)
+_UNSAFE = re.compile(r"[^\w.-]+|^[.-]+|\.$")
+_PLAIN = re.compile(r"[a-z0-9_.-]+")
+_NAME_BYTES = 100
+_PATH_BYTES = 500
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+def page_path(url: str) -> str:
+    """A relative path that depends on the URL alone, and differs from any other URL's even ignoring case.
+
+    Where the readable part does not spell out the whole URL, a hash follows a `~`, which no name keeps.
+    """
+    parts = _URL.fullmatch(url)
+    assert parts is not None
+    scheme, host, port, path, query = parts.groups("")
+    *folders, leaf = path.split("/")
+    names = [
+        _folder_name(host),
+        *map(_folder_name, folders),
+        _name(leaf + query) if leaf or query else "index",
+    ]
+    spelled_out = (
+        scheme in ("http", "https")
+        and (scheme, port) != ("http", "80")
+        and parts[4] is not None
+        and not query
+        and leaf != "index"
+        and names == [host, *folders, leaf or "index"]
+        and all(map(_PLAIN.fullmatch, names))
+    )
+    if scheme == "http":
+        names[0] += f"+{port or 80}"
+    elif port:
+        names[0] += f"+{port}s"
+    kept, size = [], 0
+    for name in names[:-1]:
+        size += len(name.encode()) + 1
+        if size <= _PATH_BYTES:
+            kept.append(name)
+    if not spelled_out or size > _PATH_BYTES:
+        names[-1] += "~" + blake2b(url.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+    return "/".join([*kept, f"{names[-1]}.md"])
+
+
+def _name(segment: str) -> str:
+    return _UNSAFE.sub("_", unquote(segment)).encode()[:_NAME_BYTES].decode(errors="ignore") or "_"
+
+
+def _folder_name(segment: str) -> str:
+    # Only files end in .md, so no folder can take a file's name.
+    name = _name(segment)
+    return f"{name}_" if name.lower().endswith(".md") else name
+
+
+class Folder:
+    def __init__(self, destination: Destination) -> None:
+        self._root = Path(destination.target)
+        self._draft = self._root / ".skitter.part"
+        self._fields = list(destination.fields or ())
+        self._descriptor: int | None = None
+        self._ends: list[str] = []
+
+    def open(self, bookmark: Bookmark | None) -> bool:
+        with writing(str(self._root)):
+            self._root.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(self._root, os.O_RDONLY)
+            lock(descriptor, str(self._root))
+            self._descriptor = descriptor
+            self._draft.unlink(missing_ok=True)
+            ends = bookmark["ends"] if bookmark and bookmark.get("fields") == self._fields else []
+            resumed = bool(ends) and all((self._root / name).is_file() for name in ends)
+        self._ends = ends if resumed else []
+        return resumed
+
+    def write(self, records: Sequence[Record]) -> Bookmark:
+        for row in rows_of(records, self._fields):
+            front = plain(row)
+            markdown = (front.pop("markdown") or "").removesuffix("\n")
+            matter = yaml.dump(front, Dumper=_DUMPER, allow_unicode=True, sort_keys=False, width=2**30)
+            name = page_path(front["url"])
+            path = self._root / name
+            with writing(str(path)):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                self._draft.write_bytes(f"---\n{matter}---\n\n{markdown}\n".encode())
+                self._draft.replace(path)
+            self._ends = [self._ends[0] if self._ends else name, name]
+        return {"fields": self._fields, "ends": self._ends}
+
+    def close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is not None:
+            with suppress(OSError):
+                self._draft.unlink()
+            os.close(descriptor)

@@ -1,0 +1,171 @@
+"""From an `-o` argument to an output. Nothing is created or contacted until the output is opened."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from skitter._io.outputs.paths import STDOUT, check_file, check_folder, is_stream
+from skitter._model.delivery import Destination, Output
+from skitter._model.errors import UsageError
+from skitter._model.fields import DEFAULT_FIELDS
+from skitter._model.server_urls import check_credentials
+from skitter._model.text import printable, redact
+
+PLUGIN_GROUP = "skitter.outputs"
+
+
+@dataclass(frozen=True, slots=True)
+class Chosen:
+    """An output, and what its feeder must know. `label` holds no secret and names the output's cursor."""
+
+    output: Output
+    label: str
+    shared: bool
+    needs_exchange: bool
+    fields: Sequence[str] | None
+
+
+class _Format(NamedTuple):
+    maker: str
+    options: tuple[Any, ...] = ()
+    kinds: tuple[str, ...] | None = None
+    needs: tuple[str, ...] = ()
+    binary: bool = False
+
+
+_DOCUMENTS = ("pages", "changes")
+_FILES = {
+    "jsonl": _Format("json:JsonLines"),
+    "jsonl.gz": _Format("json:JsonLines", ("gz",), binary=True),
+    "jsonl.zst": _Format("json:JsonLines", ("zst",), binary=True),
+    "json": _Format("json:JsonArray"),
+    "csv": _Format("csv:Csv", (",",)),
+    "tsv": _Format("csv:Csv", ("\t",)),
+    "parquet": _Format("parquet:Parquet", binary=True),
+    "warc": _Format("warc:Warc", (None,), ("pages",), binary=True),
+    "warc.gz": _Format("warc:Warc", ("gz",), ("pages",), binary=True),
+    "sqlite": _Format("sqlite:SqliteTable"),
+    "folder": _Format("folder:Folder", kinds=_DOCUMENTS, needs=("url", "markdown")),
+}
+_OTHER_EXTENSIONS = {"ndjson": "jsonl", "sqlite3": "sqlite", "db": "sqlite"}
+_SERVERS = {
+    "postgresql": _Format("postgres:PostgresTable"),
+    "redis": _Format("redis:RedisStream"),
+    "kafka": _Format("kafka:KafkaTopic"),
+    "amqp": _Format("amqp:AmqpQueue"),
+}
+_OTHER_SCHEMES = {"postgres": "postgresql", "rediss": "redis", "amqps": "amqp"}
+_TABLES = ("sqlite", "postgresql")
+_SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*)://")
+
+FORMATS = tuple(_FILES)
+
+
+def choose_output(destination: Destination, format: str | None = None) -> Chosen:
+    """The output for a target. `format` overrides a file's extension; a server's scheme always decides."""
+    if scheme := _SCHEME.match(destination.target):
+        return _choose_server(destination, scheme[1].lower())
+    return _choose_file(destination, format and format.lower().lstrip("."))
+
+
+def _choose_server(destination: Destination, scheme: str) -> Chosen:
+    check_credentials(destination.target)
+    name = _OTHER_SCHEMES.get(scheme, scheme)
+    if name not in _SERVERS and name not in _plugins():
+        raise _unknown(f"no output speaks {scheme}://", scheme, [*_SERVERS, *_plugins()])
+    url = scheme + destination.target[len(scheme) :]
+    return _build(name, _SERVERS.get(name), replace(destination, target=url), redact(url), shared=True)
+
+
+def _choose_file(destination: Destination, format: str | None) -> Chosen:
+    target, table = destination.target, None
+    if "?table=" in target:
+        target, _, table = target.rpartition("?table=")
+    if not target or "\0" in target:
+        raise UsageError(f"the output {target!r} is not a path", "name a file, or - for stdout")
+    path = STDOUT if target in (STDOUT, "/dev/stdout") else os.path.abspath(os.path.expanduser(target))
+    name = "folder" if target.endswith("/") else format or _format_of(path)
+    name = _OTHER_EXTENSIONS.get(name, name)
+    known = _FILES.get(name)
+    if known is None and name not in _plugins():
+        raise _unknown(f"there is no output format {name!r}", name, [*FORMATS, *_plugins()])
+    if table is not None and not (name == "sqlite" and table and table.isprintable()):
+        raise UsageError(
+            f"{printable(destination.target)} names no table in a SQLite file", "write FILE.sqlite?table=NAME"
+        )
+    if known and name == "sqlite":
+        known = known._replace(options=(table or destination.kind,))
+    if name in ("folder", "sqlite", "parquet") and is_stream(path):
+        raise UsageError(f"the {name} format cannot go to a pipe or a terminal", "give -o a path")
+    if name == "folder":
+        check_folder(path)
+    else:
+        check_file(path, binary=known is not None and known.binary)
+    label = f"{path}?table={table}" if table else path
+    return _build(name, known, replace(destination, target=path), label, shared=False)
+
+
+def _format_of(path: str) -> str:
+    filename = os.path.basename(path).lower()
+    for name in (*_FILES, *_OTHER_EXTENSIONS):
+        if filename.endswith(f".{name}"):
+            return name
+    if is_stream(path):
+        return "jsonl"
+    for name in _plugins():
+        if filename.endswith(f".{name}"):
+            return name
+    if os.path.isdir(path):
+        raise UsageError(f"{printable(path)} is a folder", "end it with / to get one Markdown file a page")
+    extension = filename.partition(".")[2]
+    raise _unknown(
+        f"cannot tell the format of {printable(path)} from its name", extension, [*FORMATS, *_plugins()]
+    )
+
+
+def _build(name: str, known: _Format | None, destination: Destination, label: str, shared: bool) -> Chosen:
+    kind = destination.kind
+    if known is None:
+        return Chosen(_load_plugin(name)(destination), label, shared, False, destination.fields)
+    if known.kinds and kind not in known.kinds:
+        held = " or ".join(known.kinds)
+        raise UsageError(
+            f"the {name} format holds {held}, not {kind}",
+            "write them to a .jsonl, .csv, .parquet or .sqlite file",
+        )
+    needs = ("url",) if name in _TABLES and kind == "pages" else known.needs
+    needs_exchange = name.startswith("warc")
+    fields = ("url",) if needs_exchange else destination.fields or DEFAULT_FIELDS.get(kind)
+    if fields is not None:
+        fields = tuple(dict.fromkeys((*fields, *needs)))
+    make = resolve_name(f"{__package__}.{known.maker}")
+    output = make(replace(destination, fields=fields), *known.options)
+    return Chosen(output, label, shared, needs_exchange, fields)
+
+
+def _plugins() -> dict[str, Callable[[], Any]]:
+    from importlib.metadata import entry_points
+
+    return {point.name.lower().lstrip("."): point.load for point in entry_points(group=PLUGIN_GROUP)}
+
+
+def _load_plugin(name: str) -> Any:
+    try:
+        return _plugins()[name]()
+    except Exception as error:
+        raise UsageError(
+            f"the output plugin {name!r} does not load: {error}", "reinstall or remove its package"
+        ) from error
+
+
+def _unknown(message: str, asked: str, choices: Iterable[str]) -> UsageError:
+    names = list(choices)
+    near = get_close_matches(asked, names, n=1)
+    listed = f"choose from {', '.join(names)}"
+    return UsageError(message, f"did you mean {near[0]}? Otherwise {listed}" if near else listed)

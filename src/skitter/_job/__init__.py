@@ -1,0 +1,1 @@
+"""One run from start to end: the state, seeds, outputs, workers and metrics."""

@@ -1,0 +1,214 @@
+"""Feeding one output from the committed log, in a thread of its own."""
+
+from __future__ import annotations
+
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+from itertools import islice
+from time import monotonic
+
+from skitter._analysis.log import Log
+from skitter._io.outputs.registry import Chosen
+from skitter._model.errors import OutputBusyError, OutputError, OutputUnavailableError
+from skitter._policy.pacing import backoff
+from skitter._store import cursors
+from skitter._store.cursors import Position
+from skitter._store.database import Database, StateUnavailableError
+from skitter._store.ledger import Counts
+from skitter._store.reader import Reader
+
+log = logging.getLogger("skitter")
+
+BATCH = 500
+# The crawl waits for an output that works but is this many records behind.
+MOST_LAG = 4000
+# A file can be cut back to an older cursor; a queue would get the records since then twice.
+_SAVE_EVERY = 1.0
+_LONGEST_WAIT = 15.0
+
+
+class Exporter:
+    def __init__(
+        self, chosen: Chosen, source: Log, connect: Callable[[], Database], lease: float | None
+    ) -> None:
+        """`lease` is set where several workers share the state, and so take turns at a shared output."""
+        self.label = "stdout" if chosen.label == "-" else chosen.label
+        self.error: BaseException | None = None
+        # Why it is not being written just now.
+        self.outage: str | None = None
+        self.position = source.floor
+        self.head = 0
+        self._chosen = chosen
+        self._source = source
+        self._connect = connect
+        self._lease = lease if chosen.shared else None
+        self._id = os.urandom(8).hex()
+        place = "" if chosen.shared or lease is None else f"{socket.gethostname()}:"
+        self._key = f"{place}{chosen.label} {source.kind}"
+        self._wake = threading.Event()
+        self._opened = threading.Event()
+        self._give_up_at: float | None = None
+        self._patience = 0.0
+        self._cut_short = self._standing_by = False
+        self._failures = 0
+        self._thread = threading.Thread(target=self._guarded, name="skitter-output", daemon=True)
+
+    def start(self) -> None:
+        """Returns once the output has been tried, so that a bad one is refused before the first request."""
+        self._thread.start()
+        self._opened.wait()
+
+    def committed(self, counts: Counts) -> None:
+        if self.error:
+            raise self.error
+        head = counts[self._source.counter]
+        if head != self.head:
+            self.head = head
+            self._wake.set()
+
+    @property
+    def lag(self) -> int:
+        return 0 if self._standing_by else max(0, self.head - self.position)
+
+    def holds_back(self) -> str | None:
+        return f"the output {self.label}" if self.lag > MOST_LAG and not self.outage else None
+
+    def finish(self, patience: float) -> None:
+        """No more will be committed. An output that is away gets this many seconds to return."""
+        self._patience, self._give_up_at = patience, monotonic() + patience
+        self._wake.set()
+
+    def cut_short(self) -> None:
+        self._cut_short = True
+        self._wake.set()
+
+    def wait(self, seconds: float) -> bool:
+        if self._thread.ident:
+            self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def _guarded(self) -> None:
+        try:
+            self._persist()
+        except (OutputError, BrokenPipeError) as error:
+            self.error = error
+        except Exception as error:
+            self.error = error if hasattr(error, "hint") else OutputError(f"{self.label}: {error!r}")
+        finally:
+            self._opened.set()
+
+    def _persist(self) -> None:
+        while not self._cut_short:
+            try:
+                with closing(self._connect()) as db:
+                    if self._feed(db):
+                        return
+                wait = 0.25
+            except (OutputUnavailableError, StateUnavailableError) as error:
+                if not self.outage:
+                    log.warning("%s; the crawl goes on, and the output will catch up", error)
+                self.outage = str(error)
+                self._failures += 1
+                wait = min(backoff(self._failures, 0.25, 0.5), _LONGEST_WAIT)
+                if self._give_up_at is not None and monotonic() >= self._give_up_at:
+                    return
+            self._opened.set()
+            self._sleep(wait)
+
+    def _sleep(self, seconds: float) -> None:
+        until = monotonic() + seconds
+        while not self._cut_short and (left := min(until, self._give_up_at or until) - monotonic()) > 0:
+            self._wake.wait(left)
+            self._wake.clear()
+        if self._standing_by:
+            self._wake.wait(0.1)
+
+    def _feed(self, db: Database) -> bool:
+        """True once all is written; False when it is another worker's turn."""
+        reader, output = Reader(db), self._chosen.output
+        if not self._has_turn(db):
+            return self._stand_by(reader)
+        edition = self._source.edition(reader, self._chosen)
+        saved = cursors.load(db, self._key)
+        if saved and saved.edition != edition:
+            saved = None
+        try:
+            try:
+                resumed = output.open(saved.bookmark if saved else None)
+            except OutputBusyError:
+                if not db.shared:
+                    raise
+                return self._stand_by(reader)
+            self._standing_by = False
+            self.position = max(self._source.floor, saved.seq if saved and resumed else 0)
+            self._opened.set()
+            done = self._follow(reader, edition)
+        except BaseException:
+            with suppress(Exception):
+                output.close()
+            raise
+        output.close()
+        if self._lease:
+            cursors.release(db, self._key, self._id)
+        return done
+
+    def _follow(self, reader: Reader, edition: str) -> bool:
+        chosen, db = self._chosen, reader.db
+        unsaved: Position | None = None
+        saved_at = 0.0
+        while True:
+            self._wake.clear()
+            is_last = self._give_up_at is not None
+            head = self.head
+            entries = self._source.records(reader, self.position, chosen.fields, chosen.needs_exchange)
+            while not self._cut_short and (
+                batch := list(islice(entries, 50 if chosen.needs_exchange else BATCH))
+            ):
+                if not self._has_turn(db):
+                    return False
+                bookmark = chosen.output.write([record for _, record in batch])
+                self.position = batch[-1][0]
+                unsaved = Position(self.position, edition, dict(bookmark))
+                if chosen.shared or monotonic() > saved_at + _SAVE_EVERY:
+                    cursors.save(db, self._key, unsaved)
+                    unsaved, saved_at = None, monotonic()
+                self._recovered()
+            if not self._cut_short:
+                self.position = max(self.position, head)
+                self._recovered()
+            if is_last or self._cut_short:
+                if unsaved:
+                    cursors.save(db, self._key, unsaved)
+                return True
+            self._wake.wait(self._lease and self._lease / 3)
+            if not self._has_turn(db):
+                return False
+
+    def _recovered(self) -> None:
+        if self.outage:
+            log.info("the output %s is back", self.label)
+        self.outage, self._failures = None, 0
+        if self._give_up_at is not None:
+            self._give_up_at = monotonic() + self._patience
+
+    def _has_turn(self, db: Database) -> bool:
+        return self._lease is None or cursors.claim(db, self._key, self._id, self._lease)
+
+    def _stand_by(self, reader: Reader) -> bool:
+        """Another worker is writing. This one may go only once that one has written everything."""
+        self._standing_by, self.outage = True, None
+        if self._give_up_at is None:
+            return False
+        saved = cursors.load(reader.db, self._key)
+        position = max(self._source.floor, saved.seq if saved else 0)
+        if (
+            self._chosen.shared
+            and next(self._source.records(reader, position, ("url",), False), None) is None
+        ):
+            self.position = self.head
+            return True
+        return False

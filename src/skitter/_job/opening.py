@@ -1,0 +1,141 @@
+"""Bringing a state and this run's settings into agreement, before the first request."""
+
+from __future__ import annotations
+
+import logging
+from enum import StrEnum
+
+from skitter._frontier import leasing
+from skitter._frontier.frontier import Frontier
+from skitter._frontier.requeue import Requeue
+from skitter._model.errors import UsageError
+from skitter._settings.settings import SETTINGS, Settings, layered, memory_of
+from skitter._store import upkeep
+from skitter._store.database import Database
+from skitter._store.ledger import Counts, Facts, read_counts, read_facts, write_facts
+from skitter._store.reader import Reader
+
+log = logging.getLogger("skitter")
+
+_SHOWN_SEEDS = 10
+
+
+class Mode(StrEnum):
+    CRAWL = "crawl"
+    REFRESH = "refresh"
+    CHECK = "check"
+
+
+def remembered(facts: Facts, own: Settings) -> Settings:
+    """This run's settings over those that the state remembers."""
+    memory = dict(facts.settings)
+    if own.select and list(own.select) != memory.get("select"):
+        # New selectors replace the old as a whole, and bring fields of their own.
+        memory.pop("each", None)
+        memory.pop("fields", None)
+    return layered(Settings(**memory), own)
+
+
+def settle_facts(db: Database, mode: Mode, settings: Settings, seeds: list[str], proxied: bool) -> Facts:
+    """The facts as this run will leave them. Raises if it cannot go on from the stored crawl."""
+    facts, is_begun = read_facts(db), read_counts(db)["last_page"] > 0
+    in_use = {
+        "header": settings.header,
+        "user": settings.user,
+        "cookie": settings.cookie or settings.cookie_jar,
+        "proxy": settings.proxy_file or (settings.proxy and proxied),
+        "parse": settings.parse,
+    }
+    missing = [name for name in facts.withheld if not in_use[name]] if is_begun else []
+    if "proxy" in missing and not proxied and not settings.proxy:
+        raise UsageError(
+            "this crawl went through a proxy, which is not remembered", "pass --proxy again, or --proxy none"
+        )
+    if "parse" in missing:
+        raise UsageError(
+            "this crawl was made with a parse function", "pass it again, or start over with --fresh"
+        )
+    was_parsed_by = facts.settings.get("parse", settings.parse) if "parse" in facts.withheld else None
+    is_another = was_parsed_by is None or (
+        isinstance(settings.parse, str) and settings.parse != was_parsed_by
+    )
+    if is_begun and settings.parse and is_another:
+        raise UsageError("the stored pages did not go through this parse function", "start over with --fresh")
+    for name in missing:
+        if name != "proxy":
+            log.warning("this crawl was made with %s, which is not remembered", SETTINGS[name].flag)
+    facts.withheld = [
+        name for name, value in in_use.items() if value or (name in missing and name != "proxy")
+    ]
+    facts.seeds = list(dict.fromkeys([*facts.seeds, *seeds[:_SHOWN_SEEDS]]))[:_SHOWN_SEEDS]
+    if mode is not Mode.REFRESH:
+        facts.checks_links = mode is Mode.CHECK
+    # The fields of a refresh or a check are not those of the crawl.
+    own_fields = {} if mode is Mode.CRAWL else {"fields": facts.settings.get("fields", ())}
+    facts.settings = memory_of(settings) | own_fields
+    return facts
+
+
+def begin(frontier: Frontier, mode: Mode, settings: Settings, facts: Facts) -> None:
+    """Queue what this run has to do besides its seeds, and store the facts, in one transaction."""
+    db, requeue = frontier.db, frontier.requeue
+    with frontier.writing() as counts:
+        now, stored = db.now(), read_facts(db)
+        before, after = Settings(**stored.settings), Settings(**facts.settings)
+        changed = {name for name in SETTINGS if getattr(before, name) != getattr(after, name)}
+        leasing.recall_postponed(db, now + settings.max_wait)
+        if counts["last_url"]:
+            requeue.adopt(changed, counts, now)
+        if counts["last_page"] and changed & {"each", "select"}:
+            _scrape_again(db, settings, counts)
+        if settings.retry_failed:
+            requeue.failed(counts, now)
+        elif not counts["last_page"] and not counts["pending"]:
+            requeue.without_pages(counts, now)
+        facts.refreshing, facts.refreshed_at, facts.reported = (
+            stored.refreshing,
+            stored.refreshed_at,
+            stored.reported,
+        )
+        goes_on = counts["pending"] and stored.checks_links
+        if mode is Mode.REFRESH or (mode is Mode.CHECK and counts["last_page"] and not goes_on):
+            _open_pass(requeue, mode, settings, facts, counts, now)
+        write_facts(db, facts)
+
+
+def _open_pass(
+    requeue: Requeue, mode: Mode, settings: Settings, facts: Facts, counts: Counts, now: float
+) -> None:
+    """Start a pass over the known URLs, or join the one that was cut short."""
+    by_schedule = mode is Mode.REFRESH and (settings.due or settings.watch)
+    # A watch never closes its pass, and one that followed the schedule cannot stand for a visit to every URL.
+    is_new = not facts.refreshing or (counts["pass_by_schedule"] and not by_schedule)
+    if is_new:
+        facts.refreshing, facts.refreshed_at = True, now
+    if by_schedule:
+        requeue.due(counts, now, sitemaps=True)
+    elif is_new:
+        requeue.everything(counts, now, unread=mode is Mode.CHECK)
+    counts["pass_by_schedule"] = int(by_schedule)
+
+
+def end_refresh(db: Database, settings: Settings, reported: bool) -> None:
+    """Close the pass, so that the next refresh starts a new one."""
+    with db.transaction():
+        facts = read_facts(db)
+        facts.refreshing = False
+        if reported:
+            facts.reported = read_counts(db)["last_change"]
+        upkeep.prune(db, settings.keep_changes, facts.reported)
+        write_facts(db, facts)
+
+
+def _scrape_again(db: Database, settings: Settings, counts: Counts) -> None:
+    """New selectors apply to the stored pages too, with no request."""
+    from skitter._analysis.items import scrape_stored
+
+    if settings.parse or not settings.bodies:
+        raise UsageError(
+            "the selectors differ from those that the stored items came from", "start over with --fresh"
+        )
+    upkeep.replace_items(db, counts, scrape_stored(Reader(db), settings))

@@ -1,0 +1,236 @@
+"""One run of a crawl, from opening its state to its summary. The work goes on in a thread of its own."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import threading
+from collections.abc import Iterable
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from time import monotonic
+
+from skitter._analysis.log import Log
+from skitter._engine.context import CrawlContext, Follower
+from skitter._engine.parser_pool import plan_for
+from skitter._engine.stats import Stats
+from skitter._extract.page import stored_content
+from skitter._frontier.frontier import Frontier
+from skitter._frontier.watch import Watch
+from skitter._io.inputs.credentials import gather_secrets
+from skitter._job import opening
+from skitter._job.costs import record_costs
+from skitter._job.exporter import Exporter
+from skitter._job.opening import Mode
+from skitter._job.seeds import SeedFeed
+from skitter._job.state_paths import NAMED_AFTER_SEEDS, default_state
+from skitter._job.summary import Summary, summarise
+from skitter._job.supervisor import Supervisor
+from skitter._job.targets import Targets
+from skitter._model.errors import StateError, UsageError
+from skitter._net.client import Client
+from skitter._settings.settings import Settings, given
+from skitter._store.connect import connect, refuse_stream
+from skitter._store.database import Access, Database
+from skitter._store.ledger import Facts, read_counts, read_facts
+from skitter._store.reader import Reader
+
+# Of the five seconds that a stop may take: for requests in flight, then for outputs.
+STOP_GRACE = 2.0
+_OUTPUT_GRACE = 1.5
+# How long an output that is away is waited for once the crawl has ended, unless --max-wait says.
+_OUTPUT_PATIENCE = 30.0
+
+
+class Run:
+    """Anything wrong with the arguments, the state or an output is raised before the first request."""
+
+    def __init__(self, mode: Mode, seeds: Iterable[str], settings: Settings) -> None:
+        self.stats = Stats()
+        self.summary: Summary | None = None
+        self.error: BaseException | None = None
+        self.followers: list[Follower] = []
+        self.exporters: list[Exporter] = []
+        self.ended = threading.Event()
+        self._mode = mode
+        self._started = monotonic()
+        self._stopped_at: float | None = None
+        self._resources = ExitStack()
+        self._state_holder = ExitStack()
+        try:
+            self._prepare(seeds, settings)
+        except BaseException:
+            self._resources.close()
+            self._state_holder.close()
+            raise
+        self._cpu_before = os.times()
+        self._thread = threading.Thread(target=self._work, name="skitter-engine", daemon=True)
+
+    def _prepare(self, seeds: Iterable[str], own: Settings) -> None:
+        mode, secrets = self._mode, gather_secrets(own)
+        feed = SeedFeed(seeds, own.input, secrets, keep_routes=own.render != "never")
+        self._seeds = feed
+        if own.fresh and (mode is Mode.REFRESH or not feed.has_sources):
+            raise UsageError("--fresh needs the seeds to start over from")
+        self.state = self._place(feed, own)
+        self._name, self._lease = own.name, own.lease
+        if own.fresh or (feed.has_sources and not os.path.exists(self.state)):
+            # A mistake must leave no empty state behind, and with --fresh must not cost the old one.
+            Targets(mode, own, own.fields)
+            Client(own, secrets).close()
+        access = Access.CREATE if feed.has_sources else Access.WRITE
+        db = connect(self.state, own.name, access, fresh=own.fresh, lease=own.lease)
+        self._resources.callback(db.close)
+        refuse_stream(db)
+        self.settings = settings = opening.remembered(read_facts(db), own)
+        self._lease = settings.lease
+        self.targets = Targets(mode, settings, own.fields)
+        facts = opening.settle_facts(db, mode, settings, feed.listed, bool(secrets.proxies))
+        client = self._resources.enter_context(closing(Client(settings, secrets)))
+        plan = plan_for(settings, self.targets.computed, facts.checks_links)
+        self._context = CrawlContext(settings, facts, client, plan, feed, self.followers, self.stats)
+        self._supervisor = Supervisor(self._context, self._join(db, facts, ""), self._rejoin, self.connect)
+        self._resources.callback(self._leave)
+        if settings.listen:
+            from skitter._job.status_server import StatusServer
+
+            self._resources.enter_context(
+                closing(StatusServer(settings.listen, self.stats, self.exporters, self.connect))
+            )
+        opening.begin(self._supervisor.frontier, mode, settings, facts)
+        self._counts_before = read_counts(db)
+        self.stats.pages = self._counts_before["pages"]
+        self.log = Log(self.targets.kind, facts.reported if mode is Mode.REFRESH else 0)
+        self._start_exporters()
+        if settings.watch:
+            self._context.watch = Watch(settings, self._delivered)
+        self._resources.callback(feed.close)
+
+    def _place(self, feed: SeedFeed, own: Settings) -> str:
+        if own.state == NAMED_AFTER_SEEDS or not (own.state or feed.has_sources):
+            return default_state(feed, own.input, self._mode)
+        if own.state:
+            return os.path.expanduser(own.state)
+        from tempfile import TemporaryDirectory
+
+        return os.path.join(
+            self._state_holder.enter_context(TemporaryDirectory(prefix="skitter-")), "crawl.skitter"
+        )
+
+    def _start_exporters(self) -> None:
+        self._resources.callback(self._cut_exporters_short)
+        for chosen in self.targets.followed:
+            exporter = Exporter(
+                chosen, self.log, self.connect, self._lease if self._supervisor.worker else None
+            )
+            self.exporters.append(exporter)
+            self.followers.append(exporter)
+            exporter.start()
+            exporter.committed(self._counts_before)
+
+    def start(self) -> None:
+        self._seeds.start()
+        self._thread.start()
+
+    def stop(self, grace: float = STOP_GRACE) -> None:
+        """Safe from any thread, and from a signal handler."""
+        self._stopped_at = self._stopped_at or monotonic()
+        self._context.stop = "stop", grace
+
+    def close(self) -> None:
+        """Stop at once, wait for the end, and remove a temporary state."""
+        if not self.ended.is_set():
+            self.stop(0.0)
+        if self._thread.ident:
+            self._thread.join()
+        self._resources.close()
+        self._state_holder.close()
+
+    def connect(self, access: Access = Access.SHARE) -> Database:
+        return connect(self.state, self._name, access, lease=self._lease)
+
+    def _join(self, db: Database, facts: Facts, former: str) -> Frontier:
+        if self._seeds.has_queues:
+            # A broker forgets a seed once we acknowledge it.
+            db.make_durable()
+        content_of = partial(stored_content, whole_page=self.settings.whole_page)
+        return Frontier(db, self.settings, facts, content_of, former)
+
+    def _rejoin(self, former: str) -> Frontier:
+        return self._join(self.connect(Access.WRITE), self._context.facts, former)
+
+    def _leave(self) -> None:
+        with suppress(StateError), closing(self._supervisor.frontier.db):
+            self._supervisor.frontier.leave()
+
+    def _delivered(self) -> int:
+        return min((follower.position for follower in self.followers), default=1 << 62)
+
+    def _work(self) -> None:
+        try:
+            with self._resources:
+                try:
+                    stopped_by = asyncio.run(self._supervisor.run())
+                except BaseException:
+                    self._stopped_at = self._stopped_at or monotonic()
+                    self._finish_exporters()
+                    raise
+                self._conclude(stopped_by)
+        except BaseException as error:
+            self.error = error
+        finally:
+            self.ended.set()
+
+    def _conclude(self, stopped_by: str | None) -> None:
+        with suppress(StateError):
+            self._supervisor.frontier.leave()
+        self._finish_exporters()
+        for exporter in self.exporters:
+            if exporter.error:
+                raise exporter.error
+        stopped_by = "stop" if self._stopped_at else stopped_by
+        undelivered = [
+            f"{f.label}: {f.outage or 'stopped early'}" for f in self.exporters if f.outage or f.lag
+        ]
+        with closing(self.connect()) as db:
+            if self._mode is Mode.CRAWL:
+                record_costs(db, self.stats, self._cpu_before)
+            reader = Reader(db)
+            if stopped_by != "stop":
+                undelivered += self.targets.write_at_end(reader, self.log.floor)
+            elapsed, seeds = monotonic() - self._started, self._seeds
+            self.summary = summarise(
+                reader,
+                self._mode,
+                self.settings,
+                self._counts_before,
+                stopped_by,
+                elapsed,
+                undelivered,
+                seeds.bad,
+            )
+            if stopped_by is None and not undelivered and len(self.followers) == len(self.exporters):
+                self.end_pass(db)
+
+    def end_pass(self, db: Database) -> None:
+        """The last step of a refresh: until it is taken, the same command reports the same changes."""
+        if self._context.facts.refreshing and self._mode is not Mode.CRAWL:
+            opening.end_refresh(db, self.settings, reported=self._mode is Mode.REFRESH)
+
+    def _finish_exporters(self) -> None:
+        for exporter in self.exporters:
+            exporter.finish(given(self.settings).get("max_wait", _OUTPUT_PATIENCE))
+        for exporter in self.exporters:
+            while not exporter.wait(0.05):
+                if self._stopped_at and (
+                    exporter.outage or monotonic() > self._stopped_at + STOP_GRACE + _OUTPUT_GRACE
+                ):
+                    self._cut_exporters_short()
+                    return
+
+    def _cut_exporters_short(self) -> None:
+        for exporter in self.exporters:
+            exporter.cut_short()
+        deadline = monotonic() + 0.4
+        for exporter in self.exporters:
+            exporter.wait(max(0.0, deadline - monotonic()))

@@ -1,0 +1,122 @@
+"""How a run ended, with whatever its user should know about it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+from skitter._analysis.status import Status, status_of
+from skitter._job.opening import Mode
+from skitter._model.reasons import Outcome, Reason
+from skitter._model.urls import host_of
+from skitter._settings.settings import Settings
+from skitter._store.ledger import Counts
+from skitter._store.reader import Reader, UrlRow
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary(Status):
+    """The crawl's status, and what this run did.
+
+    `stopped_by` is "max_pages", "max_time", "stop" or None. `problem` and `hint` say why there is no page.
+    """
+
+    elapsed: float
+    new_pages: int
+    changes: dict[str, int]
+    stopped_by: str | None
+    undelivered: tuple[str, ...]
+    notes: tuple[str, ...]
+    problem: str | None
+    hint: str | None
+
+
+def summarise(
+    reader: Reader,
+    mode: Mode,
+    settings: Settings,
+    before: Counts,
+    stopped_by: str | None,
+    elapsed: float,
+    undelivered: list[str],
+    bad_seeds: int,
+) -> Summary:
+    status, counts = status_of(reader), reader.counts()
+    notes = [f"{bad_seeds:,} bad seed{'s were' if bad_seeds > 1 else ' was'} left out"] if bad_seeds else []
+    if status.pages == 1 and status.complete and mode is Mode.CRAWL:
+        notes += _why_only_one(reader, settings, counts)
+    if Reason.TRAP in status.reasons and counts["last_url"] > before["last_url"]:
+        for first in islice(reader.urls("reason = 'trap'"), 1):
+            cut = f"{status.reasons[Reason.TRAP]:,} URLs were cut as traps, such as {first.url[:200]}"
+            notes.append(f"{cut} ({first.detail}); {Reason.TRAP.hint}")
+    if settings.select and status.pages:
+        from skitter._analysis.items import never_matched
+
+        notes += never_matched(settings, {name[8:] for name in counts if name.startswith("matched:")})
+    is_empty = not status.pages and not status.items and not counts["last_page"] and stopped_by != "stop"
+    problem, hint = _why_none(reader, settings, status) if is_empty else (None, None)
+    changes = reader.changes(reader.facts().reported) if mode is Mode.REFRESH else ()
+    return Summary(
+        **vars(status),
+        elapsed=elapsed,
+        new_pages=counts["last_page"] - before["last_page"],
+        changes=dict(Counter(change.change for change in changes)),
+        stopped_by=stopped_by,
+        undelivered=tuple(undelivered),
+        notes=tuple(notes),
+        problem=problem,
+        hint=hint,
+    )
+
+
+def _why_none(reader: Reader, settings: Settings, status: Status) -> tuple[str, str | None]:
+    ended = next(reader.urls("u.seed = 1 AND u.reason IS NOT NULL"), None)
+    if ended and ended.reason:
+        return _told(ended), _way_in(ended, settings) or Reason(ended.reason).hint or None
+    for host in status.postponed:
+        return f"{host.host}: {host.detail}", Reason(
+            host.reason
+        ).hint or "check the address, then run it again"
+    if status.queued:
+        return "the time ran out first", "run the same command to go on"
+    if other := next(reader.urls("u.reason IS NOT NULL"), None):
+        return _told(other), Reason(str(other.reason)).hint or None
+    return ("the seeds lead to no page" if reader.counts()["last_url"] else "there is no valid seed"), None
+
+
+def _way_in(seed: UrlRow, settings: Settings) -> str | None:
+    """What to try when a seed, or the place where it lands, turns us away."""
+    if seed.reason == Reason.TLS and "wrong version number" in (seed.detail or ""):
+        return "this port does not speak https; write the seed with http://"
+    if seed.status not in (401, 403):
+        return None
+    if not (settings.user or settings.header or settings.cookie):
+        return "if it needs a login, pass -u, -b or -H"
+    if seed.via and host_of(seed.via) != host_of(seed.url):
+        return "-u, -H and -b NAME=VALUE do not follow a redirect to another host; make this URL the seed"
+    return "check the login, cookies or headers that you gave"
+
+
+def _told(row: UrlRow) -> str:
+    if row.reason == Reason.ROBOTS:
+        return f"{row.detail} disallows {row.url}"
+    if row.reason == Reason.HTTP_STATUS:
+        return f"{row.url} answers {row.status}"
+    return f"{row.url}: {Reason(str(row.reason)).meaning}" + (f" ({row.detail})" if row.detail else "")
+
+
+def _why_only_one(reader: Reader, settings: Settings, counts: Counts) -> list[str]:
+    if settings.depth == 0 or settings.max_pages == 1 or not settings.follow:
+        return []
+    page = next(reader.urls("u.page IS NOT NULL"))
+    causes = [f"the seed redirects to {page.url}"] if page.via else []
+    if page.detail:
+        causes.append("it looks script-built, so try --render auto --fresh")
+    for reason, amount in (counts.reasons(Outcome.SKIPPED) | counts.reasons(Outcome.FAILED)).items():
+        hint = Reason(reason).hint
+        causes.append(
+            f"{amount:,} {'link' if amount == 1 else 'links'} left out: {Reason(reason).meaning}"
+            + (f" ({hint})" if hint else "")
+        )
+    return ["only one page: " + "; ".join(causes or ["it links to no other"])]

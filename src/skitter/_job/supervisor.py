@@ -1,0 +1,131 @@
+"""Running engines until the crawl ends: one, or a new one each time that a lease or the database is lost.
+
+What a lost engine had not committed is still queued, and what it had committed is done. So a commit whose
+answer never came needs no retry, and cannot be applied twice.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from typing import Any
+
+from skitter._engine.context import CrawlContext
+from skitter._engine.engine import Engine
+from skitter._engine.gate import raise_in_loop
+from skitter._frontier.frontier import Frontier
+from skitter._frontier.membership import Membership
+from skitter._model.errors import StateError
+from skitter._store.database import Database, StateUnavailableError
+
+log = logging.getLogger("skitter")
+
+LONGEST_OUTAGE = 600.0
+# Requests stop at this share of a lease, so that the last has arrived before another worker can take over.
+_USABLE_LEASE = 0.75
+
+
+class Supervisor:
+    def __init__(
+        self,
+        context: CrawlContext,
+        frontier: Frontier,
+        rejoin: Callable[[str], Frontier],
+        connect: Callable[[], Database],
+    ) -> None:
+        self.frontier = frontier
+        self._context = context
+        self._rejoin = rejoin
+        self._connect = connect
+
+    @property
+    def worker(self) -> str | None:
+        return self.frontier.membership.id if self.frontier.membership else None
+
+    async def run(self) -> str | None:
+        """Returns why the crawl stopped, or None when there was nothing left to do."""
+        if max_time := self._context.settings.max_time:
+            asyncio.get_running_loop().call_later(max_time, self._out_of_time)
+        while True:
+            try:
+                return await self._shift()
+            except StateUnavailableError as error:
+                log.warning("%s; joining again", error)
+                if not await self._join_again():
+                    return self._context.stop[0] if self._context.stop else None
+
+    def _out_of_time(self) -> None:
+        self._context.stop = self._context.stop or ("max_time", 1.0)
+
+    async def _shift(self) -> str | None:
+        loop, frontier = asyncio.get_running_loop(), self.frontier
+        failure: asyncio.Future[None] = loop.create_future()
+
+        def fail(_: Any, context: dict[str, Any]) -> None:
+            if not failure.done() and "exception" in context:
+                failure.set_exception(context["exception"])
+
+        # An error in any callback ends the shift; asyncio would log it and leave the crawl hanging.
+        loop.set_exception_handler(fail)
+        with (
+            ThreadPoolExecutor(1, "skitter-store") as store,
+            ThreadPoolExecutor(1, "skitter-lease") as leases,
+        ):
+            engine = Engine(self._context, frontier, store, frontier.db.now())
+            tasks: list[asyncio.Task[Any]] = [asyncio.create_task(engine.run())]
+            if frontier.membership:
+                engine.fetcher.multi.fence = 0.0
+                tasks.append(asyncio.create_task(self._keep_lease(engine, frontier.membership, leases)))
+                tasks[1].add_done_callback(raise_in_loop)
+            try:
+                await asyncio.wait([tasks[0], failure], return_when=asyncio.FIRST_COMPLETED)
+                if failure.done():
+                    failure.result()
+                stopped_by: str | None = tasks[0].result()
+                return stopped_by
+            finally:
+                failure.cancel()
+                for task in tasks:
+                    task.cancel()
+                await engine.close()
+                # What arrived since the engine's last tick.
+                self._context.stats.received += engine.fetcher.received
+                await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _keep_lease(self, engine: Engine, membership: Membership, thread: ThreadPoolExecutor) -> None:
+        loop, lease = asyncio.get_running_loop(), self._context.settings.lease
+        db = await loop.run_in_executor(thread, self._connect)
+        try:
+            while True:
+                asked_at = time.monotonic()
+                renewal = loop.run_in_executor(thread, membership.renew, db, self._context.stats.own_pages)
+                try:
+                    await asyncio.wait_for(renewal, lease)
+                except TimeoutError:
+                    raise StateUnavailableError("the database did not renew this worker's lease") from None
+                engine.fetcher.multi.fence = asked_at + lease * _USABLE_LEASE
+                await asyncio.sleep(min(lease / 5, 2.0))
+        finally:
+            thread.submit(db.close)
+
+    async def _join_again(self) -> bool:
+        former = self.worker or ""
+        with suppress(StateError), closing(self.frontier.db):
+            self.frontier.leave()
+        self._context.stats.limit = "the database"
+        deadline = time.monotonic() + LONGEST_OUTAGE
+        while not self._context.stop:
+            await asyncio.sleep(0.5)
+            try:
+                self.frontier = self._rejoin(former)
+                return True
+            except StateUnavailableError as error:
+                if time.monotonic() > deadline:
+                    raise StateError(
+                        str(error), "run the same command once it is back; nothing is lost"
+                    ) from None
+        return False

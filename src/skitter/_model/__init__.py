@@ -1,0 +1,1 @@
+"""Records, URLs, reasons and errors: what every other folder speaks in."""

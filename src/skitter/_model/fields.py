@@ -1,0 +1,102 @@
+"""The kinds of row that Skitter writes, and the fields of each with their types."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from skitter._model.errors import UsageError
+
+_PAGE: dict[str, type] = {
+    "seq": int,
+    "url": str,
+    "status": int,
+    "content_type": str,
+    "fetched_at": str,
+    "depth": int,
+    "parent": str,
+    "title": str,
+    "description": str,
+    "language": str,
+    "canonical": str,
+    "markdown": str,
+    "digest": str,
+    "duplicate_of": str,
+}
+_PAGE_ON_REQUEST: dict[str, type] = {
+    "text": str,
+    "html": str,
+    "links": list,
+    "headers": dict,
+    "metadata": dict,
+    "anchor_text": str,
+    "charset": str,
+    "elapsed": float,
+    "rendered": bool,
+    "in_degree": int,
+    "rank": float,
+    "parent_in_degree": int,
+    "reprints": int,
+}
+
+DEFAULT_FIELDS: dict[str, dict[str, type]] = {
+    "pages": _PAGE,
+    "changes": {"change": str, **_PAGE},
+    "urls": {
+        "url": str,
+        "outcome": str,
+        "reason": str,
+        "status": int,
+        "location": str,
+        "depth": int,
+        "parent": str,
+    },
+    "links": {"source": str, "target": str, "text": str, "rel": str},
+    "broken": {"source": str, "target": str, "text": str, "status": int, "reason": str},
+    "duplicates": {"url": str, "duplicate_of": str, "kind": str, "similarity": float},
+    "hosts": {
+        "host": str,
+        "pages": int,
+        "queued": int,
+        "failed": int,
+        "skipped": int,
+        "requests": int,
+        "throttled": int,
+        "latency": float,
+        "delay": float,
+        "addresses": list,
+        "mirror_of": str,
+        "change_rate": float,
+        "postponed": str,
+    },
+}
+_ON_REQUEST: dict[str, dict[str, type]] = {
+    "pages": _PAGE_ON_REQUEST,
+    "changes": {**_PAGE_ON_REQUEST, "diff": str},
+    "urls": {"detail": str},
+}
+FIELD_TYPES = {kind: fields | _ON_REQUEST.get(kind, {}) for kind, fields in DEFAULT_FIELDS.items()}
+
+# Items have the user's own fields, so they are in neither table.
+KINDS = ("pages", "items", "urls", "links", "broken", "changes", "duplicates", "hosts")
+
+# These need the main content, which is most of the work on a page.
+CONTENT_FIELDS = frozenset(
+    {"description", "language", "canonical", "markdown", "digest", "duplicate_of", "text", "metadata"}
+)
+
+# These depend on every page, so they are known only once a crawl has ended.
+WHOLE_CRAWL_FIELDS = frozenset({"in_degree", "rank", "parent_in_degree", "reprints"})
+
+
+def choose_fields(kind: str, asked: Sequence[str]) -> tuple[str, ...] | None:
+    """The fields to write, in order, or None when each row brings its own."""
+    known = FIELD_TYPES.get(kind)
+    if known is None:
+        return tuple(asked) or None
+    for name in asked:
+        if name not in known:
+            near = get_close_matches(name, known, n=1)
+            hint = f"did you mean {near[0]}?" if near else f"choose from {', '.join(known)}"
+            raise UsageError(f"{kind} have no field {name!r}", hint)
+    return tuple(dict.fromkeys(asked or DEFAULT_FIELDS[kind]))

@@ -1,0 +1,213 @@
+"""The records that pass from the store, through fetcher and parsers, back to the store."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from skitter._model.reasons import Outcome, Reason
+
+
+class Purpose(StrEnum):
+    """Why a URL is in the frontier."""
+
+    PAGE = "page"
+    SITEMAP = "sitemap"
+    # /sitemap.xml, which nobody linked: its absence is no failure.
+    GUESS = "guess"
+    # A link target that is tested and not read.
+    CHECK = "check"
+
+
+class Extra(Struct, array_like=True, gc=False):
+    """What user code added to a request. Headers and body are `sealed`, as they may hold a password."""
+
+    method: str = "GET"
+    context: bytes | None = None
+    sealed: bytes | None = None
+    variant: bytes = b""
+
+
+class Task(Struct, array_like=True, gc=False):
+    """A leased URL. The fields up to `page` are its row in the store."""
+
+    host_id: int
+    id: int
+    url: str
+    depth: int = 0
+    parent: int | None = None
+    purpose: str = Purpose.PAGE.value
+    outcome: str = Outcome.QUEUED.value
+    reason: str | None = None
+    priority: int = 0
+    rank: float = 0.0
+    due: float = 0.0
+    attempts: int = 0
+    hops: int = 0
+    streak: int = 0
+    seed: int = 0
+    extra: Extra | None = None
+    page: int | None = None
+    validators: tuple[str, ...] = ()
+    head_refused: bool = False
+    # Set on an errand: a request that is not in the frontier, such as for robots.txt.
+    errand: Any = None
+
+
+class Job(Struct, array_like=True, gc=False):
+    """A response for a parser process."""
+
+    url: str
+    status: int
+    head: bytes
+    body: bytes
+    depth: int = 0
+    purpose: str = Purpose.PAGE.value
+    seed: bool = False
+    revisit: bool = False
+    rendered: bool = False
+    context: bytes | None = None
+    fetched_at: float = 0.0
+
+
+class Content(Struct, array_like=True, gc=False):
+    """What was extracted from a page. It is stored as one compressed value."""
+
+    markdown: str
+    description: str | None = None
+    language: str | None = None
+    canonical: str | None = None
+    text: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class LinkSet(Struct, array_like=True, gc=False):
+    """A page's links, stored as one compressed value. `details` is left out when the body can give it."""
+
+    follow: list[str]
+    nofollow: list[str]
+    details: list[tuple[str, str, str]] | None = None
+    anchors: list[str] | None = None
+
+
+class Document(Struct, array_like=True, gc=False):
+    """A page ready to store. Without `content`, the digest is of the body."""
+
+    content_type: str
+    charset: str | None
+    title: str | None
+    digest: bytes | None
+    head: bytes
+    content: bytes | None
+    body: bytes | None
+
+
+class UserRequest(Struct, array_like=True, gc=False):
+    """A request yielded by user code."""
+
+    url: str
+    priority: int
+    extra: Extra
+
+
+class Parsed(Struct, array_like=True, gc=False):
+    """All that a parser found in a response."""
+
+    document: Document | None = None
+    links: bytes | None = None
+    follow: list[str] = []
+    nofollow: list[str] = []
+    reason: Reason | None = None
+    detail: str | None = None
+    script_built: bool = False
+    items: list[bytes] = []
+    requests: list[UserRequest] = []
+    matched: list[str] = []
+    assets: list[str] = []
+    # Set, if only to an empty list, when the response is a sitemap.
+    sitemaps: list[str] | None = None
+    modified: list[tuple[str, float]] = []
+    # On a revisit, for comparing with a page that was stored with neither content nor body.
+    body_digest: bytes | None = None
+
+
+class Visit(Struct, gc=False):
+    """The result of one try at a task. With outcome `queued`, it will be tried again."""
+
+    task: Task
+    outcome: Outcome
+    at: float
+    status: int | None = None
+    elapsed: float = 0.0
+    reason: Reason | None = None
+    detail: str | None = None
+    location: str | None = None
+    set_cookie: bool = False
+    rendered: bool = False
+    parsed: Parsed | None = None
+
+
+class HostState(Struct, gc=False):
+    """A host's row. The engine keeps its pace up to date, and the commit its counts of pages and changes."""
+
+    id: int
+    name: str
+    domain: str
+    shard: int
+    ready_at: float
+    delay: float
+    latency: float
+    requests: int
+    throttled: int
+    addresses: str | None
+    pages: int
+    changes: int
+    watched: float
+    mirror_of: str | None
+    postponed: str | None = None
+    detail: str | None = None
+
+
+class Seed(Struct, gc=False):
+    url: str
+    # False where a seed's redirect landed.
+    named: bool = True
+
+
+class Batch(Struct):
+    """Everything that one transaction records."""
+
+    visits: list[Visit] = []
+    seeds: list[Seed] = []
+    hosts: dict[int, HostState] = {}
+    robots: dict[int, bytes] = {}
+    sitemaps: list[tuple[str, Purpose]] = []
+    sessions: dict[str, bytes] = {}
+    # Hosts that leave the scheduler, each with the time before which it should not come back.
+    retired: dict[int, float] = {}
+
+
+class PageRow(NamedTuple):
+    """A stored page."""
+
+    seq: int
+    url_id: int
+    host: int
+    url: str
+    status: int
+    fetched_at: float
+    elapsed: float
+    depth: int
+    rendered: int
+    content_type: str
+    charset: str | None = None
+    title: str | None = None
+    digest: bytes | None = None
+    duplicate_of: str | None = None
+    # These are None unless asked for.
+    parent: str | None = None
+    head: bytes | None = None
+    content: bytes | None = None
+    body: bytes | None = None

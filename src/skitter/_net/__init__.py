@@ -1,0 +1,1 @@
+"""libcurl, DNS, proxies and cookies."""

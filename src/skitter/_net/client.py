@@ -1,0 +1,140 @@
+"""Who we are to a server: the libcurl options that the Identity and Requests settings stand for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
+
+import pycurl
+
+from skitter._model.errors import UsageError
+from skitter._model.http import HttpRequest
+from skitter._model.secrets import Secrets
+from skitter._model.urls import origin_of
+from skitter._model.version import VERSION
+from skitter._net.cookies import CookieJar
+from skitter._net.proxies import Proxy, ProxyPool
+from skitter._settings.settings import Settings
+
+_SYSTEM_BUNDLES = (
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+)
+_LONGEST_MILLISECONDS = 2**31 - 1
+
+
+class Client:
+    def __init__(self, settings: Settings, secrets: Secrets) -> None:
+        self.settings = settings
+        self.secrets = secrets
+        self.proxies = ProxyPool(secrets.proxies, secrets.no_proxy)
+        self.jar = CookieJar(secrets.cookie_lines)
+        contact = f" (+{settings.contact})" if settings.contact else ""
+        self.agents = [agent + contact for agent in settings.user_agent or [f"skitter/{VERSION}"]]
+        self._next_agent = cycle(self.agents).__next__
+        # Decoded by us, not by libcurl, which discards a body whose Content-Encoding is mislabelled.
+        self._headers = ["Accept-Encoding: gzip, deflate, br, zstd"]
+        if settings.contact:
+            self._headers.append(f"From: {settings.contact}")
+        self._ca_file, self._ca_folder = _authorities(settings)
+
+    def new_handle(self) -> Any:
+        settings = self.settings
+        handle: Any = pycurl.Curl()
+        for option, value in (
+            (pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS),
+            (pycurl.NOSIGNAL, 1),
+            (pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_2TLS),
+            (pycurl.PIPEWAIT, 1),
+            (pycurl.HTTP_CONTENT_DECODING, 0),
+            (pycurl.PATH_AS_IS, 1),
+            (pycurl.BUFFERSIZE, min(256 * 1024, max(1024, (settings.max_bandwidth or 2**30) // 100))),
+            (pycurl.TIMEOUT_MS, _milliseconds(settings.timeout)),
+            (pycurl.CONNECTTIMEOUT_MS, _milliseconds(settings.connect_timeout)),
+            # libcurl walks its cache of names after every request, and we hand it addresses.
+            (pycurl.DNS_CACHE_TIMEOUT, 60 if self.proxies else 0),
+            # Left unset, libcurl would read the proxy variables by itself.
+            (pycurl.NOPROXY, ""),
+            (pycurl.SSL_VERIFYPEER, not settings.insecure),
+            (pycurl.SSL_VERIFYHOST, 0 if settings.insecure else 2),
+        ):
+            handle.setopt(option, value)
+        for options, path in (
+            ((pycurl.CAINFO, pycurl.PROXY_CAINFO), self._ca_file),
+            ((pycurl.CAPATH, pycurl.PROXY_CAPATH), self._ca_folder),
+        ):
+            for option in options:
+                handle.setopt(option, path and os.fsencode(path))
+        if settings.low_speed:
+            speed, seconds = settings.low_speed.split(":")
+            handle.setopt(pycurl.LOW_SPEED_LIMIT, int(speed))
+            handle.setopt(pycurl.LOW_SPEED_TIME, min(int(seconds), 65535))
+        self.jar.attach(handle)
+        return handle
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether two plain requests to one address need the same options, apart from the URL."""
+        return len(self.agents) == 1 and not self.proxies and not self.secrets.logins_by_origin
+
+    def aim(self, handle: Any, call: HttpRequest, proxy: Proxy | None) -> None:
+        """Set all that can differ between requests, apart from the URL: a reused handle keeps everything."""
+        setopt = handle.setopt
+        setopt(pycurl.USERAGENT, self._next_agent().encode())
+        setopt(pycurl.PROXY, proxy.url if proxy else "")
+        if call.addresses and not (proxy and proxy.resolves_names):
+            address = call.addresses[0]
+            setopt(pycurl.CONNECT_TO, [f"::[{address}]:" if ":" in address else f"::{address}:"])
+        else:
+            setopt(pycurl.CONNECT_TO, None)
+        own = self.settings.header if call.trusted else ()
+        setopt(pycurl.HTTPHEADER, _merged([*self._headers, *own, *call.headers]))
+        login = self.secrets.logins_by_origin.get(origin_of(call.url)) or (
+            call.trusted and self.settings.user
+        )
+        setopt(pycurl.USERPWD, login.encode() if login else None)
+        cookies = call.trusted and self.secrets.cookie_header
+        setopt(pycurl.COOKIE, cookies.encode() if cookies else None)
+        if call.method == "POST":
+            setopt(pycurl.NOBODY, 0)
+            setopt(pycurl.POSTFIELDS, call.body or b"")
+        else:
+            setopt(pycurl.HTTPGET, 1)
+            setopt(pycurl.NOBODY, call.method == "HEAD")
+        # On a reused connection that drops, libcurl would send a POST a second time.
+        setopt(pycurl.FRESH_CONNECT, call.method == "POST")
+
+    def close(self) -> None:
+        self.jar.close()
+
+
+def _milliseconds(seconds: float) -> int:
+    return max(1, min(round(seconds * 1000), _LONGEST_MILLISECONDS))
+
+
+def _merged(headers: Sequence[str]) -> list[bytes]:
+    """A later header replaces an earlier one of the same name."""
+    by_name = {line.partition(":")[0].lower(): line for line in headers}
+    return [line.encode("utf-8", "surrogateescape") for line in by_name.values()]
+
+
+def _authorities(settings: Settings) -> tuple[str | None, str | None]:
+    """The CA file and folder. pycurl's wheel has no bundle, and reads no variable."""
+    if settings.cacert or settings.capath:
+        if settings.cacert and not os.path.isfile(settings.cacert):
+            raise UsageError(f"--cacert: {settings.cacert} is not a file")
+        if settings.capath and not os.path.isdir(settings.capath):
+            raise UsageError(f"--capath: {settings.capath} is not a folder")
+        return settings.cacert, settings.capath
+    # A folder turns off libcurl's cache of parsed certificates, so it is used only where no file is named.
+    named, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    bundle = next(filter(os.path.isfile, [named or "", *_SYSTEM_BUNDLES]), None)
+    if bundle is None:
+        import certifi
+
+        bundle = certifi.where()
+    return bundle, folder if folder and not named else None

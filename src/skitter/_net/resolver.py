@@ -1,0 +1,94 @@
+"""Host names to addresses, with a cache.
+
+libcurl's own resolver is not used: a few stalled names starve it, and healthy hosts then time out.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import socket
+import threading
+from contextlib import suppress
+from time import monotonic
+
+from skitter._model.reasons import PageError, Reason
+from skitter._model.urls import is_address
+from skitter._policy.addresses import is_local_name, is_valid_name
+from skitter._settings.settings import Settings
+
+LIFETIME = 300.0
+MOST_NAMES = 20_000
+MOST_LOOKUPS = 200
+MOST_ADDRESSES = 4
+_NO_SUCH_NAME = {socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NONAME)}
+
+
+class Resolver:
+    def __init__(self, settings: Settings) -> None:
+        rules = (rule.split(":", 2) for rule in settings.resolve)
+        self._pinned = {(name, port): addresses.split(",") for name, port, addresses in rules}
+        self._timeout = settings.connect_timeout
+        self._cache: dict[str, tuple[float, list[str]]] = {}
+        self._lookups = asyncio.Semaphore(MOST_LOOKUPS)
+
+    def pinned(self, name: str, port: int) -> list[str] | None:
+        """The addresses that --resolve gives for a name. A wildcard does not cover a bare address."""
+        for host in (name,) if is_address(name) else (name, "*"):
+            if addresses := self._pinned.get((host, str(port))) or self._pinned.get((host, "*")):
+                return list(addresses)
+        return None
+
+    async def lookup(self, name: str) -> list[str]:
+        """IPv4 addresses first, since a broken IPv6 route costs a whole connect timeout.
+
+        Raises PageError: `dns` if there is no such name, `connect` if the answer may yet come.
+        """
+        if is_address(name):
+            return [name.strip("[]")]
+        if is_local_name(name):
+            return ["127.0.0.1", "::1"]
+        if not is_valid_name(name):
+            raise PageError(Reason.BAD_URL, "the host name has an empty or overlong label")
+        expires, addresses = self._cache.get(name, (0.0, []))
+        if expires < monotonic():
+            addresses = await self._ask(name)
+            if len(self._cache) >= MOST_NAMES:
+                self._cache.clear()
+            self._cache[name] = monotonic() + LIFETIME, addresses
+        return list(addresses)
+
+    async def _ask(self, name: str) -> list[str]:
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Future[list[str] | OSError] = loop.create_future()
+
+        def deliver(result: list[str] | OSError) -> None:
+            self._lookups.release()
+            if not answer.done():
+                answer.set_result(result)
+
+        def look_up() -> None:
+            result = _addresses_of(name)
+            with suppress(RuntimeError):  # The crawl ended while the name stalled.
+                loop.call_soon_threadsafe(deliver, result)
+
+        await self._lookups.acquire()
+        # A daemon thread, since a stalled look-up cannot be cancelled and must not hold up the exit.
+        threading.Thread(target=look_up, name="skitter-dns", daemon=True).start()
+        try:
+            result = await asyncio.wait_for(answer, self._timeout)
+        except TimeoutError:
+            raise PageError(Reason.CONNECT, f"the look-up of {name} timed out") from None
+        if isinstance(result, OSError):
+            reason = Reason.DNS if result.errno in _NO_SUCH_NAME else Reason.CONNECT
+            raise PageError(reason, f"{name} does not resolve: {result.strerror}")
+        return result
+
+
+def _addresses_of(name: str) -> list[str] | OSError:
+    try:
+        found = socket.getaddrinfo(name.encode(), None, type=socket.SOCK_STREAM)
+    except OSError as error:
+        return error
+    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
+    four, six = ([a for a in addresses if (":" in a) == is_six] for is_six in (False, True))
+    return (four[: MOST_ADDRESSES - bool(six)] + six)[:MOST_ADDRESSES]

@@ -1,0 +1,111 @@
+"""Which URLs belong to a crawl."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from skitter._model.reasons import Reason
+from skitter._model.urls import host_of, name_of, origin_of, path_of, url_key
+from skitter._settings.settings import Settings
+
+
+def site_of(host: str) -> str:
+    """A host and its `www.` twin are one site."""
+    return host.removeprefix("www.")
+
+
+def directory_of(url: str) -> str:
+    path = path_of(url_key(url)).partition("#")[0].partition("?")[0]
+    return path[: path.rindex("/") + 1]
+
+
+def matches(pattern: re.Pattern[str], url: str) -> bool:
+    """A pattern may spell a URL as it is sent or as it is read: "caf%C3%A9" or "café"."""
+    return bool(pattern.search(url) or (not pattern.pattern.isascii() and pattern.search(unquote(url))))
+
+
+@dataclass(slots=True)
+class DomainScope:
+    """What the seeds lay claim to within one registrable domain."""
+
+    directories: dict[str, set[str]] = field(default_factory=dict)
+    named_origins: set[str] = field(default_factory=set)
+
+    def claim(self, origin: str, directory: str, named: bool) -> None:
+        """`named` is false where a seed's redirect landed: that widens the scope, but earns no trust."""
+        self.directories.setdefault(site_of(host_of(origin + "/")), set()).add(directory)
+        if named:
+            self.named_origins.add(origin)
+
+    def covers(self, url: str, host: str, scope: str) -> bool:
+        if scope == "any" or (scope == "domain" and self.directories):
+            return True
+        directories = self.directories.get(site_of(host))
+        if directories is None:
+            return False
+        if scope != "path" or "/" in directories:
+            return True
+        # "/docs" counts as the directory "/docs/", to which it nearly always redirects.
+        path = path_of(url_key(url)).partition("#")[0].partition("?")[0] + "/"
+        end = 0
+        while end := path.find("/", end) + 1:
+            if path[:end] in directories:
+                return True
+        return False
+
+    def names(self, host: str) -> bool:
+        """Whether the user named this machine, on any port."""
+        name = name_of(host)
+        return any(name_of(host_of(origin + "/")) == name for origin in self.named_origins)
+
+    def trusted_origins(self, host: str) -> frozenset[str]:
+        """The origins of `host` that get the user's headers: a seed's, and its upgrade to https."""
+        plain, secure = f"http://{host}", f"https://{host}"
+        if plain in self.named_origins:
+            return frozenset({plain, secure})
+        return frozenset({secure} & self.named_origins)
+
+
+class Scope:
+    """The user's rules on URLs."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._scope = settings.scope
+        self._depth = settings.depth
+        self._longest = settings.max_url_length
+        self._include = [re.compile(pattern) for pattern in settings.include]
+        self._exclude = [re.compile(pattern) for pattern in settings.exclude]
+        weights = (entry.rpartition("=") for entry in settings.priority)
+        self._priorities = [(re.compile(pattern), int(weight)) for pattern, _, weight in weights]
+
+    def refusal(
+        self, url: str, depth: int, domain_scope: DomainScope, requested: bool = False
+    ) -> Reason | None:
+        """Why a link is not followed. One `requested` by user code may leave the seed's directory."""
+        if len(url) > self._longest:
+            return Reason.URL_TOO_LONG
+        if self._exclude and self.excludes(url):
+            return Reason.EXCLUDED
+        scope = "host" if requested and self._scope == "path" else self._scope
+        if not domain_scope.covers(url, host_of(url), scope):
+            return Reason.SCOPE
+        if self._include and not any(matches(pattern, url) for pattern in self._include):
+            return Reason.EXCLUDED
+        if self._depth is not None and depth > self._depth:
+            return Reason.DEPTH
+        return None
+
+    def excludes(self, url: str) -> bool:
+        return any(matches(pattern, url) for pattern in self._exclude)
+
+    def priority(self, url: str) -> int:
+        if not self._priorities:
+            return 0
+        return sum(weight for pattern, weight in self._priorities if matches(pattern, url))
+
+
+def claim_of(url: str) -> tuple[str, str]:
+    """The origin and directory that a seed brings into scope."""
+    return origin_of(url), directory_of(url)

@@ -1,0 +1,129 @@
+"""Spotting sites that make up URLs without end."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from skitter._model.urls import origin_of, path_of
+
+MOST_SEGMENTS = 20
+MOST_REPEATS = 2
+MOST_SCATTERED = 3
+MOST_PARAMETERS = 30
+# Pages in a row that lead to nothing but more pages of their own shape.
+LONGEST_CALENDAR = 120
+LONGEST_PAGER = 5000
+# A streak below zero counts pages in a row that lengthen their own URL. A path that does so counts for more.
+LONGEST_GROWTH = 12
+_PATH_GROWTH = 4
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_NO_NUMBERS = str.maketrans("", "", "0123456789-")
+_PAGE_NUMBER = re.compile(r"[/?&_-](?:p|paged?|offset|start)[=/-]\d", re.IGNORECASE)
+_CYCLE = re.compile(r"((?:/(?!\d+/)[^/]++){1,6}?)\1\1(?:/|$)")
+_DATE = re.compile(
+    rf"(?<![\d.])(?P<year>[12]\d\d\d)(?:[-/_](?:0?[1-9]|1[0-2]|{_MONTH}|w\d\d?)|(?:0[1-9]|1[0-2])[0-3]\d)(?!\d)"
+    r"|[?&](?:y|yr|\w*year)=(?P<named>\d{4})(?!\d)"
+    r"|[?&](?:\w*date|day|week|month)=|calend[ae]r",
+    re.IGNORECASE,
+)
+
+
+def shape_of(url: str) -> str:
+    """A URL without its numbers: what the pages of a pager have in common."""
+    return url.translate(_NO_NUMBERS)
+
+
+def is_calendar(url: str) -> bool:
+    """Whether a URL names a date and nothing more, unlike a post filed under one."""
+    path = path_of(url)
+    date = _DATE.search(path)
+    return date is not None and not re.search(r"/[^/?=]*[a-z]{2}-[a-z]{2}", path[date.end() :])
+
+
+def streaks(url: str, streak: int, new_links: list[str]) -> list[int]:
+    """For each link that a page adds, how many barren pages of its own kind, or growing ones, lead to it.
+
+    A page is barren when all that it adds on its own host is more of its kind.
+    """
+    shape, grown = shape_of(url), min(streak, 0)
+    if "?" in url:
+        grows, step = [link.startswith(url) and shape_of(link) != shape for link in new_links], 1
+    elif _echoes(url, new_links):
+        directory = url[: url.rindex("/") + 1]
+        grows, step = [link.startswith(directory) for link in new_links], _PATH_GROWTH
+    else:
+        return _barren(url, shape, max(streak, 0), new_links)
+    others = [link for link, longer in zip(new_links, grows, strict=True) if not longer]
+    barren = iter(_barren(url, shape, max(streak, 0), others))
+    return [grown - step if longer else next(barren) for longer in grows]
+
+
+def further(streak: int) -> int:
+    """The worst that a link from a page with this streak can be, short of looking at it."""
+    return streak + 1 if streak >= 0 else streak - _PATH_GROWTH
+
+
+def _echoes(url: str, links: list[str]) -> bool:
+    """Whether a page at `/x/y/` links `/x/y/y/` or `/x/y/x/y/`, as a relative link on a catch-all page does."""
+    size = url.rindex("/")
+    directory, start = url[: size + 1], url.index("/", 8)
+    for link in links:
+        if (end := link.rfind("/")) > size and link.startswith(directory):
+            tail = link[size : end + 1]
+            if directory.endswith(tail, start) and not tail.replace("/", "").isdecimal():
+                return True
+    return False
+
+
+def _barren(url: str, shape: str, streak: int, new_links: list[str]) -> list[int]:
+    origin = origin_of(url) + "/"
+    found = []
+    for link in new_links:
+        if not link.startswith(origin):
+            found.append(0)
+        elif shape_of(link) == shape or (is_calendar(link) and is_calendar(url)):
+            found.append(streak + 1)
+        else:
+            return [0] * len(new_links)
+    return found
+
+
+def trap_in(url: str, streak: int, this_year: int) -> str | None:
+    """What makes a URL look like a trap. `streak` counts its barren ancestors of the same shape."""
+    path, _, query = path_of(url).partition("?")
+    segments = path.split("/")[1:]
+    if len(segments) > MOST_SEGMENTS:
+        return f"more than {MOST_SEGMENTS} path segments"
+    if len(segments) - len(set(segments)) >= MOST_REPEATS:
+        if _CYCLE.search(path):
+            return "a path that repeats itself"
+        # Dates, versions and the folders of a source tree repeat honestly, up to a point.
+        for segment, times in Counter(segments[:-1] if not segments[-1] else segments).items():
+            if times > MOST_SCATTERED + segment.isdecimal():
+                return f"a path segment repeated {times} times"
+    if query and (growth := _growth_in(query)):
+        return growth
+    if streak <= -LONGEST_GROWTH:
+        return "a URL that grows with every link"
+    if streak > LONGEST_PAGER:
+        return f"a chain of more than {LONGEST_PAGER} numbered pages that link to nothing new"
+    if streak > 12 and (date := _DATE.search(path_of(url))) and not _PAGE_NUMBER.search(url):
+        year = int(date["year"] or date["named"] or this_year)
+        if streak > LONGEST_CALENDAR or not 1900 <= year <= this_year + 2:
+            return "an endless calendar"
+    return None
+
+
+def _growth_in(query: str) -> str | None:
+    pairs = query.split("&")
+    if len(pairs) > MOST_PARAMETERS:
+        return f"more than {MOST_PARAMETERS} query parameters"
+    if len(pairs) > MOST_REPEATS and max(Counter(pairs).values()) > MOST_REPEATS:
+        return "a query that repeats itself"
+    if "%252525" in query or query.count("?") > MOST_REPEATS:
+        return "a query that holds its own URL, again and again"
+    if len(query) > 32 and re.search(r"([^0]{1,12}?)\1{31}", query):
+        return "a query value that keeps growing"
+    return None

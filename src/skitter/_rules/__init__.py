@@ -1,1 +1,0 @@
-"""Records and decisions. Nothing here does I/O; time and randomness are arguments."""

@@ -1,0 +1,192 @@
+"""Queues at both ends: records out to them, and seeds in from them. One module, so one set of servers."""
+
+import json
+import time
+import uuid
+from contextlib import closing
+
+import pytest
+import redis
+
+import skitter as library
+from skitter._io.inputs.queues import is_queue, open_seed_queue
+from skitter._model.errors import OutputError, OutputUnavailableError, UsageError
+from support.brokers import KINDS, RedisStream
+from support.command import rows, skitter, start, wait_until
+from support.killing import kill_repeatedly
+
+pytestmark = pytest.mark.filterwarnings("ignore:BlockingConnection is deprecated")
+
+
+@pytest.fixture(params=KINDS)
+def queue(request):
+    server = request.getfixturevalue(request.param)
+    yield KINDS[request.param](server, uuid.uuid4().hex)
+    server.start()
+
+
+def take(seeds, count):
+    found, deadline = [], time.monotonic() + 60
+    while len(found) < count and time.monotonic() < deadline:
+        found += seeds.receive(count - len(found), 0.5)
+    return found
+
+
+def test_both_ends_outlast_a_broker_that_stops_and_returns(feed, queue, caplog):
+    inbox = type(queue)(queue.server, f"{queue.name}-seeds")
+    inbox.put("https://a.test/before")
+    output = feed.output(queue.url)
+    with closing(open_seed_queue(inbox.seeds_url)) as seeds:
+        assert take(seeds, 1) == ["https://a.test/before"]
+        assert not output.open(None)
+        bookmark = output.write(feed.items({"n": 0, "text": "\ud800"}))
+
+        queue.server.stop()
+        with pytest.raises(OutputUnavailableError):
+            output.write(feed.items({"n": 1}, start=1))
+        output.close()
+        with pytest.raises(OutputUnavailableError):
+            output.open(bookmark)
+        output.close()
+        assert seeds.receive(10, 1) == []
+        seeds.acknowledge()
+        assert "trying again" in caplog.text
+
+        queue.server.start()
+        assert feed.send(output, feed.items({"n": 1}, start=1), after=bookmark)[0]
+        inbox.put("https://a.test/after")
+        assert any(take(seeds, 1) == ["https://a.test/after"] for _ in range(2))
+    assert {key: json.loads(body) for key, body in queue.read()} == {
+        "item-0": {"n": 0, "text": "\ufffd"},
+        "item-1": {"n": 1},
+    }
+
+
+def test_only_unacknowledged_seeds_come_again(queue):
+    queue.put("https://a.test/1\n", '{"url": "https://a.test/2"}', '{"url": 3}', b"\xff", "https://a.test/5")
+    with closing(open_seed_queue(queue.seeds_url)) as seeds:
+        assert take(seeds, 4) == ["https://a.test/1", "https://a.test/2", '{"url": 3}', "\ufffd"]
+        seeds.acknowledge()
+        assert take(seeds, 1) == ["https://a.test/5"]
+    with closing(open_seed_queue(queue.seeds_url)) as seeds:
+        assert take(seeds, 1) == ["https://a.test/5"]
+        assert seeds.receive(10, 0) == []
+
+
+@pytest.mark.parametrize("queue", ["redis_server", "rabbitmq"], indirect=True)
+def test_a_seed_queue_that_does_not_exist_yet_is_created(queue, caplog):
+    with closing(open_seed_queue(queue.seeds_url)) as seeds:
+        assert seeds.receive(1, 0.1) == []
+        queue.put("https://a.test/")
+        assert take(seeds, 1) == ["https://a.test/"]
+    assert "trying again" not in caplog.text
+
+
+def test_what_a_dead_redis_consumer_held_is_reclaimed(redis_server):
+    stream = RedisStream(redis_server, "orphans")
+    stream.put("https://a.test/")
+    with redis.from_url(redis_server.url, protocol=2) as client:
+        client.xgroup_create("orphans", "skitter", id="0")
+        [[_, [(entry, _)]]] = client.xreadgroup("skitter", "dead", {"orphans": ">"})
+        with closing(open_seed_queue(stream.url)) as seeds:
+            assert seeds.receive(1, 0.1) == []
+            client.xclaim("orphans", "skitter", "dead", 0, [entry], idle=60_000)
+            assert take(seeds, 1) == ["https://a.test/"]
+
+
+@pytest.mark.parametrize("fixture", ["redis_server", "rabbitmq"])
+def test_a_wrong_password_is_fatal_and_not_shown(feed, request, fixture):
+    url = request.getfixturevalue(fixture).url.replace("guest:guest@", "").replace("//", "//me:hunter2@")
+    with pytest.raises(OutputError) as writing:
+        feed.send(feed.output(url))
+    with pytest.raises(UsageError) as reading:
+        open_seed_queue(url)
+    assert writing.type is OutputError
+    assert "hunter2" not in f"{writing.value} {reading.value}"
+
+
+def test_a_redis_key_of_another_type_is_refused(feed, redis_server):
+    with redis.from_url(redis_server.url) as client:
+        client.set("taken", "x")
+    with pytest.raises(OutputError, match="not a stream"):
+        feed.send(feed.output(f"{redis_server.url}?stream=taken"))
+    with pytest.raises(UsageError, match="WRONGTYPE"):
+        open_seed_queue(f"{redis_server.url}?stream=taken")
+
+
+def test_rabbitmq_never_drops_a_record_in_silence(feed, rabbitmq):
+    output = feed.output(f"{rabbitmq.url}?queue=small")
+    with rabbitmq.connect() as connection:
+        channel = connection.channel()
+        channel.queue_declare("small", arguments={"x-max-length": 1, "x-overflow": "reject-publish"})
+        with pytest.raises(OutputUnavailableError):
+            feed.send(output, *(feed.items({"n": n}) for n in range(3)))
+        output.open(None)
+        channel.queue_delete("small")
+    with pytest.raises(OutputUnavailableError, match="deleted"):
+        output.write(feed.items({"n": 1}))
+    output.close()
+    with pytest.raises(OutputError, match="message size") as refusal:
+        feed.send(output, feed.items({"text": "x" * 2_000_000}))
+    assert refusal.type is OutputError
+
+
+@pytest.mark.parametrize("scheme", ["redis", "amqp", "kafka"])
+def test_a_bad_seed_queue_url_is_refused_without_its_password(scheme):
+    url = f"{scheme}://me:hunter2/x@127.0.0.1:1/0"
+    assert is_queue(f"{scheme}://127.0.0.1:1/0")
+    assert not is_queue(f"{scheme}.txt")
+    with pytest.raises(UsageError) as refusal:
+        open_seed_queue(url)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_no_state_is_named_after_a_seed_queues_password(tmp_path):
+    with pytest.raises(UsageError, match="ends it early"):
+        library.crawl(input="redis://:hunter#2@127.0.0.1:1", state="auto").run()
+    assert list(tmp_path.iterdir()) == []
+
+
+def delivered(queue):
+    """Each id's URL. A record that comes twice must be the same record."""
+    messages = {(record_id, json.loads(body)["url"]) for record_id, body in queue.read()}
+    assert len(messages) == len(dict(messages))
+    return sorted(dict(messages).values())
+
+
+def test_a_crawl_that_is_killed_delivers_every_page_with_a_stable_id(queue, web):
+    urls = web.tree(200, wait=0.01)
+    words = ("crawl", web.url, "--delay", 0, "-o", queue.url)
+    kill_repeatedly(words, lambda: len(web.log), len(urls), 3, seed=4)
+    skitter(*words)
+    assert delivered(queue) == sorted(urls)
+
+
+def test_a_crawl_outlasts_a_broker_that_goes_away(queue, web):
+    urls = web.tree(40)
+    queue.server.stop()
+    words = ("crawl", web.url, "--delay", 0, "-o", queue.url)
+    assert "nothing is lost" in skitter(*words, "--max-wait", "1s", "--max-pages", 20, code=4).stderr
+    process = start(*words, "--max-wait", "5m", "--max-pages", 40)
+    wait_until(lambda: len(web.paths) == 40)
+    queue.server.start()
+    assert "is back" in process.communicate()[1]
+    assert process.returncode == 0
+    assert delivered(queue) == sorted(urls)
+
+
+def test_a_service_crawls_the_seeds_that_come_and_loses_none_to_a_kill(queue, web):
+    urls = sorted(web.tree(30, fanout=0, wait=0.05))
+    words = ("crawl", "-i", queue.seeds_url, "--delay", 0, "-o", "p.jsonl")
+    queue.put(*urls[:15], "not a url")
+    process = start(*words)
+    wait_until(lambda: len(web.paths) > 3)
+    process.kill()
+    process.communicate()
+    queue.put(*urls[15:])
+    process = start(*words)
+    wait_until(lambda: len(web.hits) == len(urls))
+    process.terminate()
+    process.communicate()
+    assert process.returncode == 143
+    assert sorted(row["url"] for row in rows("p.jsonl")) == urls
