@@ -171,7 +171,7 @@ def test_stalled_and_unknown_names_delay_no_healthy_host(web, monkeypatch):
 
 
 def test_more_hosts_than_the_scheduler_has_places(web, monkeypatch):
-    monkeypatch.setattr("skitter._engine.roster.FEWEST_PLACES", 300)
+    monkeypatch.setattr("skitter._policy.active_hosts.LEAST_CAPACITY", 300)
     web.replies("/", lambda seen: Reply(200, {"Connection": "close"}, html(seen.host)))
     seeds = [f"http://h{n}.test:{web.port}/" for n in range(700)]
     done = crawl(seeds, resolve=HERE, concurrency=16, ignore_robots=True, sitemaps=False)

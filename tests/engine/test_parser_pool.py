@@ -11,15 +11,16 @@ HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n"
 
 def test_a_page_is_not_blamed_when_all_parsers_are_killed_at_once():
     async def story():
-        settings, results = Settings(processes=2), asyncio.Queue()
-        plan = plan_for(settings, ["title"], False)
-        pool = ParserPool(settings, plan, lambda _, parsed: results.put_nowait(parsed), lambda: pool.flush())
+        settings, ready = Settings(processes=2), asyncio.Event()
+        pool = ParserPool(settings, plan_for(settings, ["title"], False), ready.set)
 
         async def titles(count):
-            for _ in range(count):
-                pool.submit(Job("http://site.test/", 200, HEAD, b"<html><title>Tea</title>"), None)
-            pool.flush()
-            found = [await results.get() for _ in range(count)]
+            pool.submit([(None, Job("http://site.test/", 200, HEAD, b"<html><title>Tea</title>"))] * count)
+            found = []
+            while len(found) < count:
+                await ready.wait()
+                ready.clear()
+                found += [parsed for _, parsed in pool.finished()]
             return [parsed.document.title if parsed.document else parsed.reason for parsed in found]
 
         try:

@@ -47,12 +47,12 @@ _ALLOW_ORIGIN = "access-control-allow-origin"
 
 
 class Network(Protocol):
-    """The crawl's way out, for one page."""
+    """Sends one page's requests under the rules of the crawl."""
 
     async def send(self, call: HttpRequest) -> Response: ...
 
     async def admit(self, call: HttpRequest) -> bool:
-        """Check a call that the caller will make itself, fill in its addresses, and wait for its turn."""
+        """Check a request that the caller will make itself, fill in its addresses, and wait for its turn."""
 
     def turn(self) -> float:
         """The seconds that the pace may hold one request back."""

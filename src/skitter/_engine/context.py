@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Protocol
 
 from skitter._engine.stats import Stats
-from skitter._frontier.frontier import Frontier
 from skitter._model.records import Seed
 from skitter._net.client import Client
 from skitter._settings.settings import Settings
@@ -55,5 +55,8 @@ class CrawlContext:
     stats: Stats
     # Why the crawl should end, and the seconds that it may take over what is in flight.
     stop: tuple[str, float] | None = None
-    # Runs in the store's thread before each exchange. With one, the crawl never ends by itself.
-    watch: Callable[[Frontier, float], None] | None = None
+
+    @property
+    def page_budget(self) -> float:
+        """The pages at which the crawl stops. A refresh must visit the known pages however many there are."""
+        return inf if self.facts.refreshing else self.settings.max_pages or inf

@@ -12,7 +12,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -20,6 +20,8 @@ from skitter._model.errors import SkitterError, UsageError
 from skitter._model.reasons import Reason
 from skitter._model.records import Job, Parsed
 from skitter._settings.settings import MOST_PARSERS, Settings
+
+Ticket = TypeVar("Ticket")
 
 _JOBS_EACH = 128
 _MOST_BYTES = 48 * 1024 * 1024
@@ -78,20 +80,14 @@ class _Process:
         self.outgoing += job[0]
 
 
-class ParserPool:
-    """Processes start as the work calls for them."""
+class ParserPool(Generic[Ticket]):
+    """Processes start as the work calls for them. `wake` is called when `finished` has something."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        plan: bytes,
-        done: Callable[[Any, Parsed], None],
-        turned: Callable[[], None],
-    ) -> None:
+    def __init__(self, settings: Settings, plan: bytes, wake: Callable[[], None]) -> None:
         self._most = settings.processes or min(usable_cores(), MOST_PARSERS)
         self._plan = plan
-        self._done = done
-        self._turned = turned
+        self._wake = wake
+        self._results: list[tuple[Ticket, Parsed]] = []
         self._loop = asyncio.get_running_loop()
         self._processes: list[_Process] = []
         self._failed_starts = 0
@@ -104,30 +100,37 @@ class ParserPool:
     def is_full(self) -> bool:
         return self.backlog >= _JOBS_EACH * self._most or self._bytes > _MOST_BYTES
 
-    def submit(self, job: Job, ticket: Any) -> None:
-        """Queue a job; `flush` sends all that were queued."""
-        payload = _encode(job)
-        self.backlog += 1
-        self._bytes += len(payload)
-        self._assign((payload, ticket, False))
+    @property
+    def limit(self) -> str | None:
+        return "the parsers" if self.is_full else None
 
-    def flush(self) -> None:
-        for process in self._processes:
-            if process.outgoing and not process.blocked:
-                self._write(process)
+    def submit(self, jobs: list[tuple[Ticket, Job]]) -> None:
+        for ticket, job in jobs:
+            payload = _encode(job)
+            self.backlog += 1
+            self._bytes += len(payload)
+            self._assign((payload, ticket, False))
+        self._flush()
 
-    def hold(self, held: bool) -> None:
-        """While held, results wait in the sockets: a page is far smaller there than as a list of links."""
-        if held != self._held:
-            self._held = held
+    def finished(self, has_room: bool = True) -> list[tuple[Ticket, Parsed]]:
+        """Without room, results wait in the sockets: a page is far smaller there than as a list of links."""
+        if has_room == self._held:
+            self._held = not has_room
             for process in self._processes:
                 self._listen(process)
+        results, self._results = self._results, []
+        return results
 
     def close(self) -> None:
         for process in self._processes:
             process.process.kill()
         while self._processes:
-            self._bury(self._processes[0])
+            self._reap(self._processes[0])
+
+    def _flush(self) -> None:
+        for process in self._processes:
+            if process.outgoing and not process.blocked:
+                self._write(process)
 
     def _assign(self, job: tuple[bytes, Any, bool]) -> None:
         chosen = None
@@ -182,7 +185,7 @@ class ParserPool:
             self._take_results(process)
         else:
             self._replace(process)
-        self._turned()
+        self._wake()
 
     def _take_results(self, process: _Process) -> None:
         buffer, start = process.incoming, 0
@@ -199,11 +202,11 @@ class ParserPool:
     def _finish(self, job: tuple[bytes, Any, bool], parsed: Parsed) -> None:
         self.backlog -= 1
         self._bytes -= len(job[0])
-        self._done(job[1], parsed)
+        self._results.append((job[1], parsed))
 
     def _replace(self, process: _Process) -> None:
         """Results come in order, so the first unanswered job is the one that the process died on."""
-        code = self._bury(process)
+        code = self._reap(process)
         jobs = process.jobs
         if not process.ready:
             self._failed_starts += 1
@@ -221,8 +224,9 @@ class ParserPool:
             self._spawn().give((payload, ticket, True))
         for job in jobs:
             self._assign(job)
+        self._flush()
 
-    def _bury(self, process: _Process) -> int:
+    def _reap(self, process: _Process) -> int:
         self._processes.remove(process)
         self._loop.remove_reader(process.socket)
         self._loop.remove_writer(process.socket)

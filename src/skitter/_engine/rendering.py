@@ -10,8 +10,7 @@ import asyncio
 import logging
 import os
 import re
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
@@ -20,17 +19,18 @@ from skitter._browser.assets import Assets
 from skitter._browser.chromium import Chromium
 from skitter._browser.tab import Rendered
 from skitter._browser.traffic import Traffic, answer_of
-from skitter._engine.errands import Errands, PageErrands
-from skitter._engine.gate import raise_in_loop
-from skitter._engine.host import Host
+from skitter._engine.parser_pool import ParserPool
 from skitter._engine.sessions import Sessions
-from skitter._engine.visits import Visits
+from skitter._engine.subrequests import PageNetwork, Subrequests
+from skitter._engine.wakeup import Wakeup
 from skitter._model.errors import OutputError
 from skitter._model.packing import unpack
 from skitter._model.reasons import PageError
-from skitter._model.records import Content, Job, Parsed, Visit
+from skitter._model.records import Content, Job, Parsed, Purpose, Visit
 from skitter._model.text import printable, redact
 from skitter._net.client import Client
+from skitter._policy.active_hosts import ActiveHosts
+from skitter._policy.host import Host
 from skitter._policy.render_policy import SURVEY, RenderPolicy, gains
 
 log = logging.getLogger("skitter")
@@ -42,100 +42,109 @@ _MOST_HOSTS = 4096
 _ABOUT_THE_BYTES = re.compile(rb"(?i)\n(?:content-(?:type|encoding|length)|transfer-encoding)[ \t]*:[^\n]*")
 
 
-class _Ticket(NamedTuple):
-    """With `plain`, the survey's result, the page has been rendered."""
+class Ticket(NamedTuple):
+    """A page among the parsers: with `job` for its survey, and with `plain`, the survey's result, once rendered."""
 
-    host: Host
     visit: Visit
-    job: Job
+    job: Job | None = None
     plain: Parsed | None = None
 
 
-class Rendering:
+class Renderer:
+    """Stands in the pipeline in place of the parser pool."""
+
     def __init__(
-        self, client: Client, visits: Visits, errands: Errands, sessions: Sessions, pump: Callable[[], None]
+        self,
+        client: Client,
+        pool: ParserPool[Ticket],
+        chromium: Chromium,
+        subrequests: Subrequests,
+        hosts: ActiveHosts,
+        sessions: Sessions,
+        wakeup: Wakeup,
     ) -> None:
         self._client = client
         self._settings = client.settings
-        self._visits = visits
-        self._errands = errands
+        self._pool = pool
+        self._chromium = chromium
+        self._subrequests = subrequests
+        self._hosts = hosts
         self._sessions = sessions
-        self._pump = pump
-        self._chromium = Chromium(client)
+        self._wakeup = wakeup
         self._assets = Assets()
         self._tabs = asyncio.Semaphore(client.settings.tabs)
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._bytes = 0
-        self._payoffs: dict[str, RenderPolicy] = {}
+        self._results: list[tuple[Visit, Parsed]] = []
+        self._pages = self._bytes = 0
+        self._policies: dict[str, RenderPolicy] = {}
         self._lacks: set[str] = set()
 
     @property
     def is_full(self) -> bool:
-        return len(self._tasks) >= _WAITING_PER_TAB * self._settings.tabs or self._bytes > _MOST_BYTES
+        return self._pool.is_full
 
-    def read(self, host: Host, visit: Visit, job: Job) -> None:
-        self._visits.parsers.submit(replace(job, purpose=SURVEY), _Ticket(host, visit, job))
+    @property
+    def limit(self) -> str | None:
+        is_full = self._pages >= _WAITING_PER_TAB * self._settings.tabs or self._bytes > _MOST_BYTES
+        return self._pool.limit or ("the browser" if is_full else None)
 
-    def parsed(self, ticket: Any, parsed: Parsed) -> None:
-        """Every result of the parsers passes here."""
-        if not isinstance(ticket, _Ticket):
-            self._visits.parsed(ticket, parsed)
-        elif parsed.script_built:
-            task = asyncio.create_task(self._consider(ticket, parsed))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-            task.add_done_callback(raise_in_loop)
-        else:
-            if ticket.plain and parsed.document:
-                self._learn(ticket.host, ticket.plain, _is_richer(parsed, ticket.plain))
-            self._visits.parsed(ticket[:2], parsed)
+    @property
+    def backlog(self) -> int:
+        return self._pool.backlog
 
-    def halt(self) -> None:
-        self._errands.halted = True
-        for task in self._tasks:
-            task.cancel()
+    def submit(self, jobs: list[tuple[Visit, Job]]) -> None:
+        self._pool.submit(
+            [
+                (Ticket(visit, job), replace(job, purpose=SURVEY))
+                if job.purpose == Purpose.PAGE
+                else (Ticket(visit), job)
+                for visit, job in jobs
+            ]
+        )
 
-    async def close(self) -> None:
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self._chromium.close()
+    def finished(self, has_room: bool) -> list[tuple[Visit, Parsed]]:
+        for (visit, job, plain), parsed in self._pool.finished(has_room):
+            host = self._hosts.by_id[visit.task.host_id]
+            if job and parsed.script_built:
+                self._pages, self._bytes = self._pages + 1, self._bytes + len(job.body)
+                self._wakeup.after(self._consider(host, visit, job, parsed))
+                continue
+            if plain and parsed.document:
+                self._learn(host, plain, _is_richer(parsed, plain))
+            parsed.rendered = plain is not None
+            self._results.append((visit, parsed))
+        results, self._results = self._results, []
+        return results
 
-    async def _consider(self, ticket: _Ticket, plain: Parsed) -> None:
-        host, visit, job, _ = ticket
-        self._bytes += len(job.body)
+    async def _consider(self, host: Host, visit: Visit, job: Job, plain: Parsed) -> None:
         try:
             # Decided only once a tab is free, by when the pages before have been learnt from.
             async with self._tabs:
-                is_wanted = not plain.detail or "#" in job.url or self._payoff(host).wants(plain.detail)
-                rendered = await self._chromium.render(self._traffic(ticket, plain)) if is_wanted else None
+                is_wanted = not plain.detail or "#" in job.url or self._policy(host).wants(plain.detail)
+                rendered = await self._chromium.render(self._traffic(host, job, plain)) if is_wanted else None
         except PageError as error:
-            self._visits.parsed((host, visit), Parsed(reason=error.reason, detail=error.detail))
+            self._results.append((visit, Parsed(reason=error.reason, detail=error.detail)))
         else:
             if rendered is None:
-                self._visits.parsers.submit(job, (host, visit))
+                self._pool.submit([(Ticket(visit), job)])
             else:
-                self._accept(ticket._replace(plain=plain), rendered)
-        self._bytes -= len(job.body)
-        self._pump()
+                self._accept(host, visit, job, plain, rendered)
+        self._pages, self._bytes = self._pages - 1, self._bytes - len(job.body)
 
-    def _traffic(self, ticket: _Ticket, plain: Parsed) -> Traffic:
-        host, job = ticket.host, ticket.job
+    def _traffic(self, host: Host, job: Job, plain: Parsed) -> Traffic:
         assert plain.document is not None
         document = answer_of(200, job.head, job.body, self._settings.max_size)
         document.headers["content-type"] = f"text/html; charset={plain.document.charset}"
-        network = PageErrands(self._errands, host)
-        return Traffic(job.url, document, host.door(job.url).trusted, network, self._client, self._assets)
+        network = PageNetwork(self._subrequests, host)
+        return Traffic(job.url, document, host.origin(job.url).trusted, network, self._client, self._assets)
 
-    def _accept(self, ticket: _Ticket, rendered: Rendered) -> None:
-        host, visit, job, plain = ticket
-        assert plain is not None
-        self._sessions.touch(host.state.domain)
-        if host.state.postponed:
-            # Its scripts may not have come. The URL is still queued in the store.
-            host.held.discard(visit.task.id)
-            self._visits.under_way -= 1
+    def _accept(self, host: Host, visit: Visit, job: Job, plain: Parsed, rendered: Rendered) -> None:
+        self._sessions.touch(host.row.domain)
+        if host.postponed:
+            # The pipeline drops it, so user code need not see it.
+            self._results.append((visit, Parsed(rendered=True)))
         elif rendered.location:
             self._learn(host, plain, True)
-            self._visits.navigated(host, visit, rendered.location)
+            self._results.append((visit, Parsed(rendered=True, location=rendered.location)))
         else:
             if rendered.lack:
                 self._warn(job.url, rendered.lack)
@@ -143,8 +152,8 @@ class Rendering:
                 _save_picture(self._settings.screenshots, job.url, rendered.picture)
             status, _, rest = _ABOUT_THE_BYTES.sub(b"", job.head).partition(b"\n")
             head = status + b"\nContent-Type: text/html; charset=utf-8\r\n" + rest
-            visit.rendered = True
-            self._visits.parsers.submit(replace(job, head=head, body=rendered.html, rendered=True), ticket)
+            page = replace(job, head=head, body=rendered.html, rendered=True)
+            self._pool.submit([(Ticket(visit, None, plain), page)])
 
     def _warn(self, url: str, lack: str) -> None:
         is_news = lack not in self._lacks and len(self._lacks) < _MOST_WARNINGS
@@ -155,14 +164,14 @@ class Rendering:
 
     def _learn(self, host: Host, plain: Parsed, paid: bool) -> None:
         if plain.detail:
-            self._payoff(host).learn(plain.detail, paid)
+            self._policy(host).learn(plain.detail, paid)
 
-    def _payoff(self, host: Host) -> RenderPolicy:
-        payoff = self._payoffs.pop(host.name, None) or RenderPolicy()
-        self._payoffs[host.name] = payoff
-        if len(self._payoffs) > _MOST_HOSTS:
-            del self._payoffs[next(iter(self._payoffs))]
-        return payoff
+    def _policy(self, host: Host) -> RenderPolicy:
+        policy = self._policies.pop(host.name, None) or RenderPolicy()
+        self._policies[host.name] = policy
+        if len(self._policies) > _MOST_HOSTS:
+            del self._policies[next(iter(self._policies))]
+        return policy
 
 
 def _is_richer(rendered: Parsed, plain: Parsed) -> bool:

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from time import monotonic
 
-from skitter._policy.verdicts import Verdict
+from skitter._policy.verdicts import Kind
 
 BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0)
 
@@ -27,7 +27,7 @@ class Histogram:
 class Stats:
     """Written by the engine's thread; any other may read it."""
 
-    requests: dict[Verdict, int] = field(default_factory=lambda: dict.fromkeys(Verdict, 0))
+    requests: dict[Kind, int] = field(default_factory=lambda: dict.fromkeys(Kind, 0))
     latency: Histogram = field(default_factory=Histogram)
     commits: Histogram = field(default_factory=Histogram)
     retries: int = 0
@@ -48,8 +48,8 @@ class Stats:
     # When the engine last finished an exchange with the store, on the monotonic clock.
     exchanged_at: float = field(default_factory=monotonic)
 
-    def count(self, verdict: Verdict, seconds: float) -> None:
-        self.requests[verdict] += 1
+    def count(self, kind: Kind, seconds: float) -> None:
+        self.requests[kind] += 1
         self.latency.observe(seconds)
 
     def silence(self, now: float) -> float:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, partial
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import astuple
 
 from skitter._frontier import redirects
 from skitter._frontier.admission import Admission, Candidate, FoundBy
@@ -13,8 +15,10 @@ from skitter._frontier.discovery import Discovery
 from skitter._frontier.mirrors import Mirrors
 from skitter._frontier.page_log import PageLog
 from skitter._frontier.requeue import Requeue
+from skitter._model.exchange import Batch
+from skitter._model.packing import pack
 from skitter._model.reasons import Outcome, Reason
-from skitter._model.records import Batch, Content, HostState, PageRow, Purpose, Seed, Visit
+from skitter._model.records import Content, PageRow, Purpose, Seed, Visit
 from skitter._model.urls import fingerprint, host_of, origin_of
 from skitter._policy.changes import Change
 from skitter._policy.revisits import Bounds, first_interval, next_interval
@@ -28,7 +32,16 @@ _FETCHED = """id INTEGER, status INTEGER, detail TEXT, at REAL, depth INTEGER, p
 _ENDED = """id INTEGER, purpose TEXT, outcome TEXT, reason TEXT, detail TEXT, status INTEGER, location TEXT,
     at REAL, depth INTEGER, page INTEGER, attempts INTEGER"""
 _HOST = """id INTEGER, ready_at REAL, delay REAL, latency REAL, requests INTEGER, throttled INTEGER,
-    addresses TEXT, pages INTEGER, changes INTEGER, watched REAL, postponed TEXT, detail TEXT"""
+    addresses TEXT, postponed TEXT, detail TEXT, pages INTEGER, changes INTEGER, watched REAL"""
+
+
+@dataclass(slots=True)
+class _Tally:
+    """A host's pages, the changes found on them, and the seconds for which they were watched."""
+
+    pages: int
+    changes: int
+    watched: float
 
 
 class Recorder:
@@ -48,12 +61,16 @@ class Recorder:
         self._mirrors = Mirrors(db)
         self._bounds = Bounds(settings.min_revisit, settings.max_revisit)
 
-    def record(self, batch: Batch, counts: Counts, now: float) -> None:
+    def record(self, batch: Batch, counts: Counts, now: float) -> dict[int, int]:
+        """Returns the number of pages that each of the batch's hosts has now."""
         self.directory.trim(counts)
+        sql = "SELECT h.id, pages, changes, watched FROM v CROSS JOIN hosts h WHERE h.id = v.id"
+        found = self._db.query_each("id INTEGER", sql, [(host.id,) for host in batch.hosts])
+        tallies = {host_id: _Tally(*tally) for host_id, *tally in found}
         log = PageLog(self._db, counts, self._content_of, self._facts.refreshing)
-        visits = self._record_visits(self._still_wanted(batch.visits), batch.hosts, log, counts)
+        visits = self._record_visits(self._still_wanted(batch.visits), tallies, log, counts)
         duplicates = log.write()
-        self._record_hosts(batch)
+        self._record_hosts(batch, tallies)
         claims = batch.seeds + self._landings(visits)
         if self._settings.merge_mirrors and duplicates:
             claims += self._merge(self._mirrors.find(duplicates), counts)
@@ -73,6 +90,7 @@ class Recorder:
                 )
         self.admission.admit(offers, counts, now)
         self.requeue.widen(widened, counts, now)
+        return {host_id: tally.pages for host_id, tally in tallies.items()}
 
     def _still_wanted(self, visits: list[Visit]) -> list[Visit]:
         """Leave out the test of a link that has meanwhile been queued to be read."""
@@ -82,13 +100,12 @@ class Recorder:
         return [visit for visit in visits if visit.task.id not in promoted] if promoted else visits
 
     def _record_visits(
-        self, visits: list[Visit], hosts: dict[int, HostState], log: PageLog, counts: Counts
+        self, visits: list[Visit], hosts: dict[int, _Tally], log: PageLog, counts: Counts
     ) -> list[Visit]:
         """Returns the visits that ended their task. A page beyond the budget is left in the queue."""
         budget = self._settings.max_pages
         finished: list[Visit] = []
         fetched, ended, revisited, retried = [], [], [], []
-        first = cache(partial(first_interval, bounds=self._bounds))
         for visit in visits:
             task, parsed = visit.task, visit.parsed
             if visit.outcome is Outcome.QUEUED:
@@ -103,7 +120,7 @@ class Recorder:
             host = hosts[task.host_id]
             host.pages += (page is not None) - (task.page is not None)
             if change is Change.NEW and task.purpose == Purpose.PAGE and task.outcome == Outcome.QUEUED:
-                revisit = first(host.changes, host.watched)
+                revisit = first_interval(host.changes, host.watched, self._bounds)
                 fetched.append(
                     (task.id, visit.status, visit.detail, visit.at, task.depth, page, revisit, task.attempts)
                 )
@@ -155,7 +172,7 @@ class Recorder:
         )
         counts["pending"] -= len(fetched) + len(ended)
 
-    def _reschedule(self, revisited: list[tuple[Visit, bool]], hosts: dict[int, HostState]) -> None:
+    def _reschedule(self, revisited: list[tuple[Visit, bool]], hosts: dict[int, _Tally]) -> None:
         sql = (
             """SELECT u.id, visited_at, revisit, checks, changes FROM v CROSS JOIN urls u WHERE u.id = v.id"""
         )
@@ -176,19 +193,18 @@ class Recorder:
         sql = "UPDATE urls SET revisit = v.revisit, checks = v.checks, changes = v.changes FROM v WHERE urls.id = v.id"
         self._db.execute_each("id INTEGER, revisit REAL, checks INTEGER, changes INTEGER", sql, rows)
 
-    def _record_hosts(self, batch: Batch) -> None:
-        rows = [
-            (h.id, h.ready_at, h.delay, h.latency, h.requests, h.throttled, h.addresses)  # noqa: RUF005
-            + (h.pages, h.changes, h.watched, h.postponed, h.detail)
-            for h in batch.hosts.values()
-        ]
+    def _record_hosts(self, batch: Batch, tallies: dict[int, _Tally]) -> None:
+        pairs = ((host, tallies[host.id]) for host in batch.hosts)
+        rows = [(*astuple(host), tally.pages, tally.changes, tally.watched) for host, tally in pairs]
         sql = """UPDATE hosts SET ready_at = v.ready_at, delay = v.delay, latency = v.latency,
             requests = v.requests, throttled = v.throttled, addresses = v.addresses, pages = v.pages,
             changes = v.changes, watched = v.watched, postponed = v.postponed, detail = v.detail
             FROM v WHERE hosts.id = v.id"""
         self._db.execute_each(_HOST, sql, rows)
         sql = "INSERT INTO robots SELECT * FROM v WHERE true ON CONFLICT (host) DO UPDATE SET files = excluded.files"
-        self._db.execute_each("host INTEGER, files BLOB", sql, [*batch.robots.items()])
+        self._db.execute_each(
+            "host INTEGER, files BLOB", sql, [(i, pack(f)) for i, f in batch.robots.items()]
+        )
         sql = """INSERT INTO sessions SELECT * FROM v WHERE true
             ON CONFLICT (domain) DO UPDATE SET sealed = excluded.sealed"""
         self._db.execute_each("domain TEXT, sealed BLOB", sql, [*batch.sessions.items()])

@@ -2,48 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import inf
-from typing import NamedTuple
+from time import monotonic, time
 
-from skitter._frontier import leasing
+from skitter._frontier import clock, leasing
 from skitter._frontier.commit import Recorder
-from skitter._frontier.leasing import HostDemand, LeasedHost
-from skitter._frontier.membership import Membership, dismiss
-from skitter._model.records import Batch, Content, PageRow, Task
+from skitter._frontier.membership import Membership, dismiss, is_alone
+from skitter._model.exchange import Batch, HostDemand, LeaseRequest, LeaseResult
+from skitter._model.records import Content, PageRow
 from skitter._settings.settings import Settings
+from skitter._store import upkeep
 from skitter._store.database import Database
 from skitter._store.ledger import Counts, Facts, read_counts, write_counts
 
 _REBALANCE_EVERY = 0.5
-
-
-class LeaseRequest(NamedTuple):
-    """What the scheduler has room for."""
-
-    wants: Sequence[HostDemand] = ()
-    room: int = 0
-    first_window: int = 0
-    # The shards in which it has hosts, and so cannot give up yet.
-    busy_shards: frozenset[int] = frozenset()
-    # Requests to reserve under the whole crawl's --rate.
-    tokens: int = 0
-
-
-class LeaseResult(NamedTuple):
-    counts: Counts
-    arrivals: list[LeasedHost]
-    queues: dict[int, list[Task]]
-    # Hosts found to be mirrors, by id, with the origin that each mirrors.
-    mirrors: dict[int, str]
-    landings: list[str]
-    surplus_shards: frozenset[int]
-    # When the next waiting host is due.
-    next_due: float
-    # When the first of the reserved requests may start.
-    tokens_from: float
-    drained: bool
+_PRUNE_EVERY = 10.0
+# Under --watch, looking for what is due reads every URL, so it gets at most this share of the time.
+_WATCHING_SHARE = 0.05
 
 
 class Frontier:
@@ -63,15 +40,20 @@ class Frontier:
         self._facts = facts
         self._recorder = Recorder(db, settings, facts, content_of)
         self._rebalanced_at = -inf
+        self._next_look = self._next_prune = -inf
         self._mirrors_seen = 0
         self.requeue = self._recorder.requeue
         self.membership: Membership | None = None
         if db.shared:
             dismiss(db, former)
-            self.membership = Membership(db, settings.lease)
-        else:
-            with db.transaction():
-                leasing.recover(db, None, db.now())
+        with self.writing() as counts:
+            now = clock.resume(db, counts, alone=is_alone(db))
+            # The crawl's clock is this far ahead of the monotonic one.
+            self.clock_offset = now - monotonic()
+            if db.shared:
+                self.membership = Membership(db, settings.lease)
+            else:
+                leasing.recover(db, None, now)
 
     @contextmanager
     def writing(self) -> Iterator[Counts]:
@@ -85,45 +67,64 @@ class Frontier:
             if dict(counts) != before:
                 write_counts(self.db, counts)
 
-    def exchange(self, batch: Batch, order: LeaseRequest, now: float) -> LeaseResult:
+    def exchange(self, batch: Batch, request: LeaseRequest, now: float) -> LeaseResult:
         db, recorder = self.db, self._recorder
         with self.writing() as counts:
-            recorder.record(batch, counts, now)
+            if self._settings.watch and now >= self._next_look:
+                self._queue_what_is_due(counts, request.delivered, now)
+            pages = recorder.record(batch, counts, now)
             leasing.retire(db, batch.retired)
-            shards = self._usable_shards(order, now)
-            drained = self._is_drained(order, counts, now)
-            arrivals = leasing.activate(db, recorder.directory, order.room, shards, self._settings.delay, now)
-            tokens_from = self._reserve(order.tokens, counts, now)
+            shards = self._usable_shards(request, now)
+            drained = self._is_drained(request, counts, now)
+            hosts = leasing.activate(
+                db, recorder.directory, request.new_hosts, shards, self._settings.delay, now
+            )
+            tokens_from = self._reserve(request.tokens, counts, now)
+            if batch.hosts or batch.seeds or db.shared:
+                clock.note_time(counts, now)
         # Outside the transaction: nobody else takes from the queues of our hosts.
-        wants = [
-            *order.wants,
-            *(HostDemand(arrival.state.id, order.first_window, ()) for arrival in arrivals),
-        ]
-        queues = leasing.lease(db, wants, conditional=not self._facts.checks_links)
+        demands = [*request.demands, *(HostDemand(host.id, request.first_window) for host in hosts)]
         landings, recorder.landings = recorder.landings, []
-        surplus = frozenset(self.membership.surplus if self.membership else ())
-        next_due = leasing.next_due(db, shards)
-        mirrors = self._new_mirrors(counts)
         return LeaseResult(
-            counts, arrivals, queues, mirrors, landings, surplus, next_due, tokens_from, drained
+            counts=dict(counts),
+            hosts=hosts,
+            queues=leasing.lease(db, demands, conditional=not self._facts.checks_links),
+            pages=pages,
+            mirrors=self._new_mirrors(counts),
+            landings=landings,
+            surplus_shards=frozenset(self.membership.surplus if self.membership else ()),
+            next_due=leasing.next_due(db, shards),
+            tokens_from=tokens_from,
+            drained=drained,
         )
 
     def leave(self) -> None:
         if self.membership:
             self.membership.leave()
 
-    def _usable_shards(self, order: LeaseRequest, now: float) -> set[int] | None:
+    def _queue_what_is_due(self, counts: Counts, delivered: int, now: float) -> None:
+        """`--watch`. Visits are dated by the wall clock, so the schedule is read by that."""
+        started, wall = monotonic(), min(now, time())
+        next_due = self.requeue.due(counts, wall, sitemaps=False)
+        if now >= self._next_prune:
+            upkeep.prune(self.db, self._settings.keep_changes, delivered)
+            self._next_prune = now + _PRUNE_EVERY
+        # A page that is being visited now may be due again before any of the others.
+        wait = min((next_due or inf) - wall, self._settings.min_revisit)
+        self._next_look = now + max(wait, (monotonic() - started) / _WATCHING_SHARE)
+
+    def _usable_shards(self, request: LeaseRequest, now: float) -> set[int] | None:
         member = self.membership
         if member is None:
             return None
-        member.release(member.surplus - order.busy_shards)
+        member.release(member.surplus - request.busy_shards)
         if now - self._rebalanced_at >= _REBALANCE_EVERY:
             self._rebalanced_at = now
             member.rebalance(now)
         return member.shards - member.surplus
 
-    def _is_drained(self, order: LeaseRequest, counts: Counts, now: float) -> bool:
-        if order.busy_shards or not leasing.is_drained(self.db):
+    def _is_drained(self, request: LeaseRequest, counts: Counts, now: float) -> bool:
+        if request.busy_shards or not leasing.is_drained(self.db):
             return False
         if self._settings.depth is not None and counts["deepened_at"] != counts["last_url"]:
             self.requeue.deepen(counts, now)

@@ -1,39 +1,23 @@
-"""Handing hosts and the heads of their queues to a scheduler. A lease on a URL is held in memory alone."""
+"""Handing hosts and the heads of their queues to an engine. A lease on a URL is held in memory alone."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from math import inf
-from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from skitter._frontier.directory import Directory
+from skitter._model.exchange import HostDemand, LeasedHost
 from skitter._model.http import validators
-from skitter._model.records import HostState, Task
-from skitter._policy.scope import DomainScope
+from skitter._model.records import Task
 from skitter._store.database import Database
 
 _TASK = """u.host, u.id, u.url, u.depth, u.parent, u.purpose, u.outcome, u.reason, u.priority, u.rank, u.due,
     u.attempts, u.hops, u.streak, u.seed, u.extra, u.page"""
-_HOST = """id, name, domain, shard, ready_at, delay, latency, requests, throttled, addresses, pages, changes,
-    watched, mirror_of"""
+_HOST = "id, name, domain, shard, ready_at, latency, requests, throttled, addresses, pages, mirror_of"
 _decode_tasks = msgspec.json.Decoder(list[Task]).decode
-
-
-class HostDemand(NamedTuple):
-    host: int
-    amount: int
-    held: Sequence[int]
-
-
-class LeasedHost(NamedTuple):
-    """A host that joins the scheduler."""
-
-    state: HostState
-    domain_scope: DomainScope
-    robots: bytes | None
-    session: bytes | None
 
 
 def _within(shards: Collection[int] | None) -> str:
@@ -52,19 +36,24 @@ def activate(
         delay = CASE WHEN delay > v.least THEN delay ELSE v.least END FROM v WHERE hosts.id = v.id"""
     db.execute_each("id INTEGER, least REAL", sql, [(row[0], delay) for row in rows])
     directory.load_domain_scopes({row[2] for row in rows})
-    return [LeasedHost(HostState(*row[:-2]), directory.domain_scopes[row[2]], *row[-2:]) for row in rows]
+    scopes = [directory.domain_scopes[row[2]] for row in rows]
+    return [
+        replace(LeasedHost(*row), named=scope.names(row[1]), trusted=scope.trusted_origins(row[1]))
+        for row, scope in zip(rows, scopes, strict=True)
+    ]
 
 
-def lease(db: Database, wants: Sequence[HostDemand], conditional: bool) -> dict[int, list[Task]]:
+def lease(db: Database, demands: Sequence[HostDemand], conditional: bool) -> dict[int, list[Task]]:
     """The next tasks of each host, in order."""
-    queues: dict[int, list[Task]] = {want.host: [] for want in wants}
-    tasks = _decode_tasks(db.heads_of_queues(_TASK, wants)) if wants else []
+    queues: dict[int, list[Task]] = {demand.host: [] for demand in demands}
+    wanted = [(demand.host, demand.amount, demand.held) for demand in demands]
+    tasks = _decode_tasks(db.heads_of_queues(_TASK, wanted)) if wanted else []
+    if conditional and (pages := [(task.page,) for task in tasks if task.page]):
+        sql = "SELECT p.seq, p.head FROM v CROSS JOIN pages p WHERE p.seq = v.seq AND p.rendered = 0"
+        heads = dict(db.query_each("seq INTEGER", sql, pages))
+        tasks = [replace(t, validators=validators(heads[t.page])) if t.page in heads else t for t in tasks]
     for task in tasks:
         queues[task.host_id].append(task)
-    if conditional and (revisits := {task.page: task for task in tasks if task.page}):
-        sql = "SELECT p.seq, p.head FROM v CROSS JOIN pages p WHERE p.seq = v.seq AND p.rendered = 0"
-        for seq, head in db.query_each("seq INTEGER", sql, [(seq,) for seq in revisits]):
-            revisits[seq].validators = validators(head)
     return queues
 
 

@@ -10,6 +10,7 @@ import socket
 from math import ceil
 
 from skitter._frontier import leasing
+from skitter._frontier.clock import SET_BACK
 from skitter._model.urls import SHARDS
 from skitter._store.database import Database, StateUnavailableError
 
@@ -24,6 +25,7 @@ class Membership:
         self.surplus: set[int] = set()
         self._db = db
         self._lease = lease
+        self._clock_ahead = 0.0
         name = f"{socket.gethostname()}:{os.getpid()}"
         db.execute(f"INSERT INTO workers VALUES (?, ?, {_NOW}, {_NOW} + ?)", self.id, name, lease)
 
@@ -34,13 +36,20 @@ class Membership:
             raise StateUnavailableError("this worker's lease ran out")
 
     def check(self) -> None:
-        """The fence. Shards change hands only inside a transaction, so none can while the caller's lasts."""
+        """Shards change hands only inside a transaction, so none can while the caller's lasts."""
         if not self._db.query(f"SELECT 1 FROM workers WHERE id = ? AND expires_at > {_NOW}", self.id):
             raise StateUnavailableError("this worker's lease ran out")
 
     def rebalance(self, now: float) -> None:
-        """Bury the dead, then move toward an equal share."""
+        """Drop the workers whose lease has run out, then move toward an equal share."""
         db = self._db
+        ahead = now - db.now()
+        if ahead > self._clock_ahead + SET_BACK:
+            # The database's clock was set back, which has lengthened every lease. Live workers renew theirs.
+            for table, column in (("workers", "expires_at"), ("cursors", "claimed_until")):
+                sql = f"UPDATE {table} SET {column} = {_NOW} + ? WHERE {column} > {_NOW} + ?"
+                db.execute(sql, self._lease, self._lease)
+        self._clock_ahead = ahead
         db.execute(f"DELETE FROM workers WHERE expires_at <= {_NOW}")
         db.execute("DELETE FROM shards WHERE worker NOT IN (SELECT id FROM workers)")
         share = ceil(SHARDS / max(1, db.query("SELECT count(*) FROM workers")[0][0]))
@@ -61,6 +70,10 @@ class Membership:
 
     def leave(self) -> None:
         self._db.execute("DELETE FROM workers WHERE id = ?", self.id)
+
+
+def is_alone(db: Database) -> bool:
+    return not db.query("SELECT 1 FROM workers WHERE expires_at > ?", db.now())
 
 
 def dismiss(db: Database, worker: str) -> None:

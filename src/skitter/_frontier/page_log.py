@@ -88,7 +88,13 @@ class PageLog:
 
     def _append(self, visit: Visit, d: Document) -> int:
         task, seq = visit.task, self._counts.next_id("last_page")
-        when = visit.status, visit.at, visit.elapsed, task.depth, int(visit.rendered)
+        when = (
+            visit.status,
+            visit.at,
+            visit.elapsed,
+            task.depth,
+            int(bool(visit.parsed and visit.parsed.rendered)),
+        )
         what = d.content_type, d.charset, d.title, d.head, d.content, d.body, d.digest, None
         self._pages.append([seq, task.id, task.host_id, task.url, *when, *what])
         self._counts["pages"] += 1

@@ -101,6 +101,8 @@ class Requeue:
     def due(self, counts: Counts, now: float, sitemaps: bool) -> float | None:
         """Queue what the schedule says is due. Returns when the next URL will be."""
         low, high = self._settings.min_revisit, self._settings.max_revisit
+        # Such a visit was made before the clock was set back.
+        self._db.execute("UPDATE urls SET visited_at = ? WHERE visited_at > ?", now, now + 1)
         interval = f"coalesce(revisit, {UNSCHEDULED_REVISIT})"
         bounded = f"CASE WHEN {interval} < {low} THEN {low} WHEN {interval} > {high} THEN {high} ELSE {interval} END"
         always = " OR purpose = 'sitemap'" if sitemaps else ""

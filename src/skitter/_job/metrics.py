@@ -1,4 +1,4 @@
-"""A running crawl's meter in Prometheus's format. No label takes a host or a URL of the crawl."""
+"""A running crawl's stats in Prometheus's format. No label takes a host or a URL of the crawl."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from skitter._model.version import VERSION
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-# Each metric's name, the meter's field and its help.
+# Each metric's name, its field in `Stats` and its help.
 _COUNTERS = (
     ("retries", "retries", "Requests put back for another try."),
     ("received_bytes", "received", "Bytes received."),
@@ -39,7 +39,7 @@ _HISTOGRAMS = (
 
 
 class Metrics:
-    """The meter is read when Prometheus asks, so the crawl pays nothing for each page."""
+    """The stats are read when Prometheus asks, so the crawl pays nothing for each page."""
 
     def __init__(self, stats: Stats, exporters: Sequence[Exporter]) -> None:
         self._stats = stats
@@ -57,8 +57,8 @@ class Metrics:
         core, stats = self._core, self._stats
         yield core.InfoMetricFamily("skitter_build", "The version.", {"version": VERSION})
         requests = core.CounterMetricFamily("skitter_requests", "Finished requests.", labels=["outcome"])
-        for verdict, number in stats.requests.items():
-            requests.add_metric([verdict.value], number)
+        for kind, number in stats.requests.items():
+            requests.add_metric([kind.value], number)
         yield requests
         for name, field, meaning in _COUNTERS:
             yield core.CounterMetricFamily(f"skitter_{name}", meaning, getattr(stats, field))

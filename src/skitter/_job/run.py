@@ -16,7 +16,6 @@ from skitter._engine.parser_pool import plan_for
 from skitter._engine.stats import Stats
 from skitter._extract.page import stored_content
 from skitter._frontier.frontier import Frontier
-from skitter._frontier.watch import Watch
 from skitter._io.inputs.credentials import gather_secrets
 from skitter._job import opening
 from skitter._job.costs import record_costs
@@ -102,8 +101,6 @@ class Run:
         self.stats.pages = self._counts_before["pages"]
         self.log = Log(self.targets.kind, facts.reported if mode is Mode.REFRESH else 0)
         self._start_exporters()
-        if settings.watch:
-            self._context.watch = Watch(settings, self._delivered)
         self._resources.callback(feed.close)
 
     def _place(self, feed: SeedFeed, own: Settings) -> str:
@@ -162,9 +159,6 @@ class Run:
     def _leave(self) -> None:
         with suppress(StateError), closing(self._supervisor.frontier.db):
             self._supervisor.frontier.leave()
-
-    def _delivered(self) -> int:
-        return min((follower.position for follower in self.followers), default=1 << 62)
 
     def _work(self) -> None:
         try:

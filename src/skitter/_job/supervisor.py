@@ -11,15 +11,17 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import AsyncExitStack, closing, suppress
 from typing import Any
 
+from skitter._engine.assembly import assemble
 from skitter._engine.context import CrawlContext
 from skitter._engine.engine import Engine
-from skitter._engine.gate import raise_in_loop
+from skitter._engine.wakeup import Wakeup
 from skitter._frontier.frontier import Frontier
 from skitter._frontier.membership import Membership
 from skitter._model.errors import StateError
+from skitter._net.fetcher import Fetcher
 from skitter._store.database import Database, StateUnavailableError
 
 log = logging.getLogger("skitter")
@@ -52,7 +54,7 @@ class Supervisor:
             asyncio.get_running_loop().call_later(max_time, self._out_of_time)
         while True:
             try:
-                return await self._shift()
+                return await self._run_engine()
             except StateUnavailableError as error:
                 log.warning("%s; joining again", error)
                 if not await self._join_again():
@@ -61,42 +63,38 @@ class Supervisor:
     def _out_of_time(self) -> None:
         self._context.stop = self._context.stop or ("max_time", 1.0)
 
-    async def _shift(self) -> str | None:
+    async def _run_engine(self) -> str | None:
         loop, frontier = asyncio.get_running_loop(), self.frontier
-        failure: asyncio.Future[None] = loop.create_future()
+        failure: asyncio.Future[Any] = loop.create_future()
 
         def fail(_: Any, context: dict[str, Any]) -> None:
             if not failure.done() and "exception" in context:
                 failure.set_exception(context["exception"])
 
-        # An error in any callback ends the shift; asyncio would log it and leave the crawl hanging.
+        # An error in any callback ends the engine; asyncio would log it and leave the crawl hanging.
         loop.set_exception_handler(fail)
-        with (
-            ThreadPoolExecutor(1, "skitter-store") as store,
-            ThreadPoolExecutor(1, "skitter-lease") as leases,
-        ):
-            engine = Engine(self._context, frontier, store, frontier.db.now())
-            tasks: list[asyncio.Task[Any]] = [asyncio.create_task(engine.run())]
+        async with AsyncExitStack() as resources:
+            leases, wakeup = resources.enter_context(ThreadPoolExecutor(1, "skitter-lease")), Wakeup()
+            pipeline = assemble(self._context, frontier, wakeup, resources)
             if frontier.membership:
-                engine.fetcher.multi.fence = 0.0
-                tasks.append(asyncio.create_task(self._keep_lease(engine, frontier.membership, leases)))
-                tasks[1].add_done_callback(raise_in_loop)
+                pipeline.fetcher.allow_until(0.0)
+                wakeup.after(self._keep_lease(pipeline.fetcher, frontier.membership, leases))
+            running = asyncio.create_task(Engine(self._context, pipeline, wakeup).run())
             try:
-                await asyncio.wait([tasks[0], failure], return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait([running, failure], return_when=asyncio.FIRST_COMPLETED)
                 if failure.done():
                     failure.result()
-                stopped_by: str | None = tasks[0].result()
-                return stopped_by
+                return running.result()
             finally:
                 failure.cancel()
-                for task in tasks:
-                    task.cancel()
-                await engine.close()
+                running.cancel()
+                await asyncio.gather(running, return_exceptions=True)
                 # What arrived since the engine's last tick.
-                self._context.stats.received += engine.fetcher.received
-                await asyncio.gather(*tasks, return_exceptions=True)
+                self._context.stats.received += pipeline.fetcher.take_received()
 
-    async def _keep_lease(self, engine: Engine, membership: Membership, thread: ThreadPoolExecutor) -> None:
+    async def _keep_lease(
+        self, fetcher: Fetcher[Any], membership: Membership, thread: ThreadPoolExecutor
+    ) -> None:
         loop, lease = asyncio.get_running_loop(), self._context.settings.lease
         db = await loop.run_in_executor(thread, self._connect)
         try:
@@ -107,7 +105,7 @@ class Supervisor:
                     await asyncio.wait_for(renewal, lease)
                 except TimeoutError:
                     raise StateUnavailableError("the database did not renew this worker's lease") from None
-                engine.fetcher.multi.fence = asked_at + lease * _USABLE_LEASE
+                fetcher.allow_until(asked_at + lease * _USABLE_LEASE)
                 await asyncio.sleep(min(lease / 5, 2.0))
         finally:
             thread.submit(db.close)

@@ -20,7 +20,7 @@ class HttpRequest(Struct, gc=False):
     """One request, as the fetcher needs it."""
 
     url: str
-    # The checked addresses, the one to try first in front. Empty when a proxy resolves the name.
+    # The checked addresses. Empty when a proxy resolves the name.
     addresses: list[str]
     trusted: bool = False
     method: str = "GET"

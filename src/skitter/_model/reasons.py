@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Outcome(StrEnum):
@@ -66,6 +67,35 @@ class Reason(StrEnum):
     RATE_LIMITED = "rate_limited", "the host asked for a pause", "run the same command later"
     ROBOTS_UNAVAILABLE = "robots_unavailable", "robots.txt cannot be read", "run the same command later"
     PROXY = "proxy", "no proxy works", "check the proxy's address and password"
+
+
+# A URL that ends with one of these is skipped: by our own choice, or through no fault of its own. Others fail.
+# The reasons that the frontier gives a link never reach the engine, and are always skips.
+SKIP_REASONS = frozenset(
+    {
+        Reason.MEDIA,
+        Reason.UNSUPPORTED,
+        Reason.PRIVATE_ADDRESS,
+        Reason.ROBOTS,
+        Reason.ROBOTS_UNAVAILABLE,
+        Reason.RATE_LIMITED,
+        Reason.PROXY,
+        Reason.MIRROR,
+        Reason.BUDGET,
+        Reason.HOST_BUDGET,
+    }
+)
+
+
+class Refusal(NamedTuple):
+    """Why a request is not sent, or why a host is paused."""
+
+    reason: Reason
+    detail: str | None = None
+
+    @property
+    def message(self) -> str:
+        return self.detail or self.reason.meaning
 
 
 class PageError(Exception):

@@ -30,7 +30,7 @@ class Extra(Struct, array_like=True, gc=False):
     variant: bytes = b""
 
 
-class Task(Struct, array_like=True, gc=False):
+class Task(Struct, array_like=True, gc=False, frozen=True):
     """A leased URL. The fields up to `page` are its row in the store."""
 
     host_id: int
@@ -52,8 +52,6 @@ class Task(Struct, array_like=True, gc=False):
     page: int | None = None
     validators: tuple[str, ...] = ()
     head_refused: bool = False
-    # Set on an errand: a request that is not in the frontier, such as for robots.txt.
-    errand: Any = None
 
 
 class Job(Struct, array_like=True, gc=False):
@@ -131,9 +129,12 @@ class Parsed(Struct, array_like=True, gc=False):
     modified: list[tuple[str, float]] = []
     # On a revisit, for comparing with a page that was stored with neither content nor body.
     body_digest: bytes | None = None
+    rendered: bool = False
+    # Where the page's script sent the browser, if it did nothing else.
+    location: str | None = None
 
 
-class Visit(Struct, gc=False):
+class Visit(Struct, array_like=True, gc=False, frozen=True):
     """The result of one try at a task. With outcome `queued`, it will be tried again."""
 
     task: Task
@@ -145,48 +146,13 @@ class Visit(Struct, gc=False):
     detail: str | None = None
     location: str | None = None
     set_cookie: bool = False
-    rendered: bool = False
     parsed: Parsed | None = None
 
 
-class HostState(Struct, gc=False):
-    """A host's row. The engine keeps its pace up to date, and the commit its counts of pages and changes."""
-
-    id: int
-    name: str
-    domain: str
-    shard: int
-    ready_at: float
-    delay: float
-    latency: float
-    requests: int
-    throttled: int
-    addresses: str | None
-    pages: int
-    changes: int
-    watched: float
-    mirror_of: str | None
-    postponed: str | None = None
-    detail: str | None = None
-
-
-class Seed(Struct, gc=False):
+class Seed(Struct, gc=False, frozen=True):
     url: str
     # False where a seed's redirect landed.
     named: bool = True
-
-
-class Batch(Struct):
-    """Everything that one transaction records."""
-
-    visits: list[Visit] = []
-    seeds: list[Seed] = []
-    hosts: dict[int, HostState] = {}
-    robots: dict[int, bytes] = {}
-    sitemaps: list[tuple[str, Purpose]] = []
-    sessions: dict[str, bytes] = {}
-    # Hosts that leave the scheduler, each with the time before which it should not come back.
-    retired: dict[int, float] = {}
 
 
 class PageRow(NamedTuple):

@@ -15,7 +15,7 @@ from skitter._model.secrets import Secrets
 from skitter._model.urls import origin_of
 from skitter._model.version import VERSION
 from skitter._net.cookies import CookieJar
-from skitter._net.proxies import Proxy, ProxyPool
+from skitter._net.routes import ProxyPool, Route, Router
 from skitter._settings.settings import Settings
 
 _SYSTEM_BUNDLES = (
@@ -32,6 +32,7 @@ class Client:
         self.settings = settings
         self.secrets = secrets
         self.proxies = ProxyPool(secrets.proxies, secrets.no_proxy)
+        self.router = Router(self.proxies)
         self.jar = CookieJar(secrets.cookie_lines)
         contact = f" (+{settings.contact})" if settings.contact else ""
         self.agents = [agent + contact for agent in settings.user_agent or [f"skitter/{VERSION}"]]
@@ -53,8 +54,8 @@ class Client:
             (pycurl.HTTP_CONTENT_DECODING, 0),
             (pycurl.PATH_AS_IS, 1),
             (pycurl.BUFFERSIZE, min(256 * 1024, max(1024, (settings.max_bandwidth or 2**30) // 100))),
-            (pycurl.TIMEOUT_MS, _milliseconds(settings.timeout)),
-            (pycurl.CONNECTTIMEOUT_MS, _milliseconds(settings.connect_timeout)),
+            (pycurl.TIMEOUT_MS, milliseconds(settings.timeout)),
+            (pycurl.CONNECTTIMEOUT_MS, milliseconds(settings.connect_timeout)),
             # libcurl walks its cache of names after every request, and we hand it addresses.
             (pycurl.DNS_CACHE_TIMEOUT, 60 if self.proxies else 0),
             # Left unset, libcurl would read the proxy variables by itself.
@@ -81,38 +82,37 @@ class Client:
         """Whether two plain requests to one address need the same options, apart from the URL."""
         return len(self.agents) == 1 and not self.proxies and not self.secrets.logins_by_origin
 
-    def aim(self, handle: Any, call: HttpRequest, proxy: Proxy | None) -> None:
+    def aim(self, handle: Any, request: HttpRequest, route: Route) -> None:
         """Set all that can differ between requests, apart from the URL: a reused handle keeps everything."""
-        setopt = handle.setopt
+        setopt, (address, proxy, _) = handle.setopt, route
         setopt(pycurl.USERAGENT, self._next_agent().encode())
         setopt(pycurl.PROXY, proxy.url if proxy else "")
-        if call.addresses and not (proxy and proxy.resolves_names):
-            address = call.addresses[0]
+        if address and not (proxy and proxy.resolves_names):
             setopt(pycurl.CONNECT_TO, [f"::[{address}]:" if ":" in address else f"::{address}:"])
         else:
             setopt(pycurl.CONNECT_TO, None)
-        own = self.settings.header if call.trusted else ()
-        setopt(pycurl.HTTPHEADER, _merged([*self._headers, *own, *call.headers]))
-        login = self.secrets.logins_by_origin.get(origin_of(call.url)) or (
-            call.trusted and self.settings.user
+        own = self.settings.header if request.trusted else ()
+        setopt(pycurl.HTTPHEADER, _merged([*self._headers, *own, *request.headers]))
+        login = self.secrets.logins_by_origin.get(origin_of(request.url)) or (
+            request.trusted and self.settings.user
         )
         setopt(pycurl.USERPWD, login.encode() if login else None)
-        cookies = call.trusted and self.secrets.cookie_header
+        cookies = request.trusted and self.secrets.cookie_header
         setopt(pycurl.COOKIE, cookies.encode() if cookies else None)
-        if call.method == "POST":
+        if request.method == "POST":
             setopt(pycurl.NOBODY, 0)
-            setopt(pycurl.POSTFIELDS, call.body or b"")
+            setopt(pycurl.POSTFIELDS, request.body or b"")
         else:
             setopt(pycurl.HTTPGET, 1)
-            setopt(pycurl.NOBODY, call.method == "HEAD")
+            setopt(pycurl.NOBODY, request.method == "HEAD")
         # On a reused connection that drops, libcurl would send a POST a second time.
-        setopt(pycurl.FRESH_CONNECT, call.method == "POST")
+        setopt(pycurl.FRESH_CONNECT, request.method == "POST")
 
     def close(self) -> None:
         self.jar.close()
 
 
-def _milliseconds(seconds: float) -> int:
+def milliseconds(seconds: float) -> int:
     return max(1, min(round(seconds * 1000), _LONGEST_MILLISECONDS))
 
 

@@ -9,6 +9,8 @@ import pycurl
 
 from skitter._model.http import Response, header
 from skitter._model.reasons import Reason
+from skitter._model.text import redact
+from skitter._net.routes import Proxy
 
 # CURLE_PROXY: a SOCKS handshake failed.
 _SOCKS = 97
@@ -42,6 +44,10 @@ def reason_for(handle: Any, code: int, message: str, proxied: bool) -> Reason:
         # A handshake that was cut off says nothing about the next one.
         return Reason.CONNECT
     return Reason.CONNECT if reason is Reason.TIMEOUT and unsent else reason
+
+
+def detail_of(fault: Reason, message: str, proxy: Proxy | None) -> str:
+    return f"proxy {proxy.label}: {redact(message)}" if proxy and fault is Reason.PROXY else redact(message)
 
 
 def refuses_login(response: Response) -> bool:

@@ -2,229 +2,210 @@
 
 from __future__ import annotations
 
-import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from math import inf
 from time import monotonic
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import pycurl
 
-from skitter._model.http import HttpRequest, Response, header
-from skitter._model.media_types import is_media
+from skitter._model.http import HttpRequest, Response
 from skitter._model.reasons import Reason
-from skitter._model.text import redact
-from skitter._net.client import Client
-from skitter._net.faults import is_out_of_descriptors, reason_for, refuses_login
+from skitter._net.client import Client, milliseconds
+from skitter._net.faults import detail_of, is_out_of_descriptors, reason_for, refuses_login
 from skitter._net.multi import Multi
-from skitter._net.proxies import Proxy
+from skitter._net.transfer import SMALL_BODY, ByteBudget, Transfer
 from skitter._policy.pacing import TokenBucket
 
 log = logging.getLogger("skitter")
 
-# Nobody reads the body of an error or a redirect; up to this size it is cheaper than a new connection.
-_ERROR_BODY = 256 * 1024
+Ticket = TypeVar("Ticket")
+
+# Once descriptors have run out: the wait before another try, and before the connections may double.
 _DESCRIPTOR_WAIT = 0.25
+_REGROW_AFTER = 0.5
 
 
-class Transfer:
-    """A libcurl handle and the request that it is busy with."""
+class Fetcher(Generic[Ticket]):
+    """Call `finished` after each `send`, whenever `wake` is called, and a few times a second."""
 
-    __slots__ = (
-        "aimed",
-        "call",
-        "chunks",
-        "handle",
-        "limit",
-        "lines",
-        "proxy",
-        "size",
-        "stop",
-        "ticket",
-        "tried",
-    )
-
-    call: HttpRequest
-    ticket: Any
-    limit: int
-
-    def __init__(self, handle: Any) -> None:
-        self.handle = handle
-        self.lines: list[bytes] = []
-        self.chunks: list[bytes] = []
-        self.size = 0
-        self.stop: Reason | None = None
-        self.proxy: Proxy | None = None
-        self.tried: tuple[Any, ...] = ()
-        self.aimed: tuple[str, bool] | None = None
-        handle.setopt(pycurl.HEADERFUNCTION, self.lines.append)
-        handle.setopt(pycurl.WRITEFUNCTION, self.write)
-
-    def write(self, chunk: bytes) -> int | None:
-        """Returning 0 makes libcurl drop the transfer."""
-        if not self.size and not chunk.startswith((b"<!", b"<h")):
-            self.stop = self._refusal(chunk)
-        self.chunks.append(chunk)
-        self.size += len(chunk)
-        if self.size > self.limit:
-            self.stop = self.stop or Reason.TOO_LARGE
-        return 0 if self.stop else None
-
-    def _refusal(self, start: bytes) -> Reason | None:
-        head = self.head()
-        if not head.partition(b" ")[2].startswith(b"2"):
-            self.limit = min(self.limit, _ERROR_BODY)
-            return None
-        if not self.call.wants_media:
-            readable = b"" if header(head, "content-encoding") else start
-            if is_media(header(head, "content-type"), readable):
-                return Reason.MEDIA
-        length = header(head, "content-length")
-        too_large = length.isdecimal() and int(length[:20]) > self.limit and self.call.enough is None
-        return Reason.TOO_LARGE if too_large else None
-
-    def head(self) -> bytes:
-        """The last header block. libcurl also hands over 1xx blocks and trailers."""
-        head = b"".join(self.lines)
-        if head.find(b"\r\n\r\n") == len(head) - 4:
-            return head
-        lines = self.lines
-        start = max((i for i, line in enumerate(lines) if line.startswith(b"HTTP/")), default=0)
-        end = next((i for i in range(start, len(lines)) if not lines[i].strip()), len(lines))
-        return b"".join(lines[start : end + 1])
-
-
-class Fetcher:
-    def __init__(
-        self, client: Client, pool: int, done: Callable[[Any, Response], None], turned: Callable[[], None]
-    ) -> None:
-        """`done` gets each ticket with its response; `turned` follows each round of them."""
-        self.received = 0
-        self.multi = Multi(pool, self._finish, turned)
+    def __init__(self, client: Client, pool: int, wake: Callable[[], None]) -> None:
+        self._received = 0
+        self._multi = Multi(pool, wake)
         self._client = client
-        self._proxies = client.proxies
-        self._max_size = client.settings.max_size
-        self._done = done
+        self._settings = client.settings
+        self._wake = wake
+        self._is_closed = False
         self._idle: list[Transfer] = []
         self._busy: dict[Any, Transfer] = {}
-        self._closed = self._warned = False
+        self._budget = ByteBudget()
+        # Transfers that the budget has paused at some time. libcurl would count that against their timeout.
+        self._timed_by_us: set[Transfer] = set()
+        self._full_pool = self._pool = pool
+        self._without_descriptor: list[Transfer] = []
+        self._ran_out_at = -inf
         rate = client.settings.max_bandwidth
         self._bandwidth = TokenBucket(rate, max(1, rate / 10)) if rate else None
 
-    def start(self, call: HttpRequest, ticket: Any) -> None:
-        """Queue a request; `multi.send()` starts all that were queued."""
-        transfer = self._idle.pop() if self._idle else self._new_transfer()
-        transfer.call = call
-        transfer.ticket = ticket
-        transfer.tried = ()
-        if self._proxies:
-            transfer.proxy = self._proxies.choose(call.url, monotonic())
-        self._launch(transfer)
+    @property
+    def is_resting(self) -> bool:
+        """Whether --max-bandwidth holds it back just now."""
+        return self._multi.rests_until > monotonic()
+
+    def take_received(self) -> int:
+        """The bytes of the bodies that have ended since the last call."""
+        received, self._received = self._received, 0
+        return received
+
+    def allow_until(self, moment: float) -> None:
+        """Nothing is sent after this moment, by the monotonic clock."""
+        self._multi.sends_until = moment
+
+    def send(self, requests: Iterable[tuple[Ticket, HttpRequest]]) -> None:
+        idle, router, now = self._idle, self._client.router, monotonic()
+        for ticket, request in requests:
+            transfer = idle.pop() if idle else self._new_transfer()
+            transfer.ticket, transfer.request, transfer.route = ticket, request, router.first(request)
+            self._launch(transfer, now)
+
+    def finished(self, has_room: bool = True) -> list[tuple[Ticket, Response]]:
+        """Unless the next stage `has_room`, large bodies wait."""
+        self._budget.is_held = not has_room
+        if self._pool < self._full_pool or self._without_descriptor:
+            self._recover_descriptors(monotonic())
+        ended = self._multi.ended()
+        if self._budget.paused or self._timed_by_us:
+            ended += self._tend_paused({handle for handle, _, _ in ended}, monotonic())
+        responses = []
+        for handle, code, message in ended:
+            transfer = self._busy.pop(handle)
+            response = self._response(transfer, code, message)
+            if not (response.fault and self._try_again(transfer, response)):
+                self._idle.append(transfer)
+                responses.append((transfer.ticket, response))
+        return responses
 
     def close(self) -> None:
-        self._closed = True
+        if self._is_closed:
+            return
+        self._is_closed = True
         for handle in self._busy:
-            self.multi.remove(handle)
-        self.multi.close()
-        for transfer in (*self._idle, *self._busy.values()):
+            self._multi.remove(handle)
+        self._multi.close()
+        for transfer in (*self._idle, *self._busy.values(), *self._without_descriptor):
             transfer.handle.close()
 
     def _new_transfer(self) -> Transfer:
-        transfer = Transfer(self._client.new_handle())
+        transfer = Transfer(self._client.new_handle(), self._budget)
         if bandwidth := self._bandwidth:
 
             def write_slowly(chunk: bytes) -> int | None:
-                now = monotonic()
-                bandwidth.spend(now, len(chunk))
-                self.multi.rests_until = bandwidth.ready_at(now)
-                return transfer.write(chunk)
+                result, now = transfer.write(chunk), monotonic()
+                if result != pycurl.WRITEFUNC_PAUSE:
+                    bandwidth.spend(now, len(chunk))
+                    self._multi.rests_until = bandwidth.ready_at(now)
+                return result
 
             transfer.handle.setopt(pycurl.WRITEFUNCTION, write_slowly)
         return transfer
 
-    def _launch(self, transfer: Transfer) -> None:
-        call, handle = transfer.call, transfer.handle
-        plain = call.method == "GET" and not call.headers and self._client.is_uniform
-        aim = (call.addresses[0], call.trusted) if plain else None
+    def _launch(self, transfer: Transfer, now: float) -> None:
+        request, handle = transfer.request, transfer.handle
+        is_plain = request.method == "GET" and not request.headers and self._client.is_uniform
+        aim = (transfer.route.address, request.trusted) if is_plain else None
         if aim is None or aim != transfer.aimed:
-            self._client.aim(handle, call, transfer.proxy)
+            self._client.aim(handle, request, transfer.route)
             transfer.aimed = aim
-        handle.setopt(pycurl.URL, call.url)
-        transfer.limit = self._max_size if call.enough is None else call.enough
-        transfer.size = 0
-        transfer.stop = None
+        handle.setopt(pycurl.URL, request.url)
+        transfer.limit = self._settings.max_size if request.enough is None else request.enough
+        transfer.size, transfer.stop, transfer.started = 0, None, now
         self._busy[handle] = transfer
-        self.multi.add(handle)
+        self._multi.add(handle)
 
-    def _finish(self, handle: Any, code: int, message: str) -> None:
-        self.multi.remove(handle)
-        transfer = self._busy.pop(handle)
+    def _response(self, transfer: Transfer, code: int, message: str) -> Response:
+        handle = transfer.handle
+        self._multi.remove(handle)
         elapsed = handle.getinfo(pycurl.TOTAL_TIME)
         latency = elapsed - handle.getinfo(pycurl.PRETRANSFER_TIME)
         status = handle.getinfo(pycurl.RESPONSE_CODE)
         response = Response(status, transfer.head(), b"".join(transfer.chunks), elapsed, latency)
         transfer.lines.clear()
         transfer.chunks.clear()
-        self.received += transfer.size
-        if code or transfer.proxy:
-            self._diagnose(transfer, response, code, message)
-            if response.fault and self._try_another_way(transfer, response):
-                return
-        self._idle.append(transfer)
-        self._done(transfer.ticket, response)
+        self._received += transfer.size
+        if transfer.size > SMALL_BODY or code or transfer in self._timed_by_us:
+            self._budget.release(transfer)
+            if transfer in self._timed_by_us:
+                self._timed_by_us.remove(transfer)
+                handle.setopt(pycurl.TIMEOUT_MS, milliseconds(self._settings.timeout))
+                # Our own pause says nothing of the host's speed.
+                response.latency, transfer.paused_for = max(0.0, latency - transfer.paused_for), 0.0
+        if code or transfer.route.proxy:
+            _diagnose(transfer, response, code, message)
+        return response
 
-    def _diagnose(self, transfer: Transfer, response: Response, code: int, message: str) -> None:
-        proxy = transfer.proxy
-        if proxy and refuses_login(response):
-            response.fault, message = (
-                Reason.PROXY,
-                f"{response.status}: it wants another user name or password",
-            )
-        elif transfer.stop:
-            expected = transfer.call.enough is not None or response.status >= 300
-            response.fault = None if expected else transfer.stop
-        elif code and not (response.status >= 300 and response.head.endswith((b"\n\r\n", b"\n\n"))):
-            # A redirect or an error has said all in its headers, whatever befalls its body.
-            response.fault = reason_for(transfer.handle, code, message, proxy is not None)
-        if response.fault and not transfer.stop:
-            response.detail = redact(message)
-        if proxy and response.fault is Reason.PROXY:
-            response.detail = f"proxy {proxy.label}: {redact(message)}"
-        elif proxy:
-            proxy.failures = 0
-
-    def _try_another_way(self, transfer: Transfer, response: Response) -> bool:
-        """Start again at once where the host saw nothing of the request."""
-        call = transfer.call
+    def _try_again(self, transfer: Transfer, response: Response) -> bool:
+        """Start over where the host saw nothing of the request."""
+        assert response.fault is not None
         if response.fault in (Reason.CONNECT, Reason.PROXY) and is_out_of_descriptors(transfer.handle):
-            self._wait_for_descriptors(transfer)
+            self._wait_for_descriptor(transfer)
             return True
-        if response.fault is Reason.PROXY and transfer.proxy:
-            if self._proxies.failed(transfer.proxy, monotonic()):
-                log.warning("%s", response.detail)
-            transfer.tried += (transfer.proxy,)
-            transfer.proxy = self._proxies.choose(call.url, monotonic(), transfer.tried)
-            if transfer.proxy is None:
-                return False
-        elif response.fault is Reason.CONNECT and len(transfer.tried) + 1 < len(call.addresses):
-            failed = transfer.aimed[0] if transfer.aimed else call.addresses[0]
-            transfer.tried += (failed,)
-            # The list is the host's own, so later requests start with an address that works.
-            call.addresses.sort(key=lambda address: address in transfer.tried)
-        else:
-            return False
-        self._launch(transfer)
-        return True
+        router, detail = self._client.router, response.detail or ""
+        if route := router.after(transfer.request, transfer.route, response.fault, detail):
+            transfer.route = route
+            self._launch(transfer, monotonic())
+            self._wake()
+        return route is not None
 
-    def _wait_for_descriptors(self, transfer: Transfer) -> None:
-        if not self._warned:
+    def _tend_paused(self, ended: set[Any], now: float) -> list[tuple[Any, int, str]]:
+        """Resume what the budget has room for. Returns the transfers that are out of time, pauses apart."""
+        budget, timeout = self._budget, self._settings.timeout
+        for transfer, since in list(budget.paused.items()):
+            if transfer not in self._timed_by_us:
+                self._timed_by_us.add(transfer)
+                transfer.handle.setopt(pycurl.TIMEOUT_MS, 0)
+            if transfer.handle not in ended and budget.has_room(transfer):
+                del budget.paused[transfer]
+                transfer.paused_for += now - since
+                # A fault that this meets is reported as the transfer's end.
+                with suppress(pycurl.error):
+                    transfer.handle.pause(pycurl.PAUSE_CONT)
+                self._wake()
+        return [
+            (transfer.handle, pycurl.E_OPERATION_TIMEDOUT, f"no whole answer in {timeout:g} s")
+            for transfer in self._timed_by_us.difference(budget.paused)
+            if now > transfer.started + transfer.paused_for + timeout and transfer.handle not in ended
+        ]
+
+    def _wait_for_descriptor(self, transfer: Transfer) -> None:
+        if self._ran_out_at == -inf:
             log.warning("out of file descriptors; requests wait for one. Raise `ulimit -n` to go faster")
-            self._warned = True
-        self.multi.shrink_pool(max(1, len(self._busy)))
+        self._without_descriptor.append(transfer)
+        self._ran_out_at, self._pool = monotonic(), max(1, len(self._busy))
+        self._multi.limit_connections(self._pool, is_strict=True)
 
-        def again() -> None:
-            if not self._closed:
-                self._launch(transfer)
-                self.multi.send()
+    def _recover_descriptors(self, now: float) -> None:
+        """Whatever took the descriptors may have given them back."""
+        if self._without_descriptor and now > self._ran_out_at + _DESCRIPTOR_WAIT:
+            while self._without_descriptor:
+                self._launch(self._without_descriptor.pop(), now)
+        elif now > self._ran_out_at + _REGROW_AFTER:
+            self._ran_out_at, self._pool = now, min(2 * self._pool, self._full_pool)
+            self._multi.limit_connections(self._pool, is_strict=self._pool < self._full_pool)
 
-        asyncio.get_running_loop().call_later(_DESCRIPTOR_WAIT, again)
+
+def _diagnose(transfer: Transfer, response: Response, code: int, message: str) -> None:
+    proxy = transfer.route.proxy
+    if proxy and refuses_login(response):
+        response.fault, message = Reason.PROXY, f"{response.status}: it wants another user name or password"
+    elif transfer.stop:
+        is_expected = transfer.request.enough is not None or response.status >= 300
+        response.fault = None if is_expected else transfer.stop
+    elif code and not (response.status >= 300 and response.head.endswith((b"\n\r\n", b"\n\n"))):
+        # A redirect or an error has said all in its headers, whatever befalls its body.
+        response.fault = reason_for(transfer.handle, code, message, proxy is not None)
+    if response.fault is Reason.PROXY or (response.fault and not transfer.stop):
+        response.detail = detail_of(response.fault, message, proxy)
+    if proxy and response.fault is not Reason.PROXY:
+        proxy.failures = 0

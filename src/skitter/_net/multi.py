@@ -18,16 +18,13 @@ from skitter._net.sockets import Sockets
 
 
 class Multi:
-    def __init__(
-        self, pool: int, finished: Callable[[Any, int, str], None], turned: Callable[[], None]
-    ) -> None:
-        """`finished` gets each ended handle with libcurl's code and message; `turned` follows each round."""
+    def __init__(self, pool: int, wake: Callable[[], None]) -> None:
+        """`wake` is called for as long as `ended` has work to do."""
         # After this moment, on the monotonic clock, nothing more is sent.
-        self.fence = inf
+        self.sends_until = inf
         # Until this moment nothing is read, and TCP slows the senders.
         self.rests_until = -inf
-        self._finished = finished
-        self._turned = turned
+        self._wake = wake
         self._loop = asyncio.get_running_loop()
         self._sockets = Sockets()
         self._deadline = self._armed_for = inf
@@ -39,74 +36,57 @@ class Multi:
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_deadline)
         self.add = self._multi.add_handle
         self.remove = self._multi.remove_handle
-        self._loop.add_reader(self._sockets.fileno(), self._turn)
+        self._loop.add_reader(self._sockets.fileno(), wake)
 
-    def send(self) -> None:
-        """Start the handles that were added, at once."""
+    def ended(self) -> list[tuple[Any, int, str]]:
+        """Start or move on every handle. Returns those that ended, with libcurl's code and message."""
         now = monotonic()
-        if self._deadline <= now and self.rests_until <= now < self.fence:
+        if not self.rests_until <= now < self.sends_until:
+            self._rest(max(self.rests_until - now, 0.01))
+            return []
+        act = self._multi.socket_action
+        if self._deadline <= now:
             self._deadline = inf
-            self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
-            self._collect_soon()
+            act(pycurl.SOCKET_TIMEOUT, 0)
+        for socket, how in self._sockets.ready():
+            act(socket, how)
+        _, succeeded, failed = self._multi.info_read()
         self._arm()
+        return [*[(handle, 0, "") for handle in succeeded], *failed]
 
-    def shrink_pool(self, connections: int) -> None:
-        self._multi.setopt(pycurl.M_MAXCONNECTS, connections)
-        self._multi.setopt(pycurl.M_MAX_TOTAL_CONNECTIONS, connections)
+    def limit_connections(self, pool: int, is_strict: bool) -> None:
+        """Unless it `is_strict`, requests in flight may open connections beyond the pool."""
+        self._multi.setopt(pycurl.M_MAXCONNECTS, pool)
+        self._multi.setopt(pycurl.M_MAX_TOTAL_CONNECTIONS, pool if is_strict else 0)
 
     def close(self) -> None:
         for timer in (self._timer, self._resting):
             if timer:
                 timer.cancel()
-        self.fence = -inf
         self._loop.remove_reader(self._sockets.fileno())
         self._multi.close()
         self._sockets.close()
 
     def _rest(self, seconds: float) -> None:
-        self._loop.remove_reader(self._sockets.fileno())
-        self._resting = self._loop.call_later(
-            seconds, self._loop.add_reader, self._sockets.fileno(), self._turn
-        )
+        if not self._resting:
+            self._loop.remove_reader(self._sockets.fileno())
+            self._resting = self._loop.call_later(seconds, self._resume)
+
+    def _resume(self) -> None:
+        self._resting = None
+        self._loop.add_reader(self._sockets.fileno(), self._wake)
+        self._wake()
 
     def _set_deadline(self, milliseconds: int) -> None:
         self._deadline = inf if milliseconds < 0 else monotonic() + milliseconds / 1000
 
     def _arm(self) -> None:
-        if self._deadline < self._armed_for and monotonic() < self.fence:
+        if self._deadline < self._armed_for:
             if self._timer:
                 self._timer.cancel()
             self._armed_for = self._deadline
-            self._timer = self._loop.call_later(
-                max(self._deadline, self.rests_until) - monotonic(), self._ring
-            )
+            self._timer = self._loop.call_later(self._deadline - monotonic(), self._ring)
 
     def _ring(self) -> None:
         self._armed_for = inf
-        self.send()
-
-    def _turn(self) -> None:
-        now = monotonic()
-        if not self.rests_until <= now < self.fence:
-            self._rest(max(self.rests_until - now, 0.01))
-            return
-        act = self._multi.socket_action
-        for socket, how in self._sockets.ready():
-            act(socket, how)
-        self._collect(self._multi.info_read())
-
-    def _collect_soon(self) -> None:
-        # Not at once: the caller is in the middle of starting requests.
-        ended = self._multi.info_read()
-        if ended[1] or ended[2]:
-            self._loop.call_soon(self._collect, ended)
-
-    def _collect(self, ended: tuple[int, list[Any], list[tuple[Any, int, str]]]) -> None:
-        if self.fence == -inf:
-            return
-        for handle in ended[1]:
-            self._finished(handle, 0, "")
-        for handle, code, message in ended[2]:
-            self._finished(handle, code, message)
-        self._turned()
-        self.send()
+        self._wake()

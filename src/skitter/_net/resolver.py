@@ -1,4 +1,4 @@
-"""Host names to addresses, with a cache.
+"""From a URL to the addresses that it may be fetched from.
 
 libcurl's own resolver is not used: a few stalled names starve it, and healthy hosts then time out.
 """
@@ -12,8 +12,9 @@ from contextlib import suppress
 from time import monotonic
 
 from skitter._model.reasons import PageError, Reason
-from skitter._model.urls import is_address
-from skitter._policy.addresses import is_local_name, is_valid_name
+from skitter._model.urls import host_of, is_address, name_of, port_of
+from skitter._net.routes import ProxyPool
+from skitter._policy.addresses import is_local_name, is_valid_name, permitted
 from skitter._settings.settings import Settings
 
 LIFETIME = 300.0
@@ -24,38 +25,56 @@ _NO_SUCH_NAME = {socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NON
 
 
 class Resolver:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, proxies: ProxyPool) -> None:
+        self._proxies = proxies
+        self._allows_private = settings.allow_private
         rules = (rule.split(":", 2) for rule in settings.resolve)
         self._pinned = {(name, port): addresses.split(",") for name, port, addresses in rules}
         self._timeout = settings.connect_timeout
         self._cache: dict[str, tuple[float, list[str]]] = {}
         self._lookups = asyncio.Semaphore(MOST_LOOKUPS)
 
-    def pinned(self, name: str, port: int) -> list[str] | None:
+    async def addresses(self, url: str, named: bool) -> list[str]:
+        """Those that pass the address guard, or none if a proxy resolves the name. `named` is by the user.
+
+        Raises PageError: `dns` if there is no such name, and `connect` if the answer may yet come.
+        """
+        known = self.known(url, named)
+        if known is not None:
+            return known
+        name = name_of(host_of(url))
+        found = await self._ask(name)
+        if len(self._cache) >= MOST_NAMES:
+            self._cache.clear()
+        self._cache[name] = monotonic() + LIFETIME, found
+        return permitted(name, found, named or self._allows_private)
+
+    def known(self, url: str, named: bool) -> list[str] | None:
+        """As `addresses`, or None if DNS must be asked."""
+        name = name_of(host_of(url))
+        pinned = self._pinned_for(name, port_of(url))
+        by_proxy = self._proxies.resolves_names(url) and not is_address(name)
+        if (by_proxy or not pinned) and not is_address(name) and not is_valid_name(name):
+            raise PageError(Reason.BAD_URL, "the host name has an empty or overlong label")
+        found = [] if by_proxy else pinned or self._without_dns(name)
+        return (
+            None if found is None else permitted(name, found, bool(named or pinned or self._allows_private))
+        )
+
+    def _pinned_for(self, name: str, port: int) -> list[str] | None:
         """The addresses that --resolve gives for a name. A wildcard does not cover a bare address."""
         for host in (name,) if is_address(name) else (name, "*"):
             if addresses := self._pinned.get((host, str(port))) or self._pinned.get((host, "*")):
-                return list(addresses)
+                return addresses
         return None
 
-    async def lookup(self, name: str) -> list[str]:
-        """IPv4 addresses first, since a broken IPv6 route costs a whole connect timeout.
-
-        Raises PageError: `dns` if there is no such name, `connect` if the answer may yet come.
-        """
+    def _without_dns(self, name: str) -> list[str] | None:
         if is_address(name):
             return [name.strip("[]")]
         if is_local_name(name):
             return ["127.0.0.1", "::1"]
-        if not is_valid_name(name):
-            raise PageError(Reason.BAD_URL, "the host name has an empty or overlong label")
         expires, addresses = self._cache.get(name, (0.0, []))
-        if expires < monotonic():
-            addresses = await self._ask(name)
-            if len(self._cache) >= MOST_NAMES:
-                self._cache.clear()
-            self._cache[name] = monotonic() + LIFETIME, addresses
-        return list(addresses)
+        return addresses if expires >= monotonic() else None
 
     async def _ask(self, name: str) -> list[str]:
         loop = asyncio.get_running_loop()
@@ -85,6 +104,7 @@ class Resolver:
 
 
 def _addresses_of(name: str) -> list[str] | OSError:
+    """IPv4 addresses first, since a broken IPv6 route costs a whole connect timeout."""
     try:
         found = socket.getaddrinfo(name.encode(), None, type=socket.SOCK_STREAM)
     except OSError as error:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
-from heapq import heappop, heappush
+from collections.abc import Callable, Iterable
+from heapq import heapify, heappop, heappush
 from itertools import count
 from math import inf
 
-from skitter._model.records import Task
-from skitter._policy.pacing import Pace, Throttle
+from skitter._policy.host import Host, Sendable, Subrequest
+from skitter._policy.pacing import Throttle
 from skitter._settings.settings import Settings
 
 
@@ -22,159 +22,135 @@ class Server:
         self.address = address
         self.active = 0
         self.hosts = 0
-        self.waiting: deque[Lane] = deque()
+        self.waiting: deque[HostQueue] = deque()
 
 
-class Lane:
-    """One host's queue and pace. A lane with work stands in one place: the timers, the line or a server's."""
+class HostQueue:
+    """One host's requests. While `placed`, it waits in one place: the timers, the line, or its server's line."""
 
-    __slots__ = (
-        "active",
-        "limit",
-        "name",
-        "pace",
-        "placed",
-        "queue",
-        "ready_at",
-        "server",
-        "sleeping",
-        "turn",
-    )
+    __slots__ = ("host", "placed", "ready", "server", "sleeping", "turn")
 
-    def __init__(self, name: str, pace: Pace, limit: int) -> None:
-        self.name = name
-        self.pace = pace
-        self.limit = limit
-        self.ready_at = -inf
-        self.active = 0
-        self.sleeping = 0
-        self.queue: list[tuple[float, float, int, Task]] = []
-        self.server: Server | None = None
+    def __init__(self, host: Host, server: Server) -> None:
+        self.host = host
+        self.server = server
+        self.ready: list[tuple[float, float, int, Sendable]] = []
+        # Retries that are not due yet, by the number of their timer.
+        self.sleeping: dict[int, Sendable] = {}
         self.placed = False
         self.turn = 0
 
 
 class Scheduler:
-    def __init__(self, settings: Settings, chance: Callable[[], float], rate: Throttle | None = None) -> None:
-        self.concurrency = settings.concurrency
+    def __init__(
+        self, settings: Settings, concurrency: int, chance: Callable[[], float], rate: Throttle | None = None
+    ) -> None:
+        self.concurrency = concurrency
         self.active = 0
         self.queued = 0
-        self.errands: dict[Lane, None] = {}
         self._per_server = max(settings.ip_concurrency, settings.host_concurrency)
-        self._jitter = settings.jitter
         self._chance = chance
         self._rate = rate
-        self._tickets = count()
+        self._numbers = count()
         self._servers: dict[str, Server] = {}
-        self._line: list[tuple[float, int, Lane]] = []
-        self._timers: list[tuple[float, int, Lane, Task | None]] = []
+        self._queues: dict[Host, HostQueue] = {}
+        self._with_subrequests: dict[HostQueue, None] = {}
+        self._line: list[tuple[float, int, HostQueue]] = []
+        # A timer is cancelled by forgetting its number, and so costs nothing to remove.
+        self._timers: list[tuple[float, int, HostQueue]] = []
+        self._cancelled = 0
 
-    def seat(self, lane: Lane, address: str) -> None:
-        """Say which server a lane's requests go to, before it is given any."""
-        if lane.server is None:
-            lane.server = self._servers.get(address) or self._servers.setdefault(address, Server(address))
-            lane.server.hosts += 1
+    def register(self, host: Host, address: str) -> None:
+        """Say which server a host's requests go to, before it is given any."""
+        if host not in self._queues:
+            server = self._servers.get(address) or self._servers.setdefault(address, Server(address))
+            server.hosts += 1
+            self._queues[host] = HostQueue(host, server)
 
-    def unseat(self, lane: Lane) -> None:
-        """Forget a lane that has nothing queued or in flight."""
-        if server := lane.server:
-            server.hosts -= 1
-            if not server.hosts:
-                del self._servers[server.address]
+    def forget(self, host: Host) -> None:
+        """The host has nothing queued or in flight."""
+        if queue := self._queues.pop(host, None):
+            self._cancel_timers(queue.placed)
+            queue.server.hosts -= 1
+            if not queue.server.hosts:
+                del self._servers[queue.server.address]
 
-    def add(self, lane: Lane, task: Task, now: float, not_before: float = -inf) -> None:
-        """Queue a task. While it waits, it holds no connection and delays no other."""
-        if not_before > now:
-            lane.sleeping += 1
-            heappush(self._timers, (not_before, next(self._tickets), lane, task))
-            return
-        if task.errand:
-            self.errands[lane] = None
-        heappush(lane.queue, (-inf if task.errand else -task.priority, task.rank, next(self._tickets), task))
-        self.queued += 1
-        if not lane.placed:
-            self._place(lane, now)
+    def backlog(self, host: Host) -> tuple[int, int]:
+        """A host's requests that wait for their turn, and those that wait to be due."""
+        queue = self._queues.get(host)
+        return (len(queue.ready), len(queue.sleeping)) if queue else (0, 0)
 
-    def clear(self, lane: Lane) -> list[Task]:
-        """Take back every task that has not started."""
-        tasks = [entry[3] for entry in lane.queue]
-        self.queued -= len(tasks)
-        lane.queue.clear()
-        self.errands.pop(lane, None)
-        if lane.sleeping or lane.placed:
-            own = [entry for entry in self._timers if entry[2] is lane]
-            tasks += [entry[3] for entry in own if entry[3]]
-            self._timers = sorted(entry for entry in self._timers if entry[2] is not lane)
-            lane.sleeping = 0
-            lane.placed &= all(entry[3] for entry in own)
-        return tasks
+    def add(self, host: Host, items: Iterable[Sendable], now: float) -> None:
+        """While a request waits, it holds no connection and delays no other."""
+        queue, numbers = self._queues[host], self._numbers
+        ready, before = queue.ready, len(queue.ready)
+        for item in items:
+            number = next(numbers)
+            if item.due > now:
+                queue.sleeping[number] = item
+                heappush(self._timers, (item.due, number, queue))
+            else:
+                heappush(ready, (-item.priority, item.rank, number, item))
+        self.queued += len(ready) - before
+        if ready and ready[0][0] == -inf:
+            self._with_subrequests[queue] = None
+        if not queue.placed:
+            self._place(queue, now)
 
-    def take(self, now: float) -> tuple[Lane, Task] | None:
-        """The next request that may start now. It holds its slots until `release`."""
-        if self._timers and self._timers[0][0] <= now:
-            self._ring(now)
+    def clear(self, host: Host) -> list[Sendable]:
+        """Take back every request that has not started."""
+        queue = self._queues.get(host)
+        if queue is None:
+            return []
+        items = [*(entry[3] for entry in queue.ready), *queue.sleeping.values()]
+        self.queued -= len(queue.ready)
+        sleeping = len(queue.sleeping)
+        queue.ready.clear()
+        queue.sleeping.clear()
+        self._with_subrequests.pop(queue, None)
+        self._cancel_timers(sleeping)
+        return items
+
+    def ready(self, now: float, room: float = inf) -> list[tuple[Host, Sendable]]:
+        """The requests that start now. Each holds its slots until `release`.
+
+        Beyond `room`, only subrequests start: the pages in hand may need them to finish.
+        """
+        self._ring(now)
+        started: list[tuple[Host, Sendable]] = []
         line = self._line
-        while line and self.active < self.concurrency:
-            if self._rate and self._rate.ready_at(now) > now:
-                break
-            lane = heappop(line)[2]
-            server = lane.server
-            assert server is not None
-            if not lane.queue or lane.ready_at > now or lane.active >= lane.limit:
-                self._place(lane, now)
+        while line and len(started) < room and self._has_capacity(now):
+            queue = heappop(line)[2]
+            host, server = queue.host, queue.server
+            if not queue.ready or host.ready_at > now or host.active >= host.limit:
+                self._place(queue, now)
                 self._call_next(server)
             elif server.active >= self._per_server:
-                server.waiting.append(lane)
+                server.waiting.append(queue)
             else:
-                lane.placed = False
-                return lane, self._start(lane, server, now)
-        return None
+                queue.placed = False
+                started.append((host, self._start(queue, now)))
+        if len(started) >= room:
+            for queue in list(self._with_subrequests):
+                while queue in self._with_subrequests and self._may_start(queue, now):
+                    started.append((queue.host, self._start(queue, now)))
+        return started
 
-    def take_errand(self, now: float) -> tuple[Lane, Task] | None:
-        """As `take`, while the engine has no room for pages: what is in hand may need an errand to finish."""
-        if self.active < self.concurrency and not (self._rate and self._rate.ready_at(now) > now):
-            for lane in self.errands:
-                server = lane.server
-                assert server is not None
-                if lane.ready_at <= now and lane.active < lane.limit and server.active < self._per_server:
-                    return lane, self._start(lane, server, now)
-        return None
-
-    def _start(self, lane: Lane, server: Server, now: float) -> Task:
-        task = heappop(lane.queue)[3]
-        if task.errand and not (lane.queue and lane.queue[0][3].errand):
-            del self.errands[lane]
-        self.queued -= 1
-        self.active += 1
-        server.active += 1
-        lane.active += 1
-        if delay := lane.pace.delay:
-            lane.ready_at = now + delay * (1 + self._jitter * self._chance())
-        if self._rate:
-            self._rate.spend(now)
-        if not lane.placed:
-            self._place(lane, now)
-        return task
-
-    def release(self, lane: Lane, now: float, sent_at: float = -inf) -> None:
-        """End a request. The delay counts from `sent_at`, since connecting may have held it back."""
-        server = lane.server
-        assert server is not None
-        self.active -= 1
-        server.active -= 1
-        lane.active -= 1
-        if lane.pace.delay:
-            lane.ready_at = max(lane.ready_at, sent_at + lane.pace.delay)
-        if server.waiting:
-            self._call_next(server)
-        if not lane.placed:
-            self._place(lane, now)
+    def release(self, hosts: Iterable[Host], now: float) -> None:
+        """One request of each has ended, and the host knows it."""
+        for host in hosts:
+            queue = self._queues[host]
+            self.active -= 1
+            queue.server.active -= 1
+            if queue.server.waiting:
+                self._call_next(queue.server)
+            if not queue.placed:
+                self._place(queue, now)
 
     def wake_at(self, now: float) -> float:
-        """When `take` may next succeed if no request ends first."""
+        """When `ready` may next give something, if no request ends first."""
         timer = self._timers[0][0] if self._timers else inf
-        if self._rate and self._line and self.active < self.concurrency:
-            return min(timer, self._rate.ready_at(now))
+        if self._line and self.active < self.concurrency:
+            return min(timer, self._rate.ready_at(now) if self._rate else now)
         return timer
 
     def bottleneck(self, now: float) -> str | None:
@@ -186,27 +162,60 @@ class Scheduler:
         crowded = next((server for server in self._servers.values() if server.waiting), None)
         return f"--ip-concurrency on {crowded.address}" if crowded else None
 
+    def _has_capacity(self, now: float) -> bool:
+        return self.active < self.concurrency and not (self._rate and self._rate.ready_at(now) > now)
+
+    def _may_start(self, queue: HostQueue, now: float) -> bool:
+        host = queue.host
+        is_free = host.active < host.limit and queue.server.active < self._per_server
+        return is_free and host.ready_at <= now and self._has_capacity(now)
+
+    def _start(self, queue: HostQueue, now: float) -> Sendable:
+        item = heappop(queue.ready)[3]
+        if isinstance(item, Subrequest) and not (queue.ready and queue.ready[0][0] == -inf):
+            del self._with_subrequests[queue]
+        self.queued -= 1
+        self.active += 1
+        queue.server.active += 1
+        queue.host.start(now, self._chance())
+        if self._rate:
+            self._rate.spend(now)
+        if not queue.placed:
+            self._place(queue, now)
+        return item
+
     def _ring(self, now: float) -> None:
         while self._timers and self._timers[0][0] <= now:
-            _, _, lane, task = heappop(self._timers)
-            if task is None:
-                self._place(lane, now)
-            else:
-                lane.sleeping -= 1
-                self.add(lane, task, now)
+            _, number, queue = heappop(self._timers)
+            if number == queue.turn:
+                self._place(queue, now)
+            elif item := queue.sleeping.pop(number, None):
+                self.add(queue.host, (item,), now)
 
-    def _place(self, lane: Lane, now: float) -> None:
-        lane.placed = placed = bool(lane.queue) and lane.active < lane.limit
-        if not placed:
+    def _cancel_timers(self, amount: int) -> None:
+        self._cancelled += amount
+        if 2 * self._cancelled > len(self._timers):
+            self._timers = [
+                (at, n, q)
+                for at, n, q in self._timers
+                if (n == q.turn and q.host in self._queues) or n in q.sleeping
+            ]
+            heapify(self._timers)
+            self._cancelled = 0
+
+    def _place(self, queue: HostQueue, now: float) -> None:
+        host = queue.host
+        queue.placed = bool(queue.ready) and host.active < host.limit
+        if not queue.placed:
             return
-        lane.turn = next(self._tickets)
-        if lane.ready_at > now:
-            heappush(self._timers, (lane.ready_at, lane.turn, lane, None))
+        queue.turn = next(self._numbers)
+        if host.ready_at > now:
+            heappush(self._timers, (host.ready_at, queue.turn, queue))
         else:
-            heappush(self._line, (lane.queue[0][0], lane.turn, lane))
+            heappush(self._line, (queue.ready[0][0], queue.turn, queue))
 
     def _call_next(self, server: Server) -> None:
-        """A waiting lane keeps its old turn, so that it goes before the lane that just left."""
+        """A waiting host keeps its old turn, so that it goes before the host that just left."""
         if server.waiting and server.active < self._per_server:
-            lane = server.waiting.popleft()
-            heappush(self._line, (lane.queue[0][0] if lane.queue else 0, lane.turn, lane))
+            queue = server.waiting.popleft()
+            heappush(self._line, (queue.ready[0][0] if queue.ready else 0, queue.turn, queue))

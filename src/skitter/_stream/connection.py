@@ -14,7 +14,8 @@ from skitter._model.http import HttpRequest
 from skitter._model.reasons import PageError, Reason
 from skitter._net.client import Client
 from skitter._net.faults import reason_for
-from skitter._net.proxies import Proxy
+from skitter._net.routes import Route
+from skitter._net.websocket import aim_at_websocket
 from skitter._policy.pacing import TokenBucket
 from skitter._settings.settings import given
 
@@ -32,12 +33,12 @@ class Connection:
     def __init__(
         self,
         client: Client,
-        call: HttpRequest,
-        proxy: Proxy | None,
+        request: HttpRequest,
+        route: Route,
         upgrade: bool,
         pause: Callable[[float], None],
     ) -> None:
-        self.url = call.url
+        self.url = request.url
         self.status = 0
         self.head = b""
         self.opened_at = self.heard_at = monotonic()
@@ -46,7 +47,7 @@ class Connection:
         self._timeout: float | None = given(settings).get("timeout") and settings.timeout
         rate = settings.max_bandwidth
         self._bandwidth = TokenBucket(rate, max(1, rate / 10)) if rate else None
-        self._proxy, self._upgrade = proxy, upgrade
+        self._proxy, self._upgrade = route.proxy, upgrade
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
         self._silent_since: float | None = None
@@ -54,20 +55,14 @@ class Connection:
         self._fault: PageError | None = None
         self._sockets = selectors.PollSelector()
         self.handle = handle = client.new_handle()
-        client.aim(handle, call, proxy)
-        handle.setopt(pycurl.URL, "ws" + call.url.removeprefix("http") if upgrade else call.url)
+        client.aim(handle, request, route)
+        handle.setopt(pycurl.URL, request.url)
         handle.setopt(pycurl.TIMEOUT_MS, 0)
         handle.setopt(pycurl.TCP_KEEPALIVE, 1)
         handle.setopt(pycurl.HEADERFUNCTION, self._take_header)
         handle.setopt(pycurl.WRITEFUNCTION, self._chunks.append)
         if upgrade:
-            # pycurl has no name for ws alone. The scheme is the one set above: libcurl follows no redirect.
-            handle.setopt(pycurl.PROTOCOLS, pycurl.PROTO_ALL)
-            handle.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_1_1)
-            handle.setopt(pycurl.HTTPPROXYTUNNEL, 1)
-            handle.setopt(pycurl.CONNECT_ONLY, 2)
-            # A ping that libcurl answered by itself would not count as a sign of life.
-            handle.setopt(pycurl.WS_OPTIONS, pycurl.WS_NOAUTOPONG)
+            aim_at_websocket(handle, request.url)
         self._multi: Any = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.add_handle(handle)

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from time import monotonic
 
 from skitter._model import http
 from skitter._model.reasons import PageError, Reason
-from skitter._model.urls import host_of, is_address, name_of, origin_of, port_of, resolve
+from skitter._model.urls import host_of, origin_of, resolve
 from skitter._net.client import Client
-from skitter._net.proxies import Proxy
+from skitter._net.faults import detail_of
 from skitter._net.resolver import Resolver
-from skitter._policy.addresses import is_local_name, is_public
+from skitter._net.routes import Route
 from skitter._stream.connection import TICK, Connection
 
 
@@ -25,8 +24,7 @@ class Dialer:
     def __init__(self, client: Client, url: str, upgrade: bool, pause: Callable[[float], None]) -> None:
         self._client = client
         self._settings = client.settings
-        self._proxies = client.proxies
-        self._resolver = Resolver(client.settings)
+        self._resolver = Resolver(client.settings, client.proxies)
         self._url, self._upgrade, self._pause = url, upgrade, pause
 
     def dial(self, headers: tuple[str, ...]) -> Connection:
@@ -46,45 +44,35 @@ class Dialer:
         raise PageError(Reason.TOO_MANY_REDIRECTS, f"more than {self._settings.max_redirects} redirects")
 
     def _addresses(self, url: str) -> list[str]:
-        name = name_of(host_of(url))
-        pinned = self._resolver.pinned(name, port_of(url))
-        may_be_private = pinned or self._settings.allow_private or host_of(url) == host_of(self._url)
-        if self._proxies.resolves_names(url) and not is_address(name):
-            if is_local_name(name) and not may_be_private:
-                raise PageError(Reason.PRIVATE_ADDRESS, f"it redirects to {name}, which is this machine")
-            return []
-        found = pinned or asyncio.run(self._look_up(name))
-        allowed = found if may_be_private else [address for address in found if is_public(address)]
-        if not allowed:
-            raise PageError(Reason.PRIVATE_ADDRESS, f"it redirects to {host_of(url)}, a private address")
-        return allowed
+        named = host_of(url) == host_of(self._url)
+        try:
+            known = self._resolver.known(url, named)
+            return asyncio.run(self._look_up(url, named)) if known is None else known
+        except PageError as error:
+            if error.reason is Reason.PRIVATE_ADDRESS:
+                raise PageError(error.reason, f"it redirects to {host_of(url)}, a private address") from None
+            raise
 
-    async def _look_up(self, name: str) -> list[str]:
-        lookup = asyncio.ensure_future(self._resolver.lookup(name))
+    async def _look_up(self, url: str, named: bool) -> list[str]:
+        lookup = asyncio.ensure_future(self._resolver.addresses(url, named))
         while not (await asyncio.wait([lookup], timeout=TICK))[0]:
             self._pause(0)
         return lookup.result()
 
-    def _reach(self, call: http.HttpRequest) -> Connection:
-        """Tries each proxy that may work, and each address."""
-        tried: list[Proxy] = []
-        proxy = self._proxies.choose(call.url, monotonic())
+    def _reach(self, request: http.HttpRequest) -> Connection:
+        router = self._client.router
+        route = router.first(request)
         while True:
             try:
-                return self._request(call, proxy)
+                return self._request(request, route)
             except PageError as fault:
-                if proxy and fault.reason is Reason.PROXY:
-                    self._proxies.failed(proxy, monotonic())
-                    tried.append(proxy)
-                    if not (proxy := self._proxies.choose(call.url, monotonic(), tried)):
-                        raise PageError(Reason.PROXY, f"proxy {tried[-1].label}: {fault}") from None
-                elif fault.reason is Reason.CONNECT and len(call.addresses) > 1:
-                    del call.addresses[0]
-                else:
-                    raise
+                detail = detail_of(fault.reason, str(fault), route.proxy)
+                if not (another := router.after(request, route, fault.reason, detail)):
+                    raise PageError(fault.reason, detail) from None
+                route = another
 
-    def _request(self, call: http.HttpRequest, proxy: Proxy | None) -> Connection:
-        connection = Connection(self._client, call, proxy, self._upgrade, self._pause)
+    def _request(self, request: http.HttpRequest, route: Route) -> Connection:
+        connection = Connection(self._client, request, route, self._upgrade, self._pause)
         try:
             connection.await_head()
         except BaseException:

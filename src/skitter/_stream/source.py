@@ -15,14 +15,14 @@ from skitter._model.errors import StreamError, UsageError
 from skitter._model.reasons import PageError, Reason
 from skitter._model.text import printable, redact
 from skitter._policy.pacing import backoff
-from skitter._policy.verdicts import Verdict, judge
+from skitter._policy.verdicts import Kind, kind_of
 from skitter._settings.settings import Settings, given
 from skitter._stream.body import decoded
 from skitter._stream.connection import Connection
 from skitter._stream.dialer import Dialer
 from skitter._stream.formats.choice import parser_for, protocol_of
 from skitter._stream.formats.sse import Events
-from skitter._stream.websocket import WebSocket
+from skitter._stream.websocket import messages
 
 log = logging.getLogger("skitter")
 
@@ -32,7 +32,7 @@ WEBSOCKET = "websocket"
 # The protocols that reconnect, and the fields that all their records have.
 LIVE_FIELDS = {"sse": ("event", "id", "data"), WEBSOCKET: ("type", "data")}
 _ACCEPT = {"sse": "text/event-stream", "auto": "text/event-stream, */*"}
-_PASSING = (Verdict.RETRY, Verdict.THROTTLED, Verdict.UNREACHABLE)
+_PASSING = (Kind.RETRY, Kind.THROTTLED, Kind.UNREACHABLE)
 # A connection that was alive for this long worked, even if it brought no record.
 _HEALTHY = 10.0
 _LONGEST_BACKOFF = 30.0
@@ -104,7 +104,7 @@ class Source:
         answer = http.Response(refused.status, refused.head) if refused else http.Response(fault=fault.reason)
         asked = http.retry_after(answer.head, time.time()) or 0.0
         # A name that resolved before is more likely out of reach than gone.
-        passing = judge(answer) in _PASSING or (fault.reason is Reason.DNS and self._count)
+        passing = kind_of(answer) in _PASSING or (fault.reason is Reason.DNS and self._count)
         would_repeat = self._count and self.protocol not in LIVE_FIELDS
         if not passing or would_repeat or failures > self._settings.retries:
             hint = None if fault.reason is Reason.TIMEOUT else fault.reason.hint
@@ -132,7 +132,7 @@ class Source:
                 instead = "; a WebSocket's URL starts with ws:// or wss://"
             raise PageError(Reason.HTTP_STATUS, f"the server answers {status}{instead}")
         if is_socket:
-            batches = WebSocket(connection, self._settings.max_record_size).messages(self._settings.send)
+            batches = messages(connection, self._settings.max_record_size, self._settings.send)
         else:
             batches = self._parsed(connection)
         with closing(batches):

@@ -1,14 +1,22 @@
-"""A pool of proxies, taken in turn, that rests the ones that fail."""
+"""The way to a server: a proxy from the pool and one of its addresses, and the next way if that one fails."""
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from ipaddress import ip_address, ip_network
+from time import monotonic
+from typing import NamedTuple
 
+from skitter._model.http import HttpRequest
+from skitter._model.reasons import Reason
 from skitter._model.urls import host_of, is_address, name_of
 from skitter._policy.pacing import backoff
 
+log = logging.getLogger("skitter")
+
 _FIRST_REST = 5.0
+_MOST_FAILED_ADDRESSES = 4096
 
 
 class Proxy:
@@ -22,7 +30,7 @@ class Proxy:
 
 
 class ProxyPool:
-    """`by_scheme` gives the proxies for http and https URLs; `bypass` holds the entries of `no_proxy`."""
+    """Proxies are taken in turn, and one that fails is rested. `bypass` holds the entries of `no_proxy`."""
 
     def __init__(self, by_scheme: dict[str, list[str]], bypass: Sequence[str] = ()) -> None:
         proxies = {url: Proxy(url) for urls in by_scheme.values() for url in urls}
@@ -69,6 +77,48 @@ class ProxyPool:
             if "/" in entry and is_address(name) and _holds(entry, name):
                 return True
         return False
+
+
+class Route(NamedTuple):
+    """`address` is None when a proxy resolves the name."""
+
+    address: str | None
+    proxy: Proxy | None = None
+    tried: tuple[Proxy | str, ...] = ()
+
+
+class Router:
+    def __init__(self, proxies: ProxyPool) -> None:
+        self._proxies = proxies
+        self._failed_at: dict[tuple[str, str], float] = {}
+
+    def first(self, request: HttpRequest) -> Route:
+        proxy = self._proxies.choose(request.url, monotonic()) if self._proxies else None
+        return Route(self._best_address(request, ()), proxy)
+
+    def after(self, request: HttpRequest, route: Route, fault: Reason, detail: str) -> Route | None:
+        """Another route, if there is one and the host saw nothing of the request."""
+        if fault is Reason.PROXY and route.proxy:
+            if self._proxies.failed(route.proxy, monotonic()):
+                log.warning("%s", detail)
+            tried = (*route.tried, route.proxy)
+            proxy = self._proxies.choose(request.url, monotonic(), [p for p in tried if isinstance(p, Proxy)])
+            return Route(route.address, proxy, tried) if proxy else None
+        if fault is Reason.CONNECT and route.address and len(request.addresses) > 1:
+            if len(self._failed_at) >= _MOST_FAILED_ADDRESSES:
+                self._failed_at.clear()
+            self._failed_at[host_of(request.url), route.address] = monotonic()
+            tried = (*route.tried, route.address)
+            address = self._best_address(request, tried)
+            return Route(address, route.proxy, tried) if address else None
+        return None
+
+    def _best_address(self, request: HttpRequest, tried: Sequence[Proxy | str]) -> str | None:
+        """The first that has not failed, or else the one that failed longest ago."""
+        if len(request.addresses) == 1:
+            return request.addresses[0]
+        host, untried = host_of(request.url), (each for each in request.addresses if each not in tried)
+        return min(untried, key=lambda address: self._failed_at.get((host, address), 0.0), default=None)
 
 
 def _holds(network: str, address: str) -> bool:

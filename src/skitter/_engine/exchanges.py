@@ -1,0 +1,132 @@
+"""Both ends of the pipeline at once: one exchange with the frontier commits a batch and leases more work."""
+
+from __future__ import annotations
+
+import logging
+from math import inf
+from time import monotonic
+
+from skitter._engine.commits import CommitBuffer, FrontierThread
+from skitter._engine.context import CrawlContext
+from skitter._engine.sessions import Sessions
+from skitter._model.exchange import Batch, LeaseRequest, LeaseResult
+from skitter._model.reasons import Outcome
+from skitter._policy.active_hosts import ActiveHosts
+from skitter._policy.pacing import SharedRate
+from skitter._policy.preflight import Preflight
+from skitter._policy.scheduler import Scheduler
+from skitter._store.ledger import Counts
+
+log = logging.getLogger("skitter")
+
+# With nothing to commit, other workers may still have found links.
+_WHEN_IDLE = 0.25
+# How long a host waits to join or to leave, so that several share an exchange.
+_LINGER = 0.05
+
+
+class Exchanges:
+    def __init__(
+        self,
+        context: CrawlContext,
+        frontier: FrontierThread,
+        commits: CommitBuffer,
+        hosts: ActiveHosts,
+        preflight: Preflight,
+        scheduler: Scheduler,
+        sessions: Sessions,
+        shared_rate: SharedRate | None,
+    ) -> None:
+        self.latest = LeaseResult(next_due=-inf)
+        # When a commit last held a result or a seed.
+        self.progressed_at = -inf
+        self._context = context
+        self._frontier = frontier
+        self._commits = commits
+        self._hosts = hosts
+        self._preflight = preflight
+        self._scheduler = scheduler
+        self._sessions = sessions
+        self._shared_rate = shared_rate
+        self._running: tuple[Batch, LeaseRequest, float] | None = None
+        self._ended_at = -inf
+        self._is_fresh = False
+
+    @property
+    def is_running(self) -> bool:
+        return self._running is not None
+
+    @property
+    def committing(self) -> int:
+        return len(self._running[0].visits) if self._running else 0
+
+    @property
+    def crawl_is_full(self) -> bool:
+        """A refresh must visit the known pages however many there are, and refuses only new ones."""
+        context = self._context
+        return context.facts.refreshing and context.stats.pages >= (context.settings.max_pages or inf)
+
+    @property
+    def is_drained(self) -> bool:
+        """Whether the last exchange found nothing left to do, and none has begun since."""
+        return self.latest.drained and not self._running
+
+    def start_if_due(self, now: float) -> None:
+        if self._running:
+            return
+        context, hosts, commits = self._context, self._hosts, self._commits
+        takes_hosts = not context.stop and context.stats.pages < context.page_budget
+        tokens = self._shared_rate.wanted() if self._shared_rate and self._scheduler.queued else 0
+        is_host_due = takes_hosts and hosts.vacancies and self.latest.next_due <= now
+        if tokens or hosts.has_unsaved or context.seeds.is_ready:
+            commits.commit_by(now)
+        elif self._is_fresh and hosts.has_leavers:
+            commits.commit_by(now + (_LINGER if self._scheduler.queued else 0))
+        elif is_host_due:
+            commits.commit_by(self._ended_at + _LINGER)
+        self._is_fresh = False
+        if now < commits.due_at:
+            return
+        visits = commits.take()
+        report = hosts.report(visits, now)
+        robots, sitemaps = self._preflight.take_findings()
+        seeds, sessions = context.seeds.take(), self._sessions.collect()
+        batch = Batch(visits, seeds, report.snapshots, robots, sitemaps, sessions, report.retired)
+        delivered = min((follower.position for follower in context.followers), default=1 << 62)
+        new_hosts, shards = hosts.vacancies if takes_hosts else 0, frozenset(hosts.shards)
+        request = LeaseRequest(report.demands, new_hosts, hosts.first_window, shards, tokens, delivered)
+        self._running = batch, request, now
+        self._frontier.start(batch, request, now)
+
+    def finished(self, now: float) -> LeaseResult | None:
+        result = self._frontier.finished()
+        if not (result and self._running):
+            return None
+        (batch, request, started), self._running = self._running, None
+        self.latest, self._ended_at, self._is_fresh = result, now, True
+        self._context.seeds.confirm()
+        self._commits.commit_by(now + _WHEN_IDLE)
+        if self._shared_rate:
+            self._shared_rate.grant(result.tokens_from, request.tokens, now)
+        for host in result.hosts:
+            if host.session:
+                self._sessions.restore(host.domain, host.session)
+        for url in result.landings:
+            log.info("a seed redirects to %s, which is now in scope", url)
+        self._account(batch, Counts(result.counts), started, now)
+        return result
+
+    def _account(self, batch: Batch, counts: Counts, started: float, now: float) -> None:
+        stats = self._context.stats
+        stats.exchanged_at = monotonic()
+        if batch.visits or batch.seeds:
+            self.progressed_at = now
+            stats.commits.observe(now - started)
+        stats.own_pages += sum(1 for visit in batch.visits if visit.parsed and visit.parsed.document)
+        stats.pages, stats.items, stats.queued = counts["pages"], counts["items"], counts.queued
+        stats.failed, stats.skipped = (
+            counts.with_outcome(Outcome.FAILED),
+            counts.with_outcome(Outcome.SKIPPED),
+        )
+        for follower in self._context.followers:
+            follower.committed(counts)

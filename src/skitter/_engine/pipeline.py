@@ -1,0 +1,216 @@
+"""A URL's way through the engine: lease, admit, send, judge, parse, commit.
+
+`turn` is the whole of it. Each stage takes a list and returns a list, and none waits: what is slow runs
+elsewhere, and its results are picked up in a later turn. Decisions are made in `_policy`.
+"""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from skitter._engine.commits import BATCH_SECONDS, CommitBuffer
+from skitter._engine.exchanges import Exchanges
+from skitter._engine.lookups import Lookups
+from skitter._engine.sessions import Sessions
+from skitter._engine.stats import Stats
+from skitter._engine.subrequests import Subrequests
+from skitter._model.http import HttpRequest, Response
+from skitter._model.reasons import Outcome, Reason, Refusal
+from skitter._model.records import Job, Parsed, Purpose, Task, Visit
+from skitter._net.fetcher import Fetcher
+from skitter._policy import fates
+from skitter._policy.active_hosts import ActiveHosts, Work
+from skitter._policy.host import Host, Sendable, Subrequest
+from skitter._policy.preflight import Preflight
+from skitter._policy.scheduler import Scheduler
+from skitter._policy.verdicts import Kind, Verdict, judge
+from skitter._settings.settings import Settings
+
+# How long a starving scheduler waits for the pages that are still on their way.
+_SHORT_WAIT = 0.01
+_CHECK = Purpose.CHECK.value
+_LOCKED = Refusal(Reason.USER_CODE, "it was sealed with another --key-file")
+
+
+class Parsers(Protocol):
+    """The parser pool, or the browser in front of it."""
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the parsers can take no more bytes."""
+
+    @property
+    def limit(self) -> str | None:
+        """The part that has no room for more pages, if any, in the user's terms."""
+
+    @property
+    def backlog(self) -> int: ...
+
+    def submit(self, jobs: list[tuple[Visit, Job]]) -> None: ...
+
+    def finished(self, has_room: bool) -> list[tuple[Visit, Parsed]]:
+        """Unless the next stage `has_room`, results are left with the parsers."""
+
+
+class Judged(NamedTuple):
+    host: Host
+    task: Task
+    response: Response
+    verdict: Verdict
+
+
+@dataclass
+class Pipeline:
+    settings: Settings
+    clock: Callable[[], float]
+    stats: Stats
+    exchanges: Exchanges
+    hosts: ActiveHosts
+    preflight: Preflight
+    lookups: Lookups
+    scheduler: Scheduler
+    sessions: Sessions
+    fetcher: Fetcher[tuple[Host, Sendable]]
+    subrequests: Subrequests
+    parsers: Parsers
+    commits: CommitBuffer
+    # URLs that were sent and have not reached the commit buffer.
+    under_way: int = 0
+
+    def turn(self, now: float, room: float) -> bool:
+        """At most `room` URLs are sent. True if another turn should follow at once."""
+        leased = self._lease(now)
+        refused = self._admit(leased, now)
+        self._send(self.scheduler.ready(now, room))
+        responses = self.fetcher.finished(has_room=not self.parsers.is_full)
+        judged = self._judge(responses)
+        visits = self._parse(judged)
+        self._commit(refused + visits)
+        return bool(leased or responses or visits)
+
+    def _lease(self, now: float) -> list[Work]:
+        """What the last exchange with the frontier brought, and what the browser asks for."""
+        result = self.exchanges.finished(now)
+        work = self.hosts.accept(result, now) if result else []
+        return work + [self.preflight.work_for(subrequest) for subrequest in self.subrequests.take()]
+
+    def _admit(self, work: list[Work], now: float) -> list[Visit]:
+        """Hand to the scheduler what may be sent. Returns the URLs that may not."""
+        work, locked = self.sessions.set_aside_locked(work)
+        visits = [fates.after_refusal(task, _LOCKED, time.time()) for task in locked]
+        self.preflight.resolved(self.lookups.finished(), now)
+        for host, item, refusal in self.preflight.admit(work, now, self.exchanges.crawl_is_full):
+            if isinstance(item, Task):
+                visits.append(fates.after_refusal(item, refusal, time.time(), host.mirror_of))
+            else:
+                self.subrequests.answer(item, Response(fault=refusal.reason, detail=refusal.detail))
+        self.lookups.start(self.preflight.take_lookups())
+        return visits
+
+    def _send(self, started: list[tuple[Host, Sendable]]) -> None:
+        requests = []
+        for ticket in started:
+            host, item = ticket
+            origin = host.origin(item.url)
+            request = self._request_for(item) if isinstance(item, Task) else item.request
+            request.addresses, request.trusted = origin.addresses, origin.trusted
+            if isinstance(item, Subrequest) and item.is_handshake:
+                host.finish_handshake()
+                self.scheduler.release([host], self.clock())
+                self.subrequests.answer(item, Response())
+            else:
+                self.under_way += isinstance(item, Task)
+                requests.append((ticket, request))
+        self.fetcher.send(requests)
+
+    def _request_for(self, task: Task) -> HttpRequest:
+        request = HttpRequest(task.url, [], False, "GET", task.validators, None, None, self.settings.media)
+        if task.purpose == _CHECK:
+            request.method, request.enough, request.wants_media = (
+                "GET" if task.head_refused else "HEAD",
+                0,
+                True,
+            )
+        elif task.extra:
+            headers, request.body = self.sessions.unseal(task.extra) or ((), None)
+            request.method, request.headers = task.extra.method, request.headers + headers
+        return request
+
+    def _judge(self, responses: list[tuple[tuple[Host, Sendable], Response]]) -> list[Judged]:
+        """Each host learns from its answers. A subrequest's answer goes to whoever asked."""
+        judged, now, keep_routes = [], self.clock(), self.settings.render != "never"
+        for (host, item), response in responses:
+            verdict = judge(
+                item.url,
+                response,
+                now,
+                conditional=isinstance(item, Task) and bool(item.validators),
+                keep_routes=keep_routes,
+                scheme_in_doubt=not response.status and host.is_in_doubt(host.origin(item.url)),
+            )
+            host.finish(item, response, verdict, now, random.random())
+            if host.must_be_saved:
+                self.hosts.changed(host)
+            self.stats.count(verdict.kind, response.elapsed)
+            self.sessions.note_cookies(host.row.domain, response.head)
+            if isinstance(item, Task):
+                judged.append(Judged(host, item, response, verdict))
+            elif item.is_for_robots:
+                self.preflight.robots_answered(item, response, now)
+            else:
+                self.subrequests.answer(item, response)
+        self.scheduler.release([host for (host, _), _ in responses], now)
+        return judged
+
+    def _parse(self, judged: list[Judged]) -> list[Visit]:
+        """Pages go to the parsers. Returns the other answers, and the pages that the parsers have finished."""
+        visits, jobs, settings, at, now = [], [], self.settings, time.time(), self.clock()
+        for _, task, response, verdict in judged:
+            if verdict.kind is Kind.ANSWERED and task.purpose != _CHECK:
+                visit = Visit(task, Outcome.FETCHED, at, response.status, response.elapsed)
+                jobs.append((visit, _job_for(task, response, at)))
+            else:
+                visits.append(
+                    fates.after_response(task, response, verdict, at, settings, now, random.random())
+                )
+        self.parsers.submit(jobs)
+        for visit, parsed in self.parsers.finished(has_room=not self.commits.is_full):
+            if parsed.rendered and self.hosts.by_id[visit.task.host_id].postponed:
+                # Its scripts may not have come.
+                self.hosts.hand_back(visit.task)
+                self.under_way -= 1
+                continue
+            for request in parsed.requests:
+                self.sessions.seal(request.extra)
+            visits.append(fates.after_parsing(visit, parsed, settings, now, random.random()))
+        self.under_way -= len(visits)
+        return visits
+
+    def _commit(self, visits: list[Visit]) -> None:
+        """A retry is recorded too, but keeps its lease: from the store it would come after its host's whole queue."""
+        hosts, scheduler, now = self.hosts, self.scheduler, self.clock()
+        for visit in visits:
+            if visit.outcome is Outcome.QUEUED:
+                self.stats.retries += 1
+                hosts.admit_again(hosts.by_id[visit.task.host_id], [visit.task])
+        if visits:
+            self.commits.add(visits)
+            # A commit is hurried when only its links can give the scheduler more to do.
+            is_starving = scheduler.queued < scheduler.concurrency and any(
+                not scheduler.backlog(hosts.by_id[host_id])[0] for host_id in {v.task.host_id for v in visits}
+            )
+            self.commits.commit_by(
+                now + ((_SHORT_WAIT if self.under_way else 0) if is_starving else BATCH_SECONDS)
+            )
+        self.exchanges.start_if_due(now)
+
+
+def _job_for(task: Task, response: Response, at: float) -> Job:
+    is_revisit = task.page is not None or task.outcome != "queued"
+    context = task.extra.context if task.extra else None
+    what = task.url, response.status, response.head, response.body, task.depth, task.purpose
+    return Job(*what, task.seed > 0, is_revisit, False, context, at)

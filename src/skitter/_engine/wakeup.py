@@ -1,0 +1,51 @@
+"""How the parts of an engine say that they have something for the pipeline's next turn."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+
+class Wakeup:
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._waiter: asyncio.Future[None] | None = None
+        self._is_due = False
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def __call__(self, *_: object) -> None:
+        self._is_due = True
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+
+    async def wait(self, seconds: float) -> None:
+        """Until it is called, or so many seconds have passed. The event loop gets a turn in any case."""
+        if self._is_due or seconds <= 0:
+            await asyncio.sleep(0)
+        else:
+            self._waiter = self._loop.create_future()
+            timer = self._loop.call_later(seconds, self)
+            try:
+                await self._waiter
+            finally:
+                timer.cancel()
+        self._is_due = False
+
+    def after(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run `work` in the background, and wake when it ends. Its error ends the crawl."""
+        task = self._loop.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    async def cancel_all(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        self()
+        if not task.cancelled():
+            task.result()

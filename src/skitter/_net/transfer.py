@@ -1,0 +1,127 @@
+"""One request's bytes as they arrive, and the budget that bounds those of all requests together."""
+
+from __future__ import annotations
+
+from itertools import islice
+from time import monotonic
+from typing import Any
+
+import pycurl
+
+from skitter._model.http import HttpRequest, header
+from skitter._model.media_types import is_media
+from skitter._model.reasons import Reason
+from skitter._net.routes import Route
+
+# A body up to this size is never held back, so large files do not stall ordinary pages.
+SMALL_BODY = 256 * 1024
+MOST_BYTES = 64 * 1024 * 1024
+# Beyond the budget this many bodies go on, since only their ending frees memory.
+_UNHINDERED = 2
+# Nobody reads the body of an error or a redirect; up to this size it is cheaper than a new connection.
+_ERROR_BODY = 256 * 1024
+
+
+class ByteBudget:
+    """The large bodies that are arriving. Once they fill it, the rest are not read, and TCP slows their senders."""
+
+    def __init__(self) -> None:
+        # Set while the next stage has no room for more.
+        self.is_held = False
+        self.paused: dict[Transfer, float] = {}
+        self._sizes: dict[Transfer, int] = {}
+        self._total = 0
+
+    def has_room(self, transfer: Transfer) -> bool:
+        if self.is_held:
+            return False
+        return self._total < MOST_BYTES or transfer in islice(self._sizes, _UNHINDERED)
+
+    def take(self, transfer: Transfer, size: int) -> bool:
+        self._sizes.setdefault(transfer, 0)
+        if not self.has_room(transfer):
+            self.paused.setdefault(transfer, monotonic())
+            return False
+        self._sizes[transfer] += size
+        self._total += size
+        return True
+
+    def release(self, transfer: Transfer) -> None:
+        self._total -= self._sizes.pop(transfer, 0)
+        self.paused.pop(transfer, None)
+
+
+class Transfer:
+    """A libcurl handle and the request that it is busy with."""
+
+    __slots__ = (
+        "aimed",
+        "budget",
+        "chunks",
+        "handle",
+        "limit",
+        "lines",
+        "paused_for",
+        "request",
+        "route",
+        "size",
+        "started",
+        "stop",
+        "ticket",
+    )
+
+    request: HttpRequest
+    route: Route
+    ticket: Any
+    limit: int
+    started: float
+
+    def __init__(self, handle: Any, budget: ByteBudget) -> None:
+        self.handle = handle
+        self.budget = budget
+        self.lines: list[bytes] = []
+        self.chunks: list[bytes] = []
+        self.size = 0
+        self.paused_for = 0.0
+        # Why we dropped it ourselves.
+        self.stop: Reason | None = None
+        # The address and trust of the plain GET that the handle's options are set for.
+        self.aimed: tuple[str | None, bool] | None = None
+        handle.setopt(pycurl.HEADERFUNCTION, self.lines.append)
+        handle.setopt(pycurl.WRITEFUNCTION, self.write)
+
+    def write(self, chunk: bytes) -> int | None:
+        """Returning 0 makes libcurl drop the transfer. After a pause, it hands over the same chunk again."""
+        if not self.size and not chunk.startswith((b"<!", b"<h")):
+            self.stop = self._refusal(chunk)
+        size = self.size + len(chunk)
+        if size > self.limit:
+            self.stop = self.stop or Reason.TOO_LARGE
+        elif size > SMALL_BODY and not self.stop and not self.budget.take(self, len(chunk)):
+            return pycurl.WRITEFUNC_PAUSE
+        self.chunks.append(chunk)
+        self.size = size
+        return 0 if self.stop else None
+
+    def head(self) -> bytes:
+        """The last header block. libcurl also hands over 1xx blocks and trailers."""
+        head = b"".join(self.lines)
+        if head.find(b"\r\n\r\n") == len(head) - 4:
+            return head
+        lines = self.lines
+        start = max((i for i, line in enumerate(lines) if line.startswith(b"HTTP/")), default=0)
+        end = next((i for i in range(start, len(lines)) if not lines[i].strip()), len(lines))
+        return b"".join(lines[start : end + 1])
+
+    def _refusal(self, start: bytes) -> Reason | None:
+        head = self.head()
+        if not head.partition(b" ")[2].startswith(b"2"):
+            self.limit = min(self.limit, _ERROR_BODY)
+            return None
+        if not self.request.wants_media:
+            readable = b"" if header(head, "content-encoding") else start
+            if is_media(header(head, "content-type"), readable):
+                return Reason.MEDIA
+        length = header(head, "content-length")
+        too_large = length.isdecimal() and int(length[:20]) > self.limit and self.request.enough is None
+        return Reason.TOO_LARGE if too_large else None

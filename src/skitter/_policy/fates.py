@@ -1,0 +1,88 @@
+"""What becomes of a URL, given a refusal, a verdict or a parser's result. Outcome `queued` means another try."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from skitter._model.http import Response, header
+from skitter._model.reasons import SKIP_REASONS, Outcome, Reason, Refusal
+from skitter._model.records import Parsed, Purpose, Task, Visit
+from skitter._model.urls import path_of
+from skitter._policy.pacing import backoff
+from skitter._policy.verdicts import Kind, Verdict
+from skitter._settings.settings import Settings
+
+
+def after_refusal(task: Task, refusal: Refusal, at: float, mirror_of: str | None = None) -> Visit:
+    """A task that ends without a request. A mirror's page leads to the same path on the mirrored host."""
+    has_twin = refusal.reason is Reason.MIRROR and task.purpose == Purpose.PAGE
+    twin = f"{mirror_of}{path_of(task.url)}" if has_twin else None
+    return Visit(task, _outcome_of(refusal.reason), at, None, 0.0, refusal.reason, refusal.detail, twin)
+
+
+def after_response(
+    task: Task, response: Response, verdict: Verdict, at: float, settings: Settings, now: float, chance: float
+) -> Visit:
+    """A response that needs no parser. `at` is by the wall clock, and `now` by the crawl's."""
+    kind, status = verdict.kind, response.status or None
+    visit = Visit(task, Outcome.FAILED, at, status, response.elapsed, verdict.reason, verdict.detail)
+    if kind is Kind.THROTTLED:
+        # The URL keeps its tries, but not its place: it may be the only one that the host refuses.
+        return visit if task.purpose == Purpose.GUESS else _again(visit, priority=task.priority - 1)
+    if kind is Kind.UNREACHABLE:
+        return _again(visit)
+    if falls_back_on_get(task, verdict):
+        return _again(visit, head_refused=True)
+    if kind is Kind.RETRY:
+        return _retried(visit, settings, now, chance)
+    if kind is Kind.REDIRECTED:
+        set_cookie = bool(header(response.head, "set-cookie"))
+        return _redirected(replace(visit, set_cookie=set_cookie), verdict.location, settings)
+    if kind is Kind.FAIL:
+        return visit
+    return replace(visit, outcome=Outcome.SKIPPED if kind is Kind.SKIP else Outcome.FETCHED)
+
+
+def after_parsing(visit: Visit, parsed: Parsed, settings: Settings, now: float, chance: float) -> Visit:
+    """`visit` holds what was known when the response came."""
+    reason = parsed.reason
+    if parsed.location:
+        return _redirected(visit, parsed.location, settings)
+    if reason is None or reason is Reason.NOINDEX:
+        detail = "looks script-built" if parsed.script_built else parsed.detail
+        return replace(visit, reason=reason, detail=detail, parsed=parsed)
+    visit = replace(visit, outcome=_outcome_of(reason), reason=reason, detail=parsed.detail)
+    return _retried(visit, settings, now, chance) if reason is Reason.TRUNCATED else visit
+
+
+def falls_back_on_get(task: Task, verdict: Verdict) -> bool:
+    """Many servers fail a HEAD and serve a GET."""
+    return task.purpose == Purpose.CHECK and not task.head_refused and verdict.kind in (Kind.FAIL, Kind.RETRY)
+
+
+def _outcome_of(reason: Reason) -> Outcome:
+    return Outcome.SKIPPED if reason in SKIP_REASONS else Outcome.FAILED
+
+
+def _again(visit: Visit, due: float = 0.0, **changes: int) -> Visit:
+    return replace(visit, task=replace(visit.task, due=due, **changes), outcome=Outcome.QUEUED)
+
+
+def _retried(visit: Visit, settings: Settings, now: float, chance: float) -> Visit:
+    task, attempts = visit.task, visit.task.attempts + 1
+    # A form that may have arrived is not sent twice, and a guess is not worth waiting for.
+    once = (task.extra and task.extra.method == "POST") or task.purpose == Purpose.GUESS
+    if once or attempts > settings.retries:
+        return replace(visit, task=replace(task, attempts=attempts), outcome=Outcome.FAILED)
+    return _again(visit, now + backoff(attempts, settings.retry_delay, chance), attempts=attempts)
+
+
+def _redirected(visit: Visit, location: str | None, settings: Settings) -> Visit:
+    task = replace(visit.task, attempts=visit.task.attempts + 1)
+    if location is None:
+        return replace(visit, task=task)
+    if task.hops >= settings.max_redirects:
+        return replace(
+            visit, task=task, outcome=Outcome.FAILED, reason=Reason.TOO_MANY_REDIRECTS, location=location
+        )
+    return replace(visit, task=task, outcome=Outcome.REDIRECTED, location=location)
