@@ -15,14 +15,14 @@ from skitter._model.packing import unpack
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Purpose
 from skitter._model.urls import domain_of, host_of, name_of, seed_url
-from skitter._policy.robots import Robots
+from skitter._policy.robots import Robots, refusing_lines
 from skitter._policy.scope import Scope, matches
 from skitter._policy.traps import trap_in
 from skitter._settings.settings import Settings
 from skitter._store.reader import HostRow, Reader, UrlRow
 
 LONGEST_TRAIL = 20
-_DISALLOW = re.compile(r"(?im)^[ \t]*disallow[ \t]*:[^#\r\n]*")
+_DISALLOW = re.compile(r"disallow[ \t]*:", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,16 +176,8 @@ def _allows(text: str, settings: Settings, url: str) -> bool:
 
 def _robots_line(text: str, settings: Settings, url: str) -> str | None:
     """The longest Disallow that refuses the URL when it is the file's only one."""
-    matching = (
-        line for line in _DISALLOW.finditer(text) if not _allows(f"User-agent: *\n{line[0]}", settings, url)
-    )
-    for line in sorted(matching, key=lambda line: -len(line[0].strip()))[:50]:
-        before, after = (
-            _DISALLOW.sub("Disallow:", part) for part in (text[: line.start()], text[line.end() :])
-        )
-        if not _allows(before + line[0] + after, settings, url):
-            return line[0].strip()
-    return None
+    lines = (line.strip() for line in refusing_lines(text, settings.robots_agent, url))
+    return max(filter(_DISALLOW.match, lines), key=len, default=None)
 
 
 def _before(reader: Reader, row: UrlRow | None, link: str) -> tuple[str, ...]:

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterable
 
 from skitter._policy.pacing import LONGEST_PAUSE
+from skitter._policy.robots_rules import Rules, refusing
 
 LARGEST_FILE = 2 * 1024 * 1024
 MOST_REDIRECTS = 5
-# Half of the RFC's 24 hours, since a URL may wait in a slow host's window after it was checked.
+# Half of the RFC's 24 hours, since a URL may wait in a slow host's queue after it was checked.
 LIFETIME = 12 * 3600.0
 
-_LINE_BREAK = re.compile(r"\r\n?|\n")
+_DIRECTIVE_LINE = re.compile(r"\n[^\S\n]*+((?:user|allow|di|crawl|site)[^#\n]*)", re.IGNORECASE)
 _AGENT_LINE = re.compile(r"\s*user[- ]?agent\s*[:\s]\s*(\*(?!\S)|[\w-]*)", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 _RULE_LINE = re.compile(r"\s*(?:allow|dis\w+|diasllow|crawl[- ]delay)\s*[:\s]", re.IGNORECASE)
@@ -34,32 +35,50 @@ def robots_text(body: bytes) -> str:
 
 
 class Robots:
-    """The rules of one robots.txt for one agent.
-
-    Groups are chosen here, since Protego matches agents by prefix and ends a group at any unknown line.
-    """
+    """The rules of one robots.txt for one agent."""
 
     __slots__ = ("_rules", "crawl_delay", "sitemaps")
 
     def __init__(self, text: str, agent: str) -> None:
-        lines = [line.partition("#")[0] for line in _LINE_BREAK.split(text)]
-        self.sitemaps = [match[1] for line in lines if (match := _SITEMAP_LINE.match(line))]
-        own = _group(lines, token_of(agent))
-        rules = _group(lines, "*") if own is None else own
-        self.crawl_delay = _longest_delay(rules or ())
-        self._rules = None
-        if rules:
-            from protego import Protego
-
-            self._rules = Protego.parse("\n".join(["user-agent: *", *rules]))
+        lines = _directive_lines(text)
+        self.sitemaps = [match[1] for match in map(_SITEMAP_LINE.match, lines) if match]
+        rules = _rules_for(lines, agent)
+        self.crawl_delay = _longest_delay(rules)
+        self._rules = Rules(_split_further(rules)) if rules else None
 
     def allows(self, url: str) -> bool:
-        return self._rules is None or self._rules.can_fetch(url.partition("#")[0], "*")
+        return self._rules is None or self._rules.allows(url)
+
+    @property
+    def cost(self) -> int:
+        """The comparisons that `allows` has made so far, by which a caller can limit its work in one go."""
+        return self._rules.cost if self._rules else 0
+
+
+def refusing_lines(text: str, agent: str, url: str) -> list[str]:
+    """Each Disallow line that would refuse the URL even if it were the only one, in the file's order."""
+    return refusing(_split_further(_rules_for(_directive_lines(text), agent)), url)
 
 
 def token_of(agent: str) -> str:
     """The name that a site would use for an agent such as "MyBot/1.0"."""
     return re.split(r"[/\s]", agent, maxsplit=1)[0].lower()
+
+
+def _directive_lines(text: str) -> list[str]:
+    """The lines that may hold a directive, without their comments."""
+    return _DIRECTIVE_LINE.findall("\n" + text.replace("\r", "\n"))
+
+
+def _rules_for(lines: list[str], agent: str) -> list[str]:
+    """The agent's own rules if a group names it, and otherwise those for all agents."""
+    groups = _groups(lines, token_of(agent))
+    return groups.get(token_of(agent), groups.get("*", []))
+
+
+def _split_further(rules: list[str]) -> list[str]:
+    """A form feed or a Unicode line separator ends a rule too."""
+    return "\n".join(rules).splitlines()
 
 
 def _longest_delay(rules: Iterable[str]) -> float:
@@ -68,22 +87,25 @@ def _longest_delay(rules: Iterable[str]) -> float:
     return min(max(delays, default=0.0), LONGEST_PAUSE)
 
 
-def _group(lines: list[str], agent: str) -> list[str] | None:
-    """The rules of every group that names `agent`, or None if none does."""
-    rules: list[str] = []
-    named = applies = in_rules = False
+def _groups(lines: list[str], agent: str) -> dict[str, list[str]]:
+    """For `agent` and for "*", if the file names them, the rules of every group that does."""
+    rules: dict[str, list[str]] = {}
+    addressed: set[str] = set()
+    in_rules = False
     for line in lines:
-        if match := _AGENT_LINE.match(line):
+        if _RULE_LINE.match(line):
+            in_rules = True
+            for name in addressed:
+                rules[name].append(line)
+        elif match := _AGENT_LINE.match(line):
+            if in_rules:
+                addressed, in_rules = set(), False
             # The RFC's token ends at a digit, but one that names itself with digits is still addressed.
             word = match[1].lower()
-            applies = (applies and not in_rules) or agent in (word, _DIGIT.split(word, 1)[0])
-            named |= applies
-            in_rules = False
-        elif _RULE_LINE.match(line):
-            in_rules = True
-            if applies:
-                rules.append(line)
-    return rules if named else None
+            for name in {agent, "*"} & {word, _DIGIT.split(word, 1)[0]}:
+                addressed.add(name)
+                rules.setdefault(name, [])
+    return rules
 
 
 def directives(values: Iterable[str], agent: str) -> set[str]:
