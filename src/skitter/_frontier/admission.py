@@ -84,8 +84,11 @@ class Admission:
         self._year = time.gmtime().tm_year
 
     def admit(self, candidates: list[Candidate], counts: Counts, now: float) -> None:
-        if not candidates:
-            return
+        while candidates:
+            candidates = self._admit(candidates, counts, now)
+
+    def _admit(self, candidates: list[Candidate], counts: Counts, now: float) -> list[Candidate]:
+        """Returns the targets of seeds that are known redirects, which are to be admitted next."""
         names = [host_of(candidate.url) for candidate in candidates]
         self._directory.load(set(names), counts)
         chosen: dict[tuple[int, bytes], Candidate] = {}
@@ -103,13 +106,15 @@ class Admission:
         counts["last_url"] += len(chosen)
         rows = [self._row(url_id, key, c) for url_id, ((_, key), c) in enumerate(chosen.items(), first_id)]
         placed = dict(enumerate(chosen.values(), first_id))
+        redirect_targets: list[Candidate] = []
         if self._db.insert("urls", _NEW_ROW, rows, or_ignore=True) < len(rows):
-            placed = self._meet_again(chosen, first_id, counts)
+            placed, redirect_targets = self._meet_again(chosen, first_id, counts)
         for (purpose, reason), amount in Counter([(c.purpose, c.reason) for c in placed.values()]).items():
             counts.move(purpose, "skipped" if reason else "queued", reason, amount)
             counts["pending"] += 0 if reason else amount
         self._write_rare(placed)
         wake(self._db, {c.host: c.priority for c in placed.values() if not c.reason}, now)
+        return redirect_targets
 
     def judge(self, candidate: Candidate, domain: str) -> None:
         """Fill in the candidate's reason, if it is refused, and its priority."""
@@ -148,23 +153,37 @@ class Admission:
 
     def _meet_again(
         self, chosen: dict[tuple[int, bytes], Candidate], first_id: int, counts: Counts
-    ) -> dict[int, Candidate]:
-        """Apply what is news about URLs that had a row. Returns, by id, those that are new or placed anew."""
+    ) -> tuple[dict[int, Candidate], list[Candidate]]:
+        """Update the URLs that had a row already.
+
+        Returns, by id, those whose row is new or rewritten; and the targets of seeds that are known redirects.
+        """
         places = [(*place, url_id) for url_id, place in enumerate(chosen, first_id)]
         placed = dict(enumerate(chosen.values(), first_id))
-        sql = """SELECT v.id, u.id, u.key, u.depth, u.purpose, u.outcome, u.reason, u.due, u.extra
-            FROM v CROSS JOIN urls u WHERE u.host = v.host AND u.key = v.key AND u.id <> v.id"""
-        rewritten, nearer, richer = [], [], []
+        sql = """SELECT v.id, u.id, u.key, u.depth, u.purpose, u.outcome, u.reason, u.due, u.extra,
+            u.seed, u.location FROM v CROSS JOIN urls u WHERE u.host = v.host AND u.key = v.key AND u.id <> v.id"""
+        rewritten, nearer, richer, redirect_targets = [], [], [], []
+        most_hops = self._settings.max_redirects
         for row in self._db.query_each("host INTEGER, key BLOB, id INTEGER", sql, places):
-            unused_id, url_id, key, depth, purpose, outcome, reason, due, extra = row
+            unused_id, url_id, key, depth, purpose, outcome, reason, due, extra, seed, location = row
             new = placed.pop(unused_id)
-            if _improves(new, depth, purpose, outcome, reason, extra):
+            # A row that is due may be leased, and its visit will be counted against the fate that it has now.
+            overrides = new.seed and due is None and _seed_overrides(new, purpose, outcome, reason)
+            if overrides or _improves(new, depth, purpose, outcome, reason, extra):
+                if overrides and reason == Reason.PRIVATE_ADDRESS:
+                    counts[recheck_key(new.host)] = 1
                 counts.move(purpose, outcome, reason, -1)
                 counts["pending"] -= due is not None
                 placed[url_id] = new
                 rewritten.append(self._row(url_id, key, new))
-            elif new.depth < depth and not new.reason and new.purpose == purpose:
-                nearer.append((url_id, new.depth, new.parent))
+            else:
+                if new.depth < depth and not new.reason and new.purpose == purpose:
+                    nearer.append((url_id, new.depth, new.parent))
+                if new.seed and not seed and outcome == "redirected" and new.hops < most_hops:
+                    # Its target was judged as a link's, but no rule of scope applies to a seed's.
+                    target = Candidate(location, 0, None, FoundBy.GRANTED, seed=1)
+                    target.hops, target.via = new.hops + 1, url_id
+                    redirect_targets.append(target)
             if new.cash and due is not None:
                 richer.append((url_id, new.cash))
         self._db.execute_each(
@@ -178,7 +197,7 @@ class Admission:
         self._db.execute_each("id INTEGER, depth INTEGER, parent INTEGER", sql, nearer)
         sql = "UPDATE urls SET rank = urls.rank - v.cash FROM v WHERE urls.id = v.id"
         self._db.execute_each("id INTEGER, cash REAL", sql, richer)
-        return placed
+        return placed, redirect_targets
 
     def _write_rare(self, placed: dict[int, Candidate]) -> None:
         """Set apart the columns that few URLs have, so that the others need not carry them."""
@@ -205,6 +224,25 @@ def _improves(new: Candidate, depth: int, purpose: str, outcome: str, reason: st
     if purpose == Purpose.GUESS:
         return outcome == "failed" and new.purpose != Purpose.GUESS
     return bool(new.extra and not extra and outcome == "queued")
+
+
+def _seed_overrides(seed: Candidate, purpose: str, outcome: str, reason: str | None) -> bool:
+    """Whether a URL was skipped, after it was queued, for a reason that a seed would not get.
+
+    robots.txt, budgets, mirrors and types of file apply to seeds too. A rewritten row never passes this test
+    again, so giving the same seed twice fetches nothing twice.
+    """
+    if outcome != "skipped":
+        return False
+    if reason == Reason.PRIVATE_ADDRESS and not seed.hops:
+        return True
+    # A guess has no fate that the user can see, and what proved to be no sitemap may well be a page.
+    return purpose == Purpose.GUESS or (purpose == Purpose.SITEMAP and reason == Reason.UNSUPPORTED)
+
+
+def recheck_key(host: int) -> str:
+    """The count that marks a host whose private-address skips are to be queued again once it is inactive."""
+    return f"recheck:{host}"
 
 
 def wake(db: Database, hosts: dict[int, int] | Iterable[int], now: float) -> None:

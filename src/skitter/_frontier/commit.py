@@ -90,6 +90,7 @@ class Recorder:
                 )
         self.admission.admit(offers, counts, now)
         self.requeue.widen(widened, counts, now)
+        self.requeue.newly_named(widened, batch, counts, now)
         return {host_id: tally.pages for host_id, tally in tallies.items()}
 
     def _still_wanted(self, visits: list[Visit]) -> list[Visit]:

@@ -1,14 +1,15 @@
-"""Putting known URLs back in the queue: for new settings, for a retry, or for a refresh."""
+"""Putting known URLs back in the queue: for new settings or seeds, for a retry, or for a refresh."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from skitter._frontier.admission import REFUSALS, Admission, Candidate, FoundBy, wake
+from skitter._frontier.admission import REFUSALS, Admission, Candidate, FoundBy, recheck_key, wake
 from skitter._frontier.directory import Directory
 from skitter._model.packing import unpack
 from skitter._model.reasons import Outcome, Reason
+from skitter._model.exchange import Batch
 from skitter._model.records import LinkSet, Purpose
 from skitter._settings.settings import Settings
 from skitter._store.database import Database
@@ -41,6 +42,7 @@ _REVISITABLE = """(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT
 _UNREAD = (Reason.MEDIA, Reason.UNSUPPORTED, Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _JUDGED = """SELECT u.id, u.host, h.domain, u.url, u.depth, u.streak, u.purpose, u.outcome, u.reason, u.extra,
     u.priority, u.rank FROM urls u JOIN hosts h ON h.id = u.host"""
+_PRIVATE = "u.reason = 'private_address' AND u.due IS NULL"
 _STEP = 5000
 # What has no schedule of its own, such as a 404 or a sitemap, is asked for once a day.
 UNSCHEDULED_REVISIT = 86400
@@ -125,6 +127,47 @@ class Requeue:
         """Judge again what was out of scope on hosts where the scope has grown."""
         sql = f"{_JUDGED} WHERE u.host IN (SELECT id FROM v) AND reason = 'scope'"
         self._judge(self._db.query_each("id INTEGER", sql, [(host,) for host in hosts]), counts, now)
+
+    def newly_named(self, widened: Sequence[int], batch: Batch, counts: Counts, now: float) -> None:
+        """Queue what was skipped as private on hosts that a seed has named since. Call once a batch is recorded.
+
+        An active host may go on refusing URLs, since the engine checked its address before the seed came.
+        Those are queued when the host is handed back, so that its address is checked anew.
+        """
+        refused = {
+            visit.task.host_id
+            for visit in batch.visits
+            if visit.reason is Reason.PRIVATE_ADDRESS and visit.status is None
+        }
+        for host in self._named(refused):
+            counts[recheck_key(host)] = 1
+        hosts = {host for host in batch.retired if counts.pop(recheck_key(host), 0)}
+        if counts[f"skipped/{Reason.PRIVATE_ADDRESS}"] or counts["guess skipped"]:
+            sql = f"SELECT id FROM v WHERE EXISTS (SELECT 1 FROM urls u WHERE u.host = v.id AND {_PRIVATE})"
+            found = self._db.query_each("id INTEGER", sql, [(host,) for host in hosts.union(widened)])
+            self._queue_private(self._named({host for (host,) in found}), counts, now)
+
+    def _named(self, hosts: Collection[int]) -> list[int]:
+        sql = "SELECT h.id, h.name, h.domain FROM v CROSS JOIN hosts h WHERE h.id = v.id"
+        rows = self._db.query_each("id INTEGER", sql, [(host,) for host in hosts])
+        self._directory.load_domain_scopes({domain for _, _, domain in rows})
+        return [host for host, name, domain in rows if self._directory.domain_scopes[domain].names(name)]
+
+    def _queue_private(self, hosts: list[int], counts: Counts, now: float) -> None:
+        on_hosts, keys = f"u.host IN (SELECT id FROM v) AND {_PRIVATE}", [(host,) for host in hosts]
+        # Links are judged again, as the scope may have narrowed since they were queued.
+        sql = f"{_JUDGED} WHERE {on_hosts} AND seed = 0 AND purpose = 'page'"
+        self._judge(self._db.query_each("id INTEGER", sql, keys), counts, now)
+        others = self._db.query_each(
+            "id INTEGER", f"SELECT id, host, purpose FROM urls u WHERE {on_hosts}", keys
+        )
+        for _, _, purpose in others:
+            counts.move(purpose, Outcome.SKIPPED, Reason.PRIVATE_ADDRESS, -1)
+            counts.move(purpose, Outcome.QUEUED, None, 1)
+        counts["pending"] += len(others)
+        sql = "UPDATE urls SET outcome = 'queued', reason = NULL, detail = NULL, due = 0 FROM v WHERE urls.id = v.id"
+        self._db.execute_each("id INTEGER", sql, [row[:1] for row in others])
+        wake(self._db, {host for _, host, _ in others}, now)
 
     def deepen(self, counts: Counts, now: float) -> None:
         """Offer again the links of pages that proved nearer to a seed than they seemed when fetched."""
