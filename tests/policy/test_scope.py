@@ -1,13 +1,13 @@
 import pytest
 
-from skitter._policy.scope import DomainScope, Scope, claim_of
+from skitter._policy.scope import DomainScope, Scope, origin_and_directory
 from skitter._settings.settings import Settings
 
 
 def domain_scope(seed="https://site.test/docs/intro.html?from=/a/", named=True):
-    claimed = DomainScope()
-    claimed.claim(*claim_of(seed), named)
-    return claimed
+    domain_scope = DomainScope()
+    domain_scope.add(*origin_and_directory(seed), named)
+    return domain_scope
 
 
 def refusal(url, at_depth=1, **settings):

@@ -20,14 +20,14 @@ from skitter._settings.settings import Settings
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
 
-# The reasons that are given here. Meeting the URL again by another way can lift them.
+# The reasons that are given here. Finding the URL again, say as a seed or at a lesser depth, can lift them.
 REFUSALS = frozenset(
     {Reason.SCOPE, Reason.EXCLUDED, Reason.DEPTH, Reason.NOFOLLOW, Reason.TRAP, Reason.URL_TOO_LONG}
 )
 
 _NEW_ROW = """id INTEGER, host INTEGER, key BLOB, url TEXT, depth INTEGER, parent INTEGER, purpose TEXT,
     outcome TEXT, reason TEXT, due REAL, priority INTEGER, rank REAL, streak INTEGER"""
-_RARE = "id INTEGER, hops INTEGER, seed INTEGER, via INTEGER, extra TEXT, detail TEXT"
+_RARE_COLUMNS = "id INTEGER, hops INTEGER, seed INTEGER, via INTEGER, extra TEXT, detail TEXT"
 _PAGE, _CHECK = Purpose.PAGE.value, Purpose.CHECK.value
 
 
@@ -38,7 +38,7 @@ class FoundBy(Enum):
     NOFOLLOW = auto()
     ASSET = auto()
     REQUEST = auto()
-    # A seed, a hop of one, a sitemap or a mirror's twin: no rule of scope applies.
+    # No rule of scope applies: a seed, its redirect's target, a sitemap, or a mirror's URL on the original host.
     GRANTED = auto()
 
 
@@ -47,6 +47,7 @@ class Candidate(msgspec.Struct, gc=False):
     depth: int
     parent: int | None = None
     found_by: FoundBy = FoundBy.LINK
+    # For the trap rules: see `traps.streaks`.
     streak: int = 0
     # Its share of the parent's importance, for --order best.
     cash: float = 0.0
@@ -61,8 +62,8 @@ class Candidate(msgspec.Struct, gc=False):
     host: int = 0
 
     @property
-    def standing(self) -> tuple[bool, bool, bool, bool, int, int]:
-        """Of two ways to one URL, the lesser is kept."""
+    def preference(self) -> tuple[bool, bool, bool, bool, int, int]:
+        """Of two candidates for one URL, the one for which this is lower is kept."""
         tested = self.purpose == _CHECK
         return (
             bool(self.reason),
@@ -97,23 +98,23 @@ class Admission:
             candidate.host, domain = hosts[name]
             self.judge(candidate, domain)
             extra = candidate.extra
-            place = candidate.host, fingerprint(candidate.url, extra.variant if extra else b"")
-            if (rival := chosen.setdefault(place, candidate)) is not candidate:
+            key = candidate.host, fingerprint(candidate.url, extra.variant if extra else b"")
+            if (rival := chosen.setdefault(key, candidate)) is not candidate:
                 candidate.cash = rival.cash = candidate.cash + rival.cash
-                if candidate.standing < rival.standing:
-                    chosen[place] = candidate
+                if candidate.preference < rival.preference:
+                    chosen[key] = candidate
         first_id = counts["last_url"] + 1
         counts["last_url"] += len(chosen)
         rows = [self._row(url_id, key, c) for url_id, ((_, key), c) in enumerate(chosen.items(), first_id)]
-        placed = dict(enumerate(chosen.values(), first_id))
+        written = dict(enumerate(chosen.values(), first_id))
         redirect_targets: list[Candidate] = []
         if self._db.insert("urls", _NEW_ROW, rows, or_ignore=True) < len(rows):
-            placed, redirect_targets = self._meet_again(chosen, first_id, counts)
-        for (purpose, reason), amount in Counter([(c.purpose, c.reason) for c in placed.values()]).items():
+            written, redirect_targets = self._update_known(chosen, first_id, counts)
+        for (purpose, reason), amount in Counter([(c.purpose, c.reason) for c in written.values()]).items():
             counts.move(purpose, "skipped" if reason else "queued", reason, amount)
             counts["pending"] += 0 if reason else amount
-        self._write_rare(placed)
-        wake(self._db, {c.host: c.priority for c in placed.values() if not c.reason}, now)
+        self._write_rare_columns(written)
+        wake(self._db, {c.host: c.priority for c in written.values() if not c.reason}, now)
         return redirect_targets
 
     def judge(self, candidate: Candidate, domain: str) -> None:
@@ -151,22 +152,22 @@ class Admission:
         order = c.priority, self.rank(c), c.streak
         return (url_id, c.host, key, c.url, c.depth, c.parent, c.purpose) + fate + order  # noqa: RUF005
 
-    def _meet_again(
+    def _update_known(
         self, chosen: dict[tuple[int, bytes], Candidate], first_id: int, counts: Counts
     ) -> tuple[dict[int, Candidate], list[Candidate]]:
         """Update the URLs that had a row already.
 
         Returns, by id, those whose row is new or rewritten; and the targets of seeds that are known redirects.
         """
-        places = [(*place, url_id) for url_id, place in enumerate(chosen, first_id)]
-        placed = dict(enumerate(chosen.values(), first_id))
+        keys = [(*key, url_id) for url_id, key in enumerate(chosen, first_id)]
+        written = dict(enumerate(chosen.values(), first_id))
         sql = """SELECT v.id, u.id, u.key, u.depth, u.purpose, u.outcome, u.reason, u.due, u.extra,
             u.seed, u.location FROM v CROSS JOIN urls u WHERE u.host = v.host AND u.key = v.key AND u.id <> v.id"""
-        rewritten, nearer, richer, redirect_targets = [], [], [], []
+        rewritten, shallower, more_important, redirect_targets = [], [], [], []
         most_hops = self._settings.max_redirects
-        for row in self._db.query_each("host INTEGER, key BLOB, id INTEGER", sql, places):
+        for row in self._db.query_each("host INTEGER, key BLOB, id INTEGER", sql, keys):
             unused_id, url_id, key, depth, purpose, outcome, reason, due, extra, seed, location = row
-            new = placed.pop(unused_id)
+            new = written.pop(unused_id)
             # A row that is due may be leased, and its visit will be counted against the fate that it has now.
             overrides = new.seed and due is None and _seed_overrides(new, purpose, outcome, reason)
             if overrides or _improves(new, depth, purpose, outcome, reason, extra):
@@ -174,18 +175,18 @@ class Admission:
                     counts[recheck_key(new.host)] = 1
                 counts.move(purpose, outcome, reason, -1)
                 counts["pending"] -= due is not None
-                placed[url_id] = new
+                written[url_id] = new
                 rewritten.append(self._row(url_id, key, new))
             else:
                 if new.depth < depth and not new.reason and new.purpose == purpose:
-                    nearer.append((url_id, new.depth, new.parent))
+                    shallower.append((url_id, new.depth, new.parent))
                 if new.seed and not seed and outcome == "redirected" and new.hops < most_hops:
                     # Its target was judged as a link's, but no rule of scope applies to a seed's.
                     target = Candidate(location, 0, None, FoundBy.GRANTED, seed=1)
                     target.hops, target.via = new.hops + 1, url_id
                     redirect_targets.append(target)
             if new.cash and due is not None:
-                richer.append((url_id, new.cash))
+                more_important.append((url_id, new.cash))
         self._db.execute_each(
             _NEW_ROW,
             """UPDATE urls SET url = v.url, depth = v.depth, parent = v.parent, purpose = v.purpose,
@@ -194,25 +195,25 @@ class Admission:
             rewritten,
         )
         sql = "UPDATE urls SET depth = v.depth, parent = v.parent FROM v WHERE urls.id = v.id"
-        self._db.execute_each("id INTEGER, depth INTEGER, parent INTEGER", sql, nearer)
+        self._db.execute_each("id INTEGER, depth INTEGER, parent INTEGER", sql, shallower)
         sql = "UPDATE urls SET rank = urls.rank - v.cash FROM v WHERE urls.id = v.id"
-        self._db.execute_each("id INTEGER, cash REAL", sql, richer)
-        return placed, redirect_targets
+        self._db.execute_each("id INTEGER, cash REAL", sql, more_important)
+        return written, redirect_targets
 
-    def _write_rare(self, placed: dict[int, Candidate]) -> None:
-        """Set apart the columns that few URLs have, so that the others need not carry them."""
+    def _write_rare_columns(self, written: dict[int, Candidate]) -> None:
+        """Few URLs have these columns, so a second statement keeps the main insert small."""
         rows = [
             (url_id, c.hops, c.seed, c.via, c.extra and msgspec.json.encode(c.extra).decode(), c.detail)
-            for url_id, c in placed.items()
+            for url_id, c in written.items()
             if c.hops or c.seed or c.extra or c.detail
         ]
         sql = """UPDATE urls SET hops = v.hops, seed = v.seed, via = v.via, extra = v.extra, detail = v.detail
             FROM v WHERE urls.id = v.id"""
-        self._db.execute_each(_RARE, sql, rows)
+        self._db.execute_each(_RARE_COLUMNS, sql, rows)
 
 
 def _improves(new: Candidate, depth: int, purpose: str, outcome: str, reason: str | None, extra: Any) -> bool:
-    """Whether a second way to a URL earns it a new place."""
+    """Whether a new candidate for a known URL replaces its row."""
     if reason in REFUSALS:
         return not new.reason or (
             new.found_by is FoundBy.LINK and (reason == Reason.NOFOLLOW or new.depth < depth)
@@ -246,7 +247,7 @@ def recheck_key(host: int) -> str:
 
 
 def wake(db: Database, hosts: dict[int, int] | Iterable[int], now: float) -> None:
-    """Put hosts that have new work in line, those with a priority at its front."""
+    """Make idle hosts that have new URLs due for a lease, those with a priority first."""
     priorities = hosts if isinstance(hosts, dict) else dict.fromkeys(hosts, 0)
     rows = [(host, -float(priority) if priority > 0 else now) for host, priority in priorities.items()]
     sql = """UPDATE hosts SET due = CASE WHEN ready_at > v.now THEN ready_at ELSE v.due END

@@ -1,4 +1,4 @@
-"""Host ids and the seeds' territories, behind bounded caches."""
+"""Host ids, and what is in scope in each domain, behind bounded caches."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from skitter._model.records import Seed
 from skitter._model.urls import domain_of, host_of, name_of, shard_of
-from skitter._policy.scope import DomainScope, claim_of
+from skitter._policy.scope import DomainScope, origin_and_directory
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
 
 MOST_HOSTS = 30_000
 
 
-class Known(NamedTuple):
+class KnownHost(NamedTuple):
     id: int
     domain: str
 
@@ -22,29 +22,32 @@ class Known(NamedTuple):
 class Directory:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._claims_seen = 0
-        self.hosts: dict[str, Known] = {}
+        # The stored count "claims" goes up whenever a seed adds to the scope.
+        self._scope_version = 0
+        self.hosts: dict[str, KnownHost] = {}
         self.domain_scopes: dict[str, DomainScope] = {}
 
     def trim(self, counts: Counts) -> None:
-        """Call between uses. Another worker's new seeds outdate the territories."""
+        """Call between uses. Another worker's new seeds outdate the cached scopes."""
         if len(self.hosts) > MOST_HOSTS or len(self.domain_scopes) > MOST_HOSTS:
             self.hosts.clear()
             self.domain_scopes.clear()
-        if counts["claims"] != self._claims_seen:
+        if counts["claims"] != self._scope_version:
             self.domain_scopes.clear()
-            self._claims_seen = counts["claims"]
+            self._scope_version = counts["claims"]
 
     def load(self, names: Collection[str], counts: Counts) -> None:
-        """Make `hosts` and `territories` answer for these names, adding the hosts that are new."""
+        """Make `hosts` and `domain_scopes` answer for these names, adding the hosts that are new."""
         if missing := [(name,) for name in names if name not in self.hosts]:
             sql = "SELECT h.name, h.id, h.domain FROM v CROSS JOIN hosts h WHERE h.name = v.name"
             for name, host_id, domain in self._db.query_each("name TEXT", sql, missing):
-                self.hosts[name] = Known(host_id, domain)
+                self.hosts[name] = KnownHost(host_id, domain)
             rows = []
             for (name,) in missing:
                 if name not in self.hosts:
-                    known = self.hosts[name] = Known(counts.next_id("last_host"), domain_of(name_of(name)))
+                    known = self.hosts[name] = KnownHost(
+                        counts.next_id("last_host"), domain_of(name_of(name))
+                    )
                     rows.append((known.id, name, known.domain, shard_of(known.domain)))
             self._db.insert("hosts", "id INTEGER, name TEXT, domain TEXT, shard INTEGER", rows)
         self.load_domain_scopes({self.hosts[name].domain for name in names})
@@ -54,17 +57,19 @@ class Directory:
         self.domain_scopes.update((domain, DomainScope()) for (domain,) in missing)
         sql = "SELECT s.domain, origin, directory, named FROM v CROSS JOIN scopes s WHERE s.domain = v.domain"
         for domain, origin, directory, named in self._db.query_each("domain TEXT", sql, missing):
-            self.domain_scopes[domain].claim(origin, directory, named)
+            self.domain_scopes[domain].add(origin, directory, named)
 
     def claim(self, seeds: Iterable[Seed], counts: Counts) -> list[int]:
-        """Bring the seeds' places into scope. Returns the hosts already known there, if any place is new."""
-        rows = {(domain_of(name_of(host_of(s.url))), *claim_of(s.url), int(s.named)) for s in seeds}
+        """Bring the seeds' directories into scope. If any is new, returns the known hosts of the seeds' domains."""
+        rows = {
+            (domain_of(name_of(host_of(s.url))), *origin_and_directory(s.url), int(s.named)) for s in seeds
+        }
         columns = "domain TEXT, origin TEXT, directory TEXT, named INTEGER"
         if not self._db.insert("scopes", columns, sorted(rows), or_ignore=True):
             return []
-        self._claims_seen = counts.next_id("claims")
+        self._scope_version = counts.next_id("claims")
         for domain, origin, directory, named in rows:
             if domain_scope := self.domain_scopes.get(domain):
-                domain_scope.claim(origin, directory, bool(named))
+                domain_scope.add(origin, directory, bool(named))
         sql = "SELECT h.id FROM v CROSS JOIN hosts h WHERE h.domain = v.domain"
         return [host for (host,) in self._db.query_each("domain TEXT", sql, [*{row[:1] for row in rows}])]

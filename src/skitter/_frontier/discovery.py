@@ -1,10 +1,10 @@
-"""From what a page holds to the URLs that are worth offering to the frontier."""
+"""Turning a parsed page's links into candidates for the frontier, leaving out those seen lately."""
 
 from __future__ import annotations
 
 from skitter._frontier.admission import Candidate, FoundBy
 from skitter._model.records import Parsed, Purpose, Task
-from skitter._policy.traps import further, streaks
+from skitter._policy.traps import streaks, worst_next_streak
 from skitter._settings.settings import Settings
 
 # Two generations of this many URLs, about 15 MB each. A miss costs one look-up in the unique index.
@@ -14,7 +14,7 @@ _UNSEEN = 1 << 60
 
 
 class Discovery:
-    """Holds the exact cache in front of the index: each URL as it was linked, with its least depth."""
+    """Caches each URL as it was linked, with its least depth, so that most links need no look-up in the store."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -30,7 +30,7 @@ class Discovery:
             )
             for request in parsed.requests
         ]
-        # An index lends its own depth to its children, and `hops` ends one that nests for ever.
+        # Sitemaps in an index get the index's depth, and `hops` ends a nesting that goes on for ever.
         if parsed.sitemaps and task.hops < self._settings.max_redirects:
             purpose, hops = Purpose.SITEMAP.value, task.hops + 1
             found += [
@@ -38,29 +38,29 @@ class Discovery:
                 for url in parsed.sitemaps
             ]
         if parsed.follow:
-            found += self._links(task, parsed.follow, listed=parsed.sitemaps is not None)
+            found += self._links(task, parsed.follow, in_sitemap=parsed.sitemaps is not None)
         if parsed.nofollow or parsed.assets:
             for found_by, urls in ((FoundBy.NOFOLLOW, parsed.nofollow), (FoundBy.ASSET, parsed.assets)):
                 # Cached at a depth that any followable link beats.
-                found += [Candidate(url, depth, parent, found_by) for url in self._news(urls, _UNSEEN - 1)]
+                found += [Candidate(url, depth, parent, found_by) for url in self._unseen(urls, _UNSEEN - 1)]
         return found
 
-    def _links(self, task: Task, urls: list[str], listed: bool) -> list[Candidate]:
+    def _links(self, task: Task, urls: list[str], in_sitemap: bool) -> list[Candidate]:
         depth, parent = task.depth + 1, task.id
-        new = self._news(urls, depth)
+        new = self._unseen(urls, depth)
         if not new:
             found = []
-        elif listed:
+        elif in_sitemap:
             found = [Candidate(url, depth, parent) for url in new]
         else:
             pairs = zip(new, streaks(task.url, task.streak, new), strict=True)
             found = [Candidate(url, depth, parent, FoundBy.LINK, streak) for url, streak in pairs]
-        if self._settings.order == "best" and not listed:
+        if self._settings.order == "best" and not in_sitemap:
             # OPIC: a page hands on the importance that it has gathered, in equal shares.
             share = max(-task.rank, 0.0) / len(urls)
             offered = set(new)
             found += [
-                Candidate(url, depth, parent, FoundBy.LINK, further(task.streak))
+                Candidate(url, depth, parent, FoundBy.LINK, worst_next_streak(task.streak))
                 for url in urls
                 if url not in offered
             ]
@@ -68,7 +68,8 @@ class Discovery:
                 candidate.cash = share
         return found
 
-    def _news(self, urls: list[str], depth: int) -> list[str]:
+    def _unseen(self, urls: list[str], depth: int) -> list[str]:
+        """Those that the cache lacks, or has only at a greater depth. They are cached now."""
         recent = self._recent
         known_depth = recent.get
         missed = [url for url in urls if known_depth(url, _UNSEEN) > depth]

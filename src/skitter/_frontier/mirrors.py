@@ -9,14 +9,15 @@ from typing import NamedTuple
 from skitter._model.urls import fingerprint, host_of, is_address, name_of, origin_of, path_of
 from skitter._store.database import Database
 
-# Different pages that must be the same at the same paths, the first page among them, with none that differs.
-EVIDENCE = 5
+# Two hosts are mirrors once this many distinct pages, the first one fetched among them, are the same at the same
+# paths, and none differs.
+PAGES_TO_MATCH = 5
 _SAMPLE = 50
-_MOST_REFUTED = 10_000
+_MOST_CACHED = 10_000
 
 
 class _Site(NamedTuple):
-    """Of two, the lesser is kept: a name before a bare address, then the host that was met first."""
+    """Of two, the one that sorts first is crawled: a name before a bare address, then the host that was met first."""
 
     is_address: bool
     first_url: int
@@ -29,8 +30,8 @@ class _Site(NamedTuple):
 class Mirrors:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._settled: set[frozenset[str]] = set()
-        self._first_url = lru_cache(_MOST_REFUTED)(self._read_first_url)
+        self._decided: set[frozenset[str]] = set()
+        self._first_url = lru_cache(_MOST_CACHED)(self._read_first_url)
 
     def find(self, duplicates: Iterable[tuple[str, str]]) -> dict[str, str]:
         """From new duplicates to the hosts that are now known as mirrors, each with the origin it mirrors."""
@@ -39,18 +40,18 @@ class Mirrors:
             for url, original in duplicates
             if path_of(url) == path_of(original) and host_of(url) != host_of(original)
         }
-        if len(self._settled) > _MOST_REFUTED:
-            self._settled.clear()
+        if len(self._decided) > _MOST_CACHED:
+            self._decided.clear()
         found = {}
-        for pair in pairs - self._settled:
-            main, twin = sorted(map(self._site, pair))
-            if twin.mirror_of is None and min(main.pages, twin.pages) >= EVIDENCE:
-                verdict = self._compare(main.origin, main.id, twin.id)
+        for pair in pairs - self._decided:
+            main, copy = sorted(map(self._site, pair))
+            if copy.mirror_of is None and min(main.pages, copy.pages) >= PAGES_TO_MATCH:
+                verdict = self._compare(main.origin, main.id, copy.id)
                 if verdict is not None:
-                    self._settled.add(pair)
+                    self._decided.add(pair)
                 if verdict:
-                    origin = found[host_of(twin.origin + "/")] = main.mirror_of or main.origin
-                    self._db.execute("UPDATE hosts SET mirror_of = ? WHERE id = ?", origin, twin.id)
+                    origin = found[host_of(copy.origin + "/")] = main.mirror_of or main.origin
+                    self._db.execute("UPDATE hosts SET mirror_of = ? WHERE id = ?", origin, copy.id)
         return found
 
     def _site(self, origin: str) -> _Site:
@@ -64,18 +65,18 @@ class Mirrors:
         """URLs are numbered in the order in which they are met; the hosts of one batch are not."""
         return int(self._db.query("SELECT min(id) FROM urls WHERE host = ?", host)[0][0])
 
-    def _compare(self, main_origin: str, main: int, twin: int) -> bool | None:
-        """None while there is too little to tell."""
+    def _compare(self, main_origin: str, main: int, copy: int) -> bool | None:
+        """Whether `copy` mirrors `main`, or None while too few of their pages can be compared."""
         sql = f"SELECT url, digest, title FROM pages WHERE host = ? AND superseded = 0 ORDER BY seq LIMIT {_SAMPLE}"
-        sample = self._db.query(sql, twin)
+        sample = self._db.query(sql, copy)
         keys = [
             (index, main, fingerprint(main_origin + path_of(url))) for index, (url, _, _) in enumerate(sample)
         ]
-        sql = """SELECT v.place, p.digest, p.title, u.status FROM v CROSS JOIN urls u
+        sql = """SELECT v.position, p.digest, p.title, u.status FROM v CROSS JOIN urls u
             LEFT JOIN pages p ON p.seq = u.page
             WHERE u.host = v.host AND u.key = v.key AND (u.page IS NOT NULL OR u.status IN (404, 410))"""
-        compared = self._db.query_each("place INTEGER, host INTEGER, key BLOB", sql, keys)
-        if any((digest, title) != tuple(sample[place][1:]) for place, digest, title, _ in compared):
+        compared = self._db.query_each("position INTEGER, host INTEGER, key BLOB", sql, keys)
+        if any((digest, title) != tuple(sample[index][1:]) for index, digest, title, _ in compared):
             return False
         alike = {digest for _, digest, _, _ in compared if digest}
-        return True if len(alike) >= EVIDENCE and any(row[0] == 0 for row in compared) else None
+        return True if len(alike) >= PAGES_TO_MATCH and any(row[0] == 0 for row in compared) else None

@@ -1,4 +1,4 @@
-"""Appending pages, items and changes to the log, and retiring the versions that they replace."""
+"""Appending pages, items and changes to the log, and marking the versions that they supersede."""
 
 from __future__ import annotations
 
@@ -24,12 +24,12 @@ class PageLog:
     """Gathers one transaction's rows; `write` stores them."""
 
     def __init__(
-        self, db: Database, counts: Counts, content_of: Callable[[PageRow], Content | None], reports: bool
+        self, db: Database, counts: Counts, content_of: Callable[[PageRow], Content | None], refreshing: bool
     ) -> None:
         self._db = db
         self._counts = counts
         self._content_of = content_of
-        self._reports = reports
+        self._refreshing = refreshing
         self._pages: list[list[Any]] = []
         self._links: list[tuple[int, bytes]] = []
         self._items: list[tuple[int, int, str]] = []
@@ -46,26 +46,26 @@ class PageLog:
                 page, change = self._append(visit, document), Change.NEW
         elif document is None:
             if _is_gone(visit):
-                self._retire(task.page)
+                self._supersede(task.page)
                 page, change = None, Change.GONE
         elif self._differs(visit, document, task.page):
-            self._retire(task.page)
+            self._supersede(task.page)
             page, change = self._append(visit, document), Change.CHANGED
         else:
-            # The newest validators and bytes. The digest stays, so that what did not count as a change moves no
-            # page between groups of duplicates; and where it is of the body, there must be no content beside it.
+            # Unchanged, so only store the newest headers and bytes. The old digest keeps the page in its group of
+            # duplicates. A page stored without content gets none, since that marks its digest as the body's.
             sql = """UPDATE pages SET head = ?, body = ?, content = CASE WHEN content IS NOT NULL THEN ? END
                 WHERE seq = ?"""
             self._db.execute(sql, document.head, document.body, document.content, task.page)
-        if change and (self._reports or task.page):
+        if change and (self._refreshing or task.page):
             seq = self._counts.next_id("last_change")
             self._changes.append(
                 (seq, task.id, change.value, visit.at, visit.status, page or task.page, task.page)
             )
-        self._record_yield(visit, change)
+        self._record_links_and_items(visit, change)
         return page, change
 
-    def _record_yield(self, visit: Visit, change: Change | None) -> None:
+    def _record_links_and_items(self, visit: Visit, change: Change | None) -> None:
         """A page's links and items replace those of its last visit."""
         task, parsed = visit.task, visit.parsed
         if parsed is None and change is None and not _is_gone(visit):
@@ -118,8 +118,8 @@ class PageLog:
             return True
         return not same_content(before.markdown, after.markdown)
 
-    def _retire(self, seq: int) -> None:
-        """Keep only what a diff needs, and hand the page's duplicates to the eldest of them."""
+    def _supersede(self, seq: int) -> None:
+        """Keep only what a diff needs. The page's oldest duplicate becomes the original of the others."""
         old = Reader(self._db).page(seq)
         assert old is not None
         keeps_body = old.content is None
@@ -131,10 +131,10 @@ class PageLog:
         if old.digest is None or old.duplicate_of:
             return
         repeats = "digest = ? AND duplicate_of IS NOT NULL AND superseded = 0"
-        for heir, url in self._db.query(
+        for successor, url in self._db.query(
             f"SELECT seq, url FROM pages WHERE {repeats} ORDER BY seq LIMIT 1", old.digest
         ):
-            self._db.execute("UPDATE pages SET duplicate_of = NULL WHERE seq = ?", heir)
+            self._db.execute("UPDATE pages SET duplicate_of = NULL WHERE seq = ?", successor)
             self._db.execute(f"UPDATE pages SET duplicate_of = ? WHERE {repeats}", url, old.digest)
 
     def write(self) -> list[tuple[str, str]]:
@@ -164,5 +164,5 @@ class PageLog:
 
 
 def _is_gone(visit: Visit) -> bool:
-    """Only the site's own word makes a page gone: never an error of the moment."""
+    """A page is gone only if the site says so, never because of a passing error."""
     return visit.status in (404, 410) or visit.outcome is Outcome.REDIRECTED or visit.reason is Reason.NOINDEX

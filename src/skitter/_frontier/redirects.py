@@ -13,12 +13,14 @@ from skitter._model.urls import fingerprint, host_of, origin_of
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
 
-# A loop is walked again, since a cookie set on the way often ends it.
-LAPS = 3
-LAPS_WITH_COOKIES = 8
+# How often a redirect loop is followed before it fails, since a cookie that it sets often ends it.
+LOOP_TRIES = 3
+LOOP_TRIES_WITH_COOKIES = 8
 
 
-class Stop(NamedTuple):
+class _Hop(NamedTuple):
+    """The stored row of a URL in a chain of redirects."""
+
     id: int
     host: int
     purpose: str
@@ -29,19 +31,19 @@ class Stop(NamedTuple):
 
 
 def follow(db: Database, visit: Visit, counts: Counts, now: float, longest: int) -> Candidate | None:
-    """Call once the visit's own row is written. Returns the target, if it is to be offered."""
+    """Call once the visit's own row is written. Returns the target, unless it closes a loop."""
     task, location = visit.task, visit.location
     assert location is not None
     target = _find(db, location)
-    extra = _carried(visit, location)
+    extra = _extra_for_target(visit, location)
     if extra and target and extra.method == "GET":
         # After a form, a page that we have seen may be another page: the one behind the login.
         extra = replace(extra, variant=task.extra.variant if task.extra else b"")
     if target and not (extra and extra.variant) and _leads_back(db, target, task.id, longest):
-        _go_round(db, visit, target, counts, now)
+        _retry_or_fail_loop(db, visit, target, counts, now)
         return None
-    granted = task.seed or task.purpose in (Purpose.SITEMAP, Purpose.GUESS) or visit.reason is Reason.MIRROR
-    found_by = FoundBy.GRANTED if granted else FoundBy.REQUEST if task.extra else FoundBy.LINK
+    is_exempt = task.seed or task.purpose in (Purpose.SITEMAP, Purpose.GUESS) or visit.reason is Reason.MIRROR
+    found_by = FoundBy.GRANTED if is_exempt else FoundBy.REQUEST if task.extra else FoundBy.LINK
     purpose = Purpose.PAGE.value if task.purpose == Purpose.CHECK else task.purpose
     found = Candidate(location, task.depth, task.parent, found_by, task.streak, max(-task.rank, 0.0), purpose)
     found.hops, found.seed, found.via, found.extra = task.hops + 1, task.seed, task.id, extra
@@ -50,8 +52,8 @@ def follow(db: Database, visit: Visit, counts: Counts, now: float, longest: int)
     return found
 
 
-def _carried(visit: Visit, location: str) -> Extra | None:
-    """What a request from user code hands on: its context always, its form only within one origin."""
+def _extra_for_target(visit: Visit, location: str) -> Extra | None:
+    """What a request from user code keeps across a redirect: its context always, its form only within one origin."""
     extra = visit.task.extra
     if extra is None:
         return None
@@ -62,31 +64,31 @@ def _carried(visit: Visit, location: str) -> Extra | None:
     return Extra("GET", extra.context, extra.sealed)
 
 
-def _find(db: Database, url: str) -> Stop | None:
+def _find(db: Database, url: str) -> _Hop | None:
     rows = db.query(
         """SELECT u.id, u.host, purpose, outcome, location, attempts, u.due FROM hosts h CROSS JOIN urls u
         WHERE h.name = ? AND u.host = h.id AND u.key = ?""",
         host_of(url),
         fingerprint(url),
     )
-    return Stop(*rows[0]) if rows else None
+    return _Hop(*rows[0]) if rows else None
 
 
-def _leads_back(db: Database, stop: Stop | None, source: int, longest: int) -> bool:
+def _leads_back(db: Database, hop: _Hop | None, source: int, longest: int) -> bool:
     for _ in range(longest + 1):
-        if stop is None or stop.outcome != Outcome.REDIRECTED or stop.location is None:
+        if hop is None or hop.outcome != Outcome.REDIRECTED or hop.location is None:
             return False
-        if stop.id == source:
+        if hop.id == source:
             return True
-        stop = _find(db, stop.location)
+        hop = _find(db, hop.location)
     return False
 
 
-def _go_round(db: Database, visit: Visit, target: Stop, counts: Counts, now: float) -> None:
+def _retry_or_fail_loop(db: Database, visit: Visit, target: _Hop, counts: Counts, now: float) -> None:
     task = visit.task
     if target.due is not None:
         return
-    if target.attempts < (LAPS_WITH_COOKIES if visit.set_cookie else LAPS):
+    if target.attempts < (LOOP_TRIES_WITH_COOKIES if visit.set_cookie else LOOP_TRIES):
         sql = "UPDATE urls SET outcome = 'queued', due = 0, url = ? WHERE id = ?"
         db.execute(sql, visit.location, target.id)
         counts.move(target.purpose, Outcome.REDIRECTED, None, -1)

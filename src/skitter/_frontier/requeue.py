@@ -52,7 +52,7 @@ def is_revisitable(db: Database, url_id: int) -> bool:
     return bool(db.query(f"SELECT 1 FROM urls WHERE id = {url_id:d} AND {_REVISITABLE}"))
 
 
-def _listed(reasons: Collection[Reason]) -> str:
+def _sql_list(reasons: Collection[Reason]) -> str:
     return ", ".join(f"'{reason}'" for reason in sorted(reasons))
 
 
@@ -71,16 +71,16 @@ class Requeue:
         if not counts["guess skipped"]:
             lifted -= _BUDGETS.difference(counts.reasons(Outcome.SKIPPED))
         if Reason.BUDGET in lifted:
-            # Back to `queued`, which is the fate by which a refresh knows to refuse them once it is full again.
+            # Their outcome must be `queued` again: a refresh that reaches --max-pages skips only such URLs.
             self._judge_all(
                 "reason = 'budget' AND u.due IS NULL AND seed = 0 AND purpose = 'page'", counts, now
             )
         if lifted:
-            self._queue(f"reason IN ({_listed(lifted)})", counts, now)
+            self._queue(f"reason IN ({_sql_list(lifted)})", counts, now)
         if "ignore_robots" in changed and self._settings.ignore_robots:
             self._judge_all("reason = 'nofollow'", counts, now)
         if changed & _SCOPE_SETTINGS:
-            refused = _listed(REFUSALS - {Reason.NOFOLLOW})
+            refused = _sql_list(REFUSALS - {Reason.NOFOLLOW})
             waiting = "outcome = 'queued' AND seed = 0 AND purpose = 'page'"
             self._judge_all(f"(reason IN ({refused}) OR {waiting})", counts, now)
         if "follow" in changed and self._settings.follow:
@@ -91,14 +91,14 @@ class Requeue:
         self._queue("outcome = 'failed'", counts, now)
 
     def without_pages(self, counts: Counts, now: float) -> None:
-        """A crawl that got nothing is tried again from the start, since the user has likely mended the cause."""
+        """A crawl that got nothing is tried again from the start, since the user has likely fixed the cause."""
         self._queue("(outcome = 'failed' OR reason = 'robots' AND seed = 1)", counts, now)
 
     def everything(self, counts: Counts, now: float, unread: bool = False) -> None:
         """With `unread`, also the targets that give no page, such as downloads: a link to one can break too."""
         self._queue(_REVISITABLE, counts, now)
         if unread:
-            self._queue(f"reason IN ({_listed(_UNREAD)})", counts, now)
+            self._queue(f"reason IN ({_sql_list(_UNREAD)})", counts, now)
 
     def due(self, counts: Counts, now: float, sitemaps: bool) -> float | None:
         """Queue what the schedule says is due. Returns when the next URL will be."""
@@ -170,7 +170,7 @@ class Requeue:
         wake(self._db, {host for _, host, _ in others}, now)
 
     def deepen(self, counts: Counts, now: float) -> None:
-        """Offer again the links of pages that proved nearer to a seed than they seemed when fetched."""
+        """Admit again the links of pages whose depth has gone down since they were fetched."""
         sql = """SELECT u.id, u.depth, u.location, l.links FROM urls u LEFT JOIN links l ON l.url_id = u.id
             WHERE u.depth < u.visited_depth LIMIT 1000"""
         while rows := self._db.query(sql):
@@ -188,7 +188,7 @@ class Requeue:
             self._admission.admit(offers, counts, now)
 
     def _queue(self, condition: str, counts: Counts, now: float) -> None:
-        """The URLs keep their last fate until they meet the next."""
+        """Make the URLs due. They keep their outcome and reason until the next visit replaces them."""
         condition = f"due IS NULL AND {condition}"
         hosts = self._db.query(f"SELECT DISTINCT host FROM urls WHERE {condition}")
         if hosts:
@@ -217,9 +217,9 @@ class Requeue:
             counts.move(purpose, outcome, reason, -1)
             counts.move(Purpose.PAGE, fate, found.reason, 1)
             counts["pending"] += (fate is Outcome.QUEUED) - (outcome == Outcome.QUEUED)
-            place = priority if extra else found.priority, self._admission.rank(found)
+            order = priority if extra else found.priority, self._admission.rank(found)
             due = None if found.reason else 0.0
-            updates.append((url_id, found.purpose, fate.value, found.reason, found.detail, due, *place))
+            updates.append((url_id, found.purpose, fate.value, found.reason, found.detail, due, *order))
             if not found.reason:
                 woken.add(host)
         self._db.execute_each(

@@ -1,7 +1,7 @@
-"""Whether rendering pays on a host, learnt from the pages that were read both ways.
+"""Whether to render a host's pages, learnt from comparing pages before and after rendering.
 
-Pages that load the same scripts have the same `look`, and learn together. So a site's few app pages are not
-given up because its many thin static pages gained nothing.
+A render is useful if it adds text or links. Pages that load the same scripts have the same `signature`, and are
+counted together. So a site's few app pages are still rendered though its many thin static pages gain nothing.
 """
 
 from __future__ import annotations
@@ -14,24 +14,26 @@ from dataclasses import dataclass
 # The purpose of a parser's first pass over a page, which stops short of user code if the browser may be needed.
 SURVEY = "survey"
 
-# Fruitless renders in a row before giving up: on a look, on a look that once paid, on a host's new looks.
-PATIENCE, PATIENCE_ONCE_PAID, HOST_PATIENCE = 3, 12, 12
+# Useless renders in a row after which rendering stops: for a signature, for one that has had a useful render, and
+# for a host's new signatures.
+MOST_MISSES, MOST_MISSES_ONCE_USEFUL, MOST_HOST_MISSES = 3, 12, 12
+# After that, one page in this many is still rendered. The gap doubles each time.
 FIRST_GAP, WIDEST_GAP = 8, 64
-MOST_LOOKS = 64
-_NOTICEABLE = 0.02
+MOST_SIGNATURES = 64
+_LEAST_NEW_WORDS_SHARE = 0.02
 _WORD = re.compile(r"\w+")
 
 
 @dataclass(slots=True)
-class _Streak:
-    patience: int
+class _Misses:
+    limit: int
     misses: int = 0
     passed_over: int = 0
     gap: int = FIRST_GAP
 
     def wants(self) -> bool:
-        """Once out of patience it still samples, ever more rarely, so that it can change its mind."""
-        if self.misses < self.patience:
+        """Past its limit it still renders a sample, ever more rarely, in case the pages change."""
+        if self.misses < self.limit:
             return True
         self.passed_over += 1
         if self.passed_over < self.gap:
@@ -41,32 +43,32 @@ class _Streak:
 
 
 class RenderPolicy:
-    """One host's record."""
+    """One for each host."""
 
     def __init__(self) -> None:
-        self._looks: dict[str, _Streak] = {}
-        self._host = _Streak(HOST_PATIENCE)
+        self._signatures: dict[str, _Misses] = {}
+        self._host = _Misses(MOST_HOST_MISSES)
 
-    def wants(self, look: str) -> bool:
-        streak = self._looks.get(look)
-        is_known = streak and (streak.misses >= PATIENCE or streak.patience == PATIENCE_ONCE_PAID)
-        return streak.wants() if streak and is_known else self._host.wants()
+    def wants(self, signature: str) -> bool:
+        record = self._signatures.get(signature)
+        is_known = record and (record.misses >= MOST_MISSES or record.limit == MOST_MISSES_ONCE_USEFUL)
+        return record.wants() if record and is_known else self._host.wants()
 
-    def learn(self, look: str, paid: bool) -> None:
-        streak = self._looks.pop(look, None) or _Streak(PATIENCE)
-        if paid:
-            streak, self._host = _Streak(PATIENCE_ONCE_PAID), _Streak(HOST_PATIENCE)
+    def learn(self, signature: str, useful: bool) -> None:
+        record = self._signatures.pop(signature, None) or _Misses(MOST_MISSES)
+        if useful:
+            record, self._host = _Misses(MOST_MISSES_ONCE_USEFUL), _Misses(MOST_HOST_MISSES)
         else:
-            streak.misses += 1
+            record.misses += 1
             self._host.misses += 1
-        self._looks[look] = streak
-        if len(self._looks) > MOST_LOOKS:
-            del self._looks[next(iter(self._looks))]
+        self._signatures[signature] = record
+        if len(self._signatures) > MOST_SIGNATURES:
+            del self._signatures[next(iter(self._signatures))]
 
 
 def gains(plain: str, plain_links: Collection[str], rendered: str, rendered_links: Collection[str]) -> bool:
     """Whether the rendered page has a new link, or more new words than a date or a counter would bring."""
     before, after = Counter(_WORD.findall(plain)), Counter(_WORD.findall(rendered))
-    return (after - before).total() > _NOTICEABLE * before.total() or not set(rendered_links) <= set(
-        plain_links
-    )
+    return (after - before).total() > _LEAST_NEW_WORDS_SHARE * before.total() or not set(
+        rendered_links
+    ) <= set(plain_links)

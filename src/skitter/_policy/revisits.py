@@ -4,6 +4,8 @@ A page's interval is `sqrt(pace * gap)`, where `gap` is the estimated time betwe
 find. Visiting in proportion to the rate of change would spend most requests on pages that are stale again at
 once, and lose to a fixed schedule. The square root is the best allocation for pages that can be kept fresh,
 and no page is driven far below `pace`, since a visit finds at most one change.
+
+`pace` is the schedule's time scale: six hours, or less within narrow bounds.
 """
 
 from __future__ import annotations
@@ -21,7 +23,7 @@ _PACE = 6 * HOUR
 _FIRST_STEP = 4
 # The host's estimate weighs as much as this many of the page's own changes.
 _HOST_WEIGHT = 0.5
-# Older changes than these fade, so that a page can take up new habits.
+# Only this many past changes carry weight, so that the estimate follows a page whose rate changes.
 _REMEMBERED_CHANGES = 8
 # A change always shortens the interval: the first by this share or more, later ones by ever less.
 _FIRST_CUT = 0.1

@@ -12,7 +12,7 @@ from skitter._settings.settings import Settings
 
 
 def site_of(host: str) -> str:
-    """A host and its `www.` twin are one site."""
+    """A host is the same site with and without `www.`."""
     return host.removeprefix("www.")
 
 
@@ -28,13 +28,13 @@ def matches(pattern: re.Pattern[str], url: str) -> bool:
 
 @dataclass(slots=True)
 class DomainScope:
-    """What the seeds lay claim to within one registrable domain."""
+    """The directories that seeds bring into scope within one registrable domain, and the origins that they name."""
 
     directories: dict[str, set[str]] = field(default_factory=dict)
     named_origins: set[str] = field(default_factory=set)
 
-    def claim(self, origin: str, directory: str, named: bool) -> None:
-        """`named` is false where a seed's redirect landed: that widens the scope, but earns no trust."""
+    def add(self, origin: str, directory: str, named: bool) -> None:
+        """`named` is false for a redirect's target, which gets neither the user's headers nor a private address."""
         self.directories.setdefault(site_of(host_of(origin + "/")), set()).add(directory)
         if named:
             self.named_origins.add(origin)
@@ -56,7 +56,7 @@ class DomainScope:
         return False
 
     def names(self, host: str) -> bool:
-        """Whether the user named this machine, on any port."""
+        """Whether a seed has this host's name, on any port."""
         name = name_of(host)
         return any(name_of(host_of(origin + "/")) == name for origin in self.named_origins)
 
@@ -106,6 +106,6 @@ class Scope:
         return sum(weight for pattern, weight in self._priorities if matches(pattern, url))
 
 
-def claim_of(url: str) -> tuple[str, str]:
+def origin_and_directory(url: str) -> tuple[str, str]:
     """The origin and directory that a seed brings into scope."""
     return origin_of(url), directory_of(url)

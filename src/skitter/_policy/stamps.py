@@ -1,4 +1,4 @@
-"""What a server writes anew for each request: the time, how long it took, and tokens.
+"""Stamps: text that a server writes anew for each request, such as the time, how long it took, and tokens.
 
 A date or a number is content unless the words around it say that it is about the making of the page. To miss an
 edit is worse than to report a clock, so whatever is in doubt counts as an edit.
@@ -31,9 +31,10 @@ _CLOCK = rf"(?:{_DAY_NAMED}{_DATE}{_JOIN}{_TIME}|{_TIME}(?:{_JOIN}{_DAY_NAMED}{_
 _MOMENT = rf"(?:{_CLOCK}|{_DAY_NAMED}{_DATE}|{_EPOCH}|{_COMPACT})"
 _DURATION = r"\d{1,9}(?:[.,]\d{1,20})?\s?(?:[mµμun]?s|m?secs?|(?:milli|micro)?seconds?|秒|毫秒)(?![a-z])"
 
-# A cue opens a clause: "Served in 2 ms" is one, and "Dinner is served at 19:00" has none.
+# A cue is the words that announce a stamp. It must open a clause: "Served in 2 ms" has one, and "Dinner is served
+# at 19:00" has none.
 _OPENING = r"(?:^|[.,;|·•(\[©—–。，]|\s-)[\s*_>#-]{0,6}"
-_GLUE = r"[\s:：*_`\\]{0,6}(?:(?:on|at|in|is|of|am|le|el)\b[\s:*_`]{1,4})?"
+_AFTER_CUE = r"[\s:：*_`\\]{0,6}(?:(?:on|at|in|is|of|am|le|el)\b[\s:*_`]{1,4})?"
 _PAGE = r"(?:(?:this|the)\s)?(?:web\s?)?(?:page|site|document(?:ation)?|file|report)\s(?:was\s)?"
 _HOW = r"(?:(?:automatically|dynamically|last)\s|auto-?)?"
 _AGENT = r"(?:\s(?:automatically|(?:by|with|using|for|from)(?:\s\S{1,80}){1,4}?(?=\s(?:on|at|in)\b)))?"
@@ -56,16 +57,16 @@ def _stamp(cue: str, value: str) -> re.Pattern[str]:
 
 
 _ANYWHERE = (
-    _stamp(_OPENING + _MADE + _GLUE, rf"{_MOMENT}(?:,?\sin\s{_DURATION})?"),
-    _stamp(_OPENING + _TOOK + _GLUE, rf"{_DURATION}(?:(?:,|\swith)\s\d{{1,5}}\squeries)?"),
-    _stamp(rf"\b(?:{_TOKEN_NAME}){_GLUE}", r"(?=[\w+/=\\-]{0,64}\d)[\w+/=\\-]{6,}"),
+    _stamp(_OPENING + _MADE + _AFTER_CUE, rf"{_MOMENT}(?:,?\sin\s{_DURATION})?"),
+    _stamp(_OPENING + _TOOK + _AFTER_CUE, rf"{_DURATION}(?:(?:,|\swith)\s\d{{1,5}}\squeries)?"),
+    _stamp(rf"\b(?:{_TOKEN_NAME}){_AFTER_CUE}", r"(?=[\w+/=\\-]{0,64}\d)[\w+/=\\-]{6,}"),
     _stamp(r"\b", r"(?:(?:\d\d?|an?)\s(?:sec(?:ond)?|min(?:ute)?|hour|day)s?\sago|just\snow)\b"),
 )
-_NOW = _stamp(_OPENING + r"(?:now\s?:|it\sis(?:\snow)?|it's|local\stime)" + _GLUE, _CLOCK)
-# With no cue, in any language: people schedule nothing to the second, and a race's time has no date.
+_NOW = _stamp(_OPENING + r"(?:now\s?:|it\sis(?:\snow)?|it's|local\stime)" + _AFTER_CUE, _CLOCK)
+# A date with a time to the second needs no cue: events are not scheduled so exactly, and a duration has no date.
 _DATED = _stamp(r"(?<![\d:])", rf"{_DAY_NAMED}{_DATE}{_JOIN}(?=\d\d?:\d\d:\d\d){_TIME}")
 _ALONE = _stamp(r"^[\W_]{0,6}", rf"(?:(?=\d\d?:\d\d:\d\d){_CLOCK}|{_EPOCH})(?=[\W_]{{0,6}}$)")
-_ODD_SECOND = re.compile(rf"\d:\d\d:(?!00)\d\d|:00[.,]0*[1-9]|{_EPOCH}")
+_NONZERO_SECONDS = re.compile(rf"\d:\d\d:(?!00)\d\d|:00[.,]0*[1-9]|{_EPOCH}")
 
 _TARGET = re.compile(r"(?<=\]\()[^)\s]+")
 _TOKEN_IN_URL = re.compile(
@@ -85,7 +86,7 @@ def differ_by_stamps(old: str, new: str, in_footer: bool) -> bool:
         return old == new
     stamps = list(_ANYWHERE)
     if in_footer:
-        stamps += [_NOW, _DATED, _ALONE] if _ODD_SECOND.search(f"{old} {new}") else [_NOW]
+        stamps += [_NOW, _DATED, _ALONE] if _NONZERO_SECONDS.search(f"{old} {new}") else [_NOW]
     for stamp in stamps:
         old, new = stamp.sub(r"\1", old), stamp.sub(r"\1", new)
     return old == new

@@ -43,29 +43,30 @@ def is_calendar(url: str) -> bool:
 
 
 def streaks(url: str, streak: int, new_links: list[str]) -> list[int]:
-    """For each link that a page adds, how many barren pages of its own kind, or growing ones, lead to it.
+    """The streak of each new link on a page, given the page's own.
 
-    A page is barren when all that it adds on its own host is more of its kind.
+    Above zero, it counts the pages in a row whose only new links on their host have the page's own shape, as in a
+    pager or a calendar. Below zero, it counts the links in a row that made the URL longer.
     """
     shape, grown = shape_of(url), min(streak, 0)
     if "?" in url:
         grows, step = [link.startswith(url) and shape_of(link) != shape for link in new_links], 1
-    elif _echoes(url, new_links):
+    elif _repeats_own_path(url, new_links):
         directory = url[: url.rindex("/") + 1]
         grows, step = [link.startswith(directory) for link in new_links], _PATH_GROWTH
     else:
-        return _barren(url, shape, max(streak, 0), new_links)
+        return _chain_lengths(url, shape, max(streak, 0), new_links)
     others = [link for link, longer in zip(new_links, grows, strict=True) if not longer]
-    barren = iter(_barren(url, shape, max(streak, 0), others))
-    return [grown - step if longer else next(barren) for longer in grows]
+    chains = iter(_chain_lengths(url, shape, max(streak, 0), others))
+    return [grown - step if longer else next(chains) for longer in grows]
 
 
-def further(streak: int) -> int:
-    """The worst that a link from a page with this streak can be, short of looking at it."""
+def worst_next_streak(streak: int) -> int:
+    """The longest streak that any link from a page with this streak can have."""
     return streak + 1 if streak >= 0 else streak - _PATH_GROWTH
 
 
-def _echoes(url: str, links: list[str]) -> bool:
+def _repeats_own_path(url: str, links: list[str]) -> bool:
     """Whether a page at `/x/y/` links `/x/y/y/` or `/x/y/x/y/`, as a relative link on a catch-all page does."""
     size = url.rindex("/")
     directory, start = url[: size + 1], url.index("/", 8)
@@ -77,7 +78,7 @@ def _echoes(url: str, links: list[str]) -> bool:
     return False
 
 
-def _barren(url: str, shape: str, streak: int, new_links: list[str]) -> list[int]:
+def _chain_lengths(url: str, shape: str, streak: int, new_links: list[str]) -> list[int]:
     origin = origin_of(url) + "/"
     found = []
     for link in new_links:
@@ -91,7 +92,7 @@ def _barren(url: str, shape: str, streak: int, new_links: list[str]) -> list[int
 
 
 def trap_in(url: str, streak: int, this_year: int) -> str | None:
-    """What makes a URL look like a trap. `streak` counts its barren ancestors of the same shape."""
+    """What makes a URL look like a trap. `streak` is as `streaks` gives it."""
     path, _, query = path_of(url).partition("?")
     segments = path.split("/")[1:]
     if len(segments) > MOST_SEGMENTS:
@@ -99,7 +100,7 @@ def trap_in(url: str, streak: int, this_year: int) -> str | None:
     if len(segments) - len(set(segments)) >= MOST_REPEATS:
         if _CYCLE.search(path):
             return "a path that repeats itself"
-        # Dates, versions and the folders of a source tree repeat honestly, up to a point.
+        # Dates, versions and the folders of a source tree repeat in real URLs too, up to a point.
         for segment, times in Counter(segments[:-1] if not segments[-1] else segments).items():
             if times > MOST_SCATTERED + segment.isdecimal():
                 return f"a path segment repeated {times} times"

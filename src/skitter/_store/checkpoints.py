@@ -1,4 +1,4 @@
-"""Moving SQLite's write-ahead log into its file, without making the writer wait for the disk."""
+"""Checkpointing SQLite's write-ahead log in a thread, without making the writer wait for the disk."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Checkpoints:
             # The log starts over only once all of it is moved, and the writer has added a little since.
             self._query("PRAGMA wal_checkpoint(PASSIVE)")
         elif size > USUAL_LOG and not self._thread:
-            self._thread = threading.Thread(target=self._move, name="skitter-checkpoint", daemon=True)
+            self._thread = threading.Thread(target=self._checkpoint, name="skitter-checkpoint", daemon=True)
             self._thread.start()
 
     def wait(self) -> None:
@@ -44,7 +44,7 @@ class Checkpoints:
             self._thread.join()
             self._thread = None
 
-    def _move(self) -> None:
+    def _checkpoint(self) -> None:
         # A fault is met again, and reported, by the writer's own checkpoint.
         with suppress(sqlite3.Error), closing(self._connect()) as connection:
             connection.execute("PRAGMA wal_checkpoint(PASSIVE)")

@@ -11,8 +11,9 @@ from skitter._store.database import Database
 
 class Position(NamedTuple):
     seq: int
-    # Changes when what the output holds so far is no longer part of the answer.
+    # Differs once what was written is out of date, as with other fields, so that the output starts over.
     edition: str
+    # What the output needs in order to resume, such as an offset in its file.
     bookmark: dict[str, Any] | None
 
 
@@ -28,7 +29,7 @@ def save(db: Database, output: str, position: Position) -> None:
 
 
 def claim(db: Database, output: str, worker: str, seconds: float) -> bool:
-    """Become, or stay, the one worker that feeds a shared output. The claim lasts `seconds`."""
+    """Take or renew, for `seconds`, the lease that lets one worker write a shared output."""
     sql = """INSERT INTO cursors (output, worker, claimed_until) VALUES (?, ?, ?) ON CONFLICT (output) DO UPDATE
         SET worker = excluded.worker, claimed_until = excluded.claimed_until
         WHERE cursors.worker = excluded.worker OR coalesce(cursors.claimed_until, 0) < ?"""

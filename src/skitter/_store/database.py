@@ -1,4 +1,4 @@
-"""What the store needs from a database. The SQL above this line is the same for SQLite and PostgreSQL."""
+"""What the store needs from a database. Its callers write the same SQL for SQLite and PostgreSQL."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ Rows: TypeAlias = Sequence[Sequence[Any]]
 
 
 class StateUnavailableError(StateError):
-    """The database is away, or this worker's lease ran out. Connecting again may mend it."""
+    """The database is unreachable, or this worker's lease ran out. Connecting again may fix it."""
 
 
 class Access(Enum):

@@ -1,4 +1,4 @@
-"""The one row that describes a crawl: what it remembers, and running counts so that status needs no scan."""
+"""The `crawl` table's one row: what is remembered between runs, and running counts so that status needs no scan."""
 
 from __future__ import annotations
 
@@ -13,10 +13,12 @@ from skitter._store.database import Database
 
 
 class Facts(msgspec.Struct):
+    """What a crawl remembers between runs."""
+
     settings: dict[str, Any] = {}
     # The first few, to show.
     seeds: list[str] = []
-    # The names of the settings that were in use but may not be remembered.
+    # The names of the settings that were in use but whose values are never stored, such as passwords.
     withheld: list[str] = []
     checks_links: bool = False
     refreshing: bool = False
@@ -33,7 +35,7 @@ class Counts(Counter[str]):
         return self[table]
 
     def move(self, purpose: str, outcome: str, reason: str | None, amount: int) -> None:
-        """Count URLs into a fate, or out of it."""
+        """Add `amount`, which may be negative, to the count of URLs with this outcome and reason."""
         self[f"guess {outcome}" if purpose == Purpose.GUESS else f"{outcome}/{reason or ''}"] += amount
 
     @property

@@ -18,9 +18,9 @@ from skitter._store.database import Access, Rows, StateUnavailableError, column_
 
 _TYPES = {"INTEGER": "int8", "REAL": "float8", "TEXT": "text", "BLOB": "bytea"}
 _NO_RIGHTS = "the user needs CREATE on the database, or to own the schema {}"
-# Every join here is a few rows against an index, and every scan follows one, whatever the statistics of a young
-# table suggest. Nor may a plan that was made while it was small be kept.
-_PLANNER = "SET plan_cache_mode = force_custom_plan; SET jit = off" + "".join(
+# Every join here is a few rows against an index, and every scan follows an index. The statistics of a new table
+# suggest otherwise, so other plans are turned off, and none is cached from when the table was small.
+_PLANNER_SETTINGS = "SET plan_cache_mode = force_custom_plan; SET jit = off" + "".join(
     f"; SET enable_{step} = off" for step in ("seqscan", "bitmapscan", "sort", "hashjoin", "mergejoin")
 )
 _LOOK_UP = re.compile(r"FROM v CROSS JOIN (\w+) (\w+)\s+(WHERE .*)", re.DOTALL)
@@ -39,11 +39,11 @@ class Postgres:
         self._connection = self._connect(url, lease)
         try:
             # A worker that freezes in the middle of a commit must not hold up the others for long.
-            patience = 0 if access is Access.READ else max(2000, round(lease * 500))
-            with self._explained():
+            idle_timeout = 0 if access is Access.READ else max(2000, round(lease * 500))
+            with self._as_state_errors():
                 self._connection.execute(
                     f'SET search_path = "{self._schema}"; SET client_min_messages = warning;'
-                    f"SET idle_in_transaction_session_timeout = {patience}; {_PLANNER}"
+                    f"SET idle_in_transaction_session_timeout = {idle_timeout}; {_PLANNER_SETTINGS}"
                 )
             self._prepare(access, fresh)
         except BaseException:
@@ -78,7 +78,7 @@ class Postgres:
     def _prepare(self, access: Access, fresh: bool) -> None:
         if not fresh and self._version() == schema.FORMAT:
             return
-        with self._explained(), self._connection.transaction():
+        with self._as_state_errors(), self._connection.transaction():
             # Workers that start together would race to create the tables.
             self.query("SELECT pg_advisory_xact_lock(hashtext(?))", self._schema)
             version = self._version()
@@ -131,25 +131,27 @@ class Postgres:
         self.execute(f"DROP TABLE {', '.join(schema.TABLES)}")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_state_errors(self) -> Iterator[None]:
         try:
             yield
         except self._psycopg.Error as error:
             cause = redact(str(error)).partition("\n")[0]
-            away = self._connection.closed or (error.sqlstate or "")[:2] in ("08", "40", "57")
+            is_transient = self._connection.closed or (error.sqlstate or "")[:2] in ("08", "40", "57")
             hint = _NO_RIGHTS.format(self._schema) if error.sqlstate == "42501" else None
-            raise (StateUnavailableError if away else StateError)(f"{self.label}: {cause}", hint) from None
+            raise (StateUnavailableError if is_transient else StateError)(
+                f"{self.label}: {cause}", hint
+            ) from None
 
     def query(self, sql: str, *values: Any) -> list[Any]:
-        with self._explained():
-            return list(self._connection.execute(_marked(sql), values, binary=True).fetchall())
+        with self._as_state_errors():
+            return list(self._connection.execute(_with_placeholders(sql), values, binary=True).fetchall())
 
     def execute(self, sql: str, *values: Any) -> int:
-        with self._explained():
-            return int(self._connection.execute(_marked(sql), values).rowcount)
+        with self._as_state_errors():
+            return int(self._connection.execute(_with_placeholders(sql), values).rowcount)
 
     def stream(self, sql: str) -> Iterator[Any]:
-        with self._explained(), self._connection.cursor("rows", binary=True) as cursor:
+        with self._as_state_errors(), self._connection.cursor("rows", binary=True) as cursor:
             yield from cursor.execute(sql)
 
     def query_each(self, columns: str, sql: str, rows: Rows) -> list[Any]:
@@ -167,7 +169,7 @@ class Postgres:
             sql = f"INSERT INTO {target} SELECT * FROM v ON CONFLICT DO NOTHING"
             return self.execute(_with_rows(columns, sql), _json(rows))
         with (
-            self._explained(),
+            self._as_state_errors(),
             self._connection.cursor().copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy,
         ):
             copy.set_types([_TYPES[column.split()[1]] for column in columns.split(",")])
@@ -186,13 +188,13 @@ class Postgres:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._explained(), self._connection.transaction():
+        with self._as_state_errors(), self._connection.transaction():
             self.query("SELECT 1 FROM crawl FOR UPDATE")
             yield
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        with self._explained(), self._connection.transaction():
+        with self._as_state_errors(), self._connection.transaction():
             self.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield
 
@@ -220,7 +222,7 @@ def _json(rows: Rows) -> str:
 
 
 @lru_cache(maxsize=512)
-def _marked(sql: str) -> str:
+def _with_placeholders(sql: str) -> str:
     return sql.replace("%", "%%").replace("?", "%s")
 
 
@@ -234,6 +236,6 @@ def _with_rows(columns: str, sql: str) -> str:
         cells.append(f"{cell} AS {name}")
     # As SQLite's CROSS JOIN does, keep `v` in the outer loop. OFFSET stops the planner from undoing that.
     sql = _LOOK_UP.sub(r"FROM v CROSS JOIN LATERAL (SELECT * FROM \1 \2 \3 OFFSET 0) \2", sql)
-    # The test is always true. It makes `v` look like one row, which keeps it there in an UPDATE too.
+    # The test is always true. It makes `v` look like one row, which keeps it in the outer loop of an UPDATE too.
     rows = "jsonb_array_elements(?::jsonb) r WHERE jsonb_typeof(r) = 'array'"
     return f"WITH v AS (SELECT {', '.join(cells)} FROM {rows}) {sql}"

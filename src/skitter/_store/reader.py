@@ -1,4 +1,4 @@
-"""Reading a state. Scans go in short steps by key, so that a reader never holds up the crawl's log."""
+"""Reading a state. Scans go in short steps by key, so that a reader never holds up a checkpoint."""
 
 from __future__ import annotations
 
@@ -136,10 +136,10 @@ class Reader:
 
     def find(self, urls: Sequence[str]) -> dict[str, UrlRow]:
         """The rows of those `urls` that are known, under any spelling with the same key."""
-        sql = f"""SELECT v.place, {_URL} FROM v CROSS JOIN hosts h CROSS JOIN urls u
+        sql = f"""SELECT v.position, {_URL} FROM v CROSS JOIN hosts h CROSS JOIN urls u
             WHERE h.name = v.host AND u.host = h.id AND u.key = v.key"""
-        keys = [(place, host_of(url), fingerprint(url)) for place, url in enumerate(urls)]
-        rows = self.db.query_each("place INTEGER, host TEXT, key BLOB", sql, keys)
+        keys = [(index, host_of(url), fingerprint(url)) for index, url in enumerate(urls)]
+        rows = self.db.query_each("position INTEGER, host TEXT, key BLOB", sql, keys)
         return {urls[row[0]]: UrlRow._make(row[1:]) for row in rows}
 
     def attempts(self, url_id: int) -> list[tuple[float, int | None, str | None, str | None]]:

@@ -48,20 +48,20 @@ class SQLite:
         except BaseException as error:
             self.close()
             if isinstance(error, sqlite3.Error | OSError):
-                raise self._explained(error) from None
+                raise self._as_state_error(error) from None
             raise
 
     def _open(self, fresh: bool) -> None:
-        self._refuse_foreign()
+        self._refuse_other_files()
         if fresh:
             for suffix in ("-wal", "-shm", ""):
                 with suppress(FileNotFoundError):
                     os.remove(self._path + suffix)
         folder_is_read_only = not os.access(os.path.dirname(self._path), os.W_OK)
-        frozen = (
+        is_immutable = (
             self._access is Access.READ and folder_is_read_only and not os.path.exists(self._path + "-wal")
         )
-        self._connection = self._connect("immutable=1" if frozen else "mode=rwc")
+        self._connection = self._connect("immutable=1" if is_immutable else "mode=rwc")
         if not self.query("SELECT 1 FROM sqlite_master LIMIT 1"):
             self._create()
         version = self.query("PRAGMA user_version")[0][0]
@@ -90,13 +90,13 @@ class SQLite:
             cached_statements=256,
         )
 
-    def _refuse_foreign(self) -> None:
+    def _refuse_other_files(self) -> None:
         """Read through SQLite: closing a descriptor of our own would drop this process's locks on the file."""
         if not os.path.exists(self._path) or not os.path.getsize(self._path):
             return
         with closing(self._connect("immutable=1")) as peek:
             try:
-                # Lets the header be read while a checkpoint leaves the file's size behind it.
+                # During a checkpoint the header may count more pages than the file has. This reads it anyway.
                 peek.execute("PRAGMA writable_schema = ON")
                 ours = peek.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID
             except sqlite3.DatabaseError as error:
@@ -117,7 +117,7 @@ class SQLite:
             self.execute(f"PRAGMA user_version = {schema.FORMAT}")
             schema.create(self)
 
-    def _explained(self, error: sqlite3.Error | OSError) -> StateError:
+    def _as_state_error(self, error: sqlite3.Error | OSError) -> StateError:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             hint = "free some space and run the same command; all that was committed is safe"
@@ -138,13 +138,13 @@ class SQLite:
             cursor = self._connection.execute(sql, values)
             return cursor.rowcount, cursor.fetchall()
         except sqlite3.Error as error:
-            raise self._explained(error) from None
+            raise self._as_state_error(error) from None
 
     def stream(self, sql: str) -> Iterator[Any]:
         try:
             yield from self._connection.execute(sql)
         except sqlite3.Error as error:
-            raise self._explained(error) from None
+            raise self._as_state_error(error) from None
 
     def query_each(self, columns: str, sql: str, rows: Rows) -> list[Any]:
         found = []
@@ -168,7 +168,7 @@ class SQLite:
             hosts, all_held = by_count.setdefault(count, ([], []))
             hosts.append(host)
             all_held += held
-        # One list of held ids for all hosts: a list for each would be read again for every row.
+        # One list of leased ids for all hosts: a list for each would be read again for every row.
         sql = f"""SELECT json_group_array(json_array({columns.replace("u.extra", "json(u.extra)")}))
             FROM json_each(?) v CROSS JOIN urls u ON u.id IN (
                 SELECT id FROM urls WHERE host = v.value AND due IS NOT NULL
@@ -181,18 +181,18 @@ class SQLite:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._between("BEGIN IMMEDIATE"):
+        with self._in_transaction("BEGIN IMMEDIATE"):
             yield
         if self._lock:
             self._checkpoints.committed()
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        with self._between("BEGIN"):
+        with self._in_transaction("BEGIN"):
             yield
 
     @contextmanager
-    def _between(self, begin: str) -> Iterator[None]:
+    def _in_transaction(self, begin: str) -> Iterator[None]:
         self.execute(begin)
         try:
             yield
