@@ -8,10 +8,10 @@ from contextlib import AsyncExitStack, closing
 from math import inf
 from time import monotonic
 
+from skitter._engine.background import Background
 from skitter._engine.commits import CommitBuffer, FrontierThread
 from skitter._engine.context import CrawlContext
 from skitter._engine.exchanges import Exchanges
-from skitter._engine.lookups import Lookups
 from skitter._engine.parser_pool import ParserPool
 from skitter._engine.pipeline import Parsers, Pipeline
 from skitter._engine.sessions import Sessions
@@ -53,6 +53,8 @@ def assemble(
     resources.callback(sessions.upkeep, None, inf)
     parsers = _parsers(context, subrequests, hosts, sessions, wakeup, resources)
     fetcher = resources.enter_context(closing(Fetcher[tuple[Host, Sendable]](client, connections, wakeup)))
+    resolver = Resolver(settings, client.proxies)
+    background = resources.enter_context(closing(Background(resolver, settings.robots_agent, wakeup)))
     resources.push_async_callback(wakeup.cancel_all)
     return Pipeline(
         settings=settings,
@@ -61,7 +63,7 @@ def assemble(
         exchanges=Exchanges(context, store, commits, hosts, preflight, scheduler, sessions, shared_rate),
         hosts=hosts,
         preflight=preflight,
-        lookups=Lookups(Resolver(settings, client.proxies), wakeup),
+        background=background,
         scheduler=scheduler,
         sessions=sessions,
         fetcher=fetcher,

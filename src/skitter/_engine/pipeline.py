@@ -12,9 +12,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from skitter._engine.background import Background
 from skitter._engine.commits import BATCH_SECONDS, CommitBuffer
 from skitter._engine.exchanges import Exchanges
-from skitter._engine.lookups import Lookups
 from skitter._engine.sessions import Sessions
 from skitter._engine.stats import Stats
 from skitter._engine.subrequests import Subrequests
@@ -71,7 +71,7 @@ class Pipeline:
     exchanges: Exchanges
     hosts: ActiveHosts
     preflight: Preflight
-    lookups: Lookups
+    background: Background
     scheduler: Scheduler
     sessions: Sessions
     fetcher: Fetcher[tuple[Host, Sendable]]
@@ -102,13 +102,13 @@ class Pipeline:
         """Hand to the scheduler what may be sent. Returns the URLs that may not."""
         work, locked = self.sessions.set_aside_locked(work)
         visits = [fates.after_refusal(task, _LOCKED, time.time()) for task in locked]
-        self.preflight.resolved(self.lookups.finished(), now)
+        self.preflight.slow_steps_done(self.background.finished(), now)
         for host, item, refusal in self.preflight.admit(work, now, self.exchanges.crawl_is_full):
             if isinstance(item, Task):
                 visits.append(fates.after_refusal(item, refusal, time.time(), host.mirror_of))
             else:
                 self.subrequests.answer(item, Response(fault=refusal.reason, detail=refusal.detail))
-        self.lookups.start(self.preflight.take_lookups())
+        self.background.start(self.preflight.take_slow_steps())
         return visits
 
     def _send(self, started: list[tuple[Host, Sendable]]) -> None:

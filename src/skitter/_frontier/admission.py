@@ -64,7 +64,7 @@ class Candidate(msgspec.Struct, gc=False):
     @property
     def preference(self) -> tuple[bool, bool, bool, bool, int, int]:
         """Of two candidates for one URL, the one for which this is lower is kept."""
-        tested = self.purpose == _CHECK
+        tested = self.purpose == _CHECK or (self.purpose != _PAGE and self.via is not None)
         return (
             bool(self.reason),
             tested,
@@ -162,15 +162,19 @@ class Admission:
         keys = [(*key, url_id) for url_id, key in enumerate(chosen, first_id)]
         written = dict(enumerate(chosen.values(), first_id))
         sql = """SELECT v.id, u.id, u.key, u.depth, u.purpose, u.outcome, u.reason, u.due, u.extra,
-            u.seed, u.location FROM v CROSS JOIN urls u WHERE u.host = v.host AND u.key = v.key AND u.id <> v.id"""
+            u.seed, u.location, u.via FROM v CROSS JOIN urls u WHERE u.host = v.host AND u.key = v.key AND u.id <> v.id"""
         rewritten, shallower, more_important, redirect_targets = [], [], [], []
         most_hops = self._settings.max_redirects
         for row in self._db.query_each("host INTEGER, key BLOB, id INTEGER", sql, keys):
-            unused_id, url_id, key, depth, purpose, outcome, reason, due, extra, seed, location = row
+            unused_id, url_id, key, depth, purpose, outcome, reason, due, extra, seed, location, via = row
             new = written.pop(unused_id)
             # A row that is due may be leased, and its visit will be counted against the fate that it has now.
             overrides = new.seed and due is None and _seed_overrides(new, purpose, outcome, reason)
-            if overrides or _improves(new, depth, purpose, outcome, reason, extra):
+            if (
+                overrides
+                or _is_no_sitemap(new, purpose, outcome, reason, via)
+                or _improves(new, depth, purpose, outcome, reason, extra)
+            ):
                 if overrides and reason == Reason.PRIVATE_ADDRESS:
                     counts[recheck_key(new.host)] = 1
                 counts.move(purpose, outcome, reason, -1)
@@ -225,6 +229,18 @@ def _improves(new: Candidate, depth: int, purpose: str, outcome: str, reason: st
     if purpose == Purpose.GUESS:
         return outcome == "failed" and new.purpose != Purpose.GUESS
     return bool(new.extra and not extra and outcome == "queued")
+
+
+def _is_no_sitemap(new: Candidate, purpose: str, outcome: str, reason: str | None, via: int | None) -> bool:
+    """Whether a link leads to where a sitemap's URL redirected. That is often a page, such as the home page."""
+    is_unread = outcome == "queued" or reason == Reason.UNSUPPORTED
+    return (
+        via is not None
+        and purpose not in (_PAGE, _CHECK)
+        and is_unread
+        and new.purpose == _PAGE
+        and not new.reason
+    )
 
 
 def _seed_overrides(seed: Candidate, purpose: str, outcome: str, reason: str | None) -> bool:

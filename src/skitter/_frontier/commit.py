@@ -94,9 +94,9 @@ class Recorder:
         return {host_id: tally.pages for host_id, tally in tallies.items()}
 
     def _still_wanted(self, visits: list[Visit]) -> list[Visit]:
-        """Leave out the test of a link that has meanwhile been queued to be read."""
-        tests = [(visit.task.id,) for visit in visits if visit.task.purpose == Purpose.CHECK]
-        sql = "SELECT u.id FROM v CROSS JOIN urls u WHERE u.id = v.id AND u.purpose <> 'check'"
+        """Leave out the visit to a link target or a sitemap that has meanwhile been queued as a page."""
+        tests = [(visit.task.id,) for visit in visits if visit.task.purpose != Purpose.PAGE]
+        sql = "SELECT u.id FROM v CROSS JOIN urls u WHERE u.id = v.id AND u.purpose = 'page'"
         promoted = {url_id for (url_id,) in self._db.query_each("id INTEGER", sql, tests)}
         return [visit for visit in visits if visit.task.id not in promoted] if promoted else visits
 

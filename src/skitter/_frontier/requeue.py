@@ -7,9 +7,9 @@ from typing import Any
 
 from skitter._frontier.admission import REFUSALS, Admission, Candidate, FoundBy, recheck_key, wake
 from skitter._frontier.directory import Directory
+from skitter._model.exchange import Batch
 from skitter._model.packing import unpack
 from skitter._model.reasons import Outcome, Reason
-from skitter._model.exchange import Batch
 from skitter._model.records import LinkSet, Purpose
 from skitter._settings.settings import Settings
 from skitter._store.database import Database

@@ -6,10 +6,10 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 from math import inf
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from skitter._model.exchange import HostDemand, HostSnapshot, LeaseResult
-from skitter._model.reasons import Outcome
+from skitter._model.reasons import Outcome, Refusal
 from skitter._model.records import Purpose, Task, Visit
 from skitter._policy.host import Host, Origin, Phase, RobotsFiles, Sendable
 from skitter._policy.scheduler import Scheduler
@@ -30,6 +30,7 @@ POSTPONEMENT = 900.0
 _FEW_HOSTS = 64
 _ASK_EVERY = 0.1
 _REMEMBERED_ROBOTS = 256
+_REMEMBERED_PAUSES = 4096
 
 Work: TypeAlias = tuple[Host, list[Sendable]]
 
@@ -71,6 +72,8 @@ class ActiveHosts:
         self._may_leave: set[Host] = set()
         # A host that a browser loads from may leave between one page and the next.
         self._robots_of_former: dict[str, RobotsFiles] = {}
+        # And a subrequest must respect the pause of a host that has left.
+        self._pauses_of_former: dict[str, tuple[float, Refusal | None]] = {}
         self._is_crowded = self._is_abandoned = False
         self._asked_at = -inf
         # Depth-first and best-first depend on the newest links, so they lease little at a time.
@@ -98,14 +101,13 @@ class ActiveHosts:
         if host is None:
             host = self.by_name[name] = Host(name, self._settings, self._checks_links)
             host.robots_files |= self._robots_of_former.get(name, {})
+            if pause := self._pauses_of_former.pop(name, None):
+                host.resume_pause(*pause)
             self._may_leave.add(host)
         return host
 
     def remember_robots(self, host: Host) -> None:
-        self._robots_of_former.pop(host.name, None)
-        self._robots_of_former[host.name] = host.robots_files
-        if len(self._robots_of_former) > _REMEMBERED_ROBOTS:
-            del self._robots_of_former[next(iter(self._robots_of_former))]
+        _remember(self._robots_of_former, host.name, host.robots_files, _REMEMBERED_ROBOTS)
 
     def accept(self, result: LeaseResult, now: float) -> list[Work]:
         """Take in what the frontier has leased. Returns the URLs to admit."""
@@ -250,6 +252,7 @@ class ActiveHosts:
         return 1 << missing.bit_length() - 1
 
     def _retire(self, now: float) -> dict[int, float]:
+        """Returns, for each host of the crawl that leaves, when it may come back."""
         retired = {}
         for host in list(self._may_leave):
             if host.id and not self._is_done(host):
@@ -259,15 +262,21 @@ class ActiveHosts:
                 self._scheduler.forget(host)
                 del self.by_name[host.name]
                 if host.id:
-                    del self.by_id[host.id], self._leases[host.id]
-                    self.shards.subtract((host.row.shard,))
-                    self._unsaved.add(host)
+                    self._end_lease(host, now)
                     retired[host.id] = max(host.ready_at, now + (POSTPONEMENT if host.postponed else 0))
-                    if host.postponed:
-                        log.warning("postponed %s: %s", host.name, host.postponed.message)
-        if retired:
-            self.shards = +self.shards
         return retired
+
+    def _end_lease(self, host: Host, now: float) -> None:
+        del self.by_id[host.id], self._leases[host.id]
+        self.shards[host.row.shard] -= 1
+        if not self.shards[host.row.shard]:
+            del self.shards[host.row.shard]
+        self._unsaved.add(host)
+        if host.ready_at > now:
+            pause = host.ready_at, host.postponed or host.refusal
+            _remember(self._pauses_of_former, host.name, pause, _REMEMBERED_PAUSES)
+        if host.postponed:
+            log.warning("postponed %s: %s", host.name, host.postponed.message)
 
     def _dismiss(self, host: Host) -> None:
         host.leave()
@@ -295,3 +304,10 @@ class ActiveHosts:
         if any(origin.is_resolving or origin.is_reading_robots for origin in (host.plain, host.secure)):
             return False
         return not any(self._scheduler.backlog(host)) and not self._waiting_for(host)
+
+
+def _remember(recent: dict[str, Any], name: str, value: object, most: int) -> None:
+    recent.pop(name, None)
+    recent[name] = value
+    if len(recent) > most:
+        del recent[next(iter(recent))]

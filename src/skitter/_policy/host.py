@@ -35,7 +35,7 @@ MOST_ASKED_PAUSES = 10
 # Faults that another try would meet again.
 LASTING = frozenset({Reason.DNS, Reason.BAD_URL, Reason.PRIVATE_ADDRESS, Reason.CERTIFICATE, Reason.TLS})
 
-_NO_ROBOTS = robots.Robots("", "")
+NO_ROBOTS = robots.Robots("", "")
 
 RobotsFiles: TypeAlias = dict[str, tuple[float, str]]
 
@@ -83,7 +83,7 @@ class Origin:
         self.refusal: Refusal | None = None
         # When the addresses, or the refusal, must be found anew.
         self.expires = -inf
-        self.robots = _NO_ROBOTS
+        self.robots = NO_ROBOTS
         self.robots_expire = inf if ignores_robots else -inf
         # Whether it gets the user's headers and cookies.
         self.trusted = False
@@ -177,6 +177,11 @@ class Host:
         if row.robots:
             self.robots_files = unpack(row.robots, RobotsFiles) | self.robots_files
 
+    def resume_pause(self, ready_at: float, given_up: Refusal | None) -> None:
+        """It was here before, and left while it had to wait."""
+        self._wait_until(ready_at)
+        self.postponed = given_up
+
     def name_by_user(self) -> None:
         if not self.named:
             self.named = True
@@ -226,9 +231,8 @@ class Host:
         if addresses:
             self._addresses = " ".join(sorted(addresses))
 
-    def read_robots(self, origin: Origin, fetched_at: float, text: str) -> None:
-        self.robots_files[origin.scheme] = fetched_at, text
-        origin.robots = robots.Robots(text, self._settings.robots_agent) if text else _NO_ROBOTS
+    def read_robots(self, origin: Origin, fetched_at: float, text: str, rules: robots.Robots) -> None:
+        self.robots_files[origin.scheme], origin.robots = (fetched_at, text), rules
         origin.is_reading_robots, origin.robots_expire = False, fetched_at + robots.LIFETIME
         delay = max(self.plain.robots.crawl_delay, self.secure.robots.crawl_delay)
         if delay != self.pace.crawl_delay:

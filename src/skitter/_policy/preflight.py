@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakSet
 
 from skitter._model.http import HttpRequest, Response
@@ -16,7 +16,7 @@ from skitter._model.records import Purpose, Task
 from skitter._model.urls import host_of, name_of, origin_of, resolve
 from skitter._policy import robots
 from skitter._policy.active_hosts import ActiveHosts, Work
-from skitter._policy.host import Host, Origin, Phase, RobotsFiles, Sendable, Subrequest
+from skitter._policy.host import NO_ROBOTS, Host, Origin, Phase, RobotsFiles, Sendable, Subrequest
 from skitter._policy.robots_answers import RobotsRedirect, RobotsUnavailable, judge_robots
 from skitter._policy.scheduler import Scheduler
 from skitter._settings.settings import Settings
@@ -24,6 +24,8 @@ from skitter._settings.settings import Settings
 log = logging.getLogger("skitter")
 
 _MOST_SITEMAPS = 1000
+# The comparisons with robots.txt rules that one host may take from one turn of the pipeline.
+_MOST_COMPARISONS = 10_000
 
 
 class Lookup(NamedTuple):
@@ -32,6 +34,26 @@ class Lookup(NamedTuple):
     host: Host
     url: str
     named: bool
+
+
+class RobotsParse(NamedTuple):
+    """A robots.txt that is too large to read on the event loop."""
+
+    host: Host
+    origin: Origin
+    fetched_at: float
+    text: str
+
+
+class RobotsMatch(NamedTuple):
+    """URLs that are too costly to match on the event loop. It is enough to answer for the first."""
+
+    host: Host
+    origin: Origin
+    urls: list[str]
+
+
+SlowStep: TypeAlias = Lookup | RobotsParse | RobotsMatch
 
 
 class Refused(NamedTuple):
@@ -65,7 +87,9 @@ class Preflight:
         by_default = settings.depth is None and settings.follow
         self._wants_sitemaps = by_default if settings.sitemaps is None else settings.sitemaps
         self._refused: list[Refused] = []
-        self._lookups: list[Lookup] = []
+        self._slow_steps: list[SlowStep] = []
+        self._matching: set[Origin] = set()
+        self._matched: dict[Origin, dict[str, bool]] = {}
         self._robots: dict[int, RobotsFiles] = {}
         self._sitemaps: list[tuple[str, Purpose]] = []
         self._offered: WeakSet[Origin] = WeakSet()
@@ -96,12 +120,13 @@ class Preflight:
             for host, items in work:
                 self._admit(host, items, now, crawl_is_full)
             work = self._hosts.take_work_to_admit()
+        self._matched.clear()
         refused, self._refused = self._refused, []
         return refused
 
-    def take_lookups(self) -> list[Lookup]:
-        lookups, self._lookups = self._lookups, []
-        return lookups
+    def take_slow_steps(self) -> list[SlowStep]:
+        steps, self._slow_steps = self._slow_steps, []
+        return steps
 
     def take_findings(self) -> tuple[dict[int, RobotsFiles], list[tuple[str, Purpose]]]:
         """The robots.txt files that were fetched, and the sitemaps that were met, for the next commit."""
@@ -109,19 +134,17 @@ class Preflight:
         self._robots, self._sitemaps = {}, []
         return findings
 
-    def resolved(self, answers: Iterable[tuple[Lookup, list[str] | Refusal]], now: float) -> None:
-        for (host, url, named), answer in answers:
-            origin = host.origin(url)
-            if named != host.named:
-                host.cancel(origin, Phase.RESOLVING)
-                self._release(host, origin)
-            elif isinstance(answer, Refusal):
-                self._failed(host, origin, Phase.RESOLVING, answer, None, now)
+    def slow_steps_done(self, done: Iterable[tuple[SlowStep, Any]], now: float) -> None:
+        """The results are addresses or a `Refusal`; a `Robots`; and whether each URL is allowed."""
+        for step, result in done:
+            if isinstance(step, Lookup):
+                self._resolved(step, result, now)
+            elif isinstance(step, RobotsParse):
+                self._obey(*step, result)
             else:
-                host.resolved(origin, answer, now)
-                # Behind a proxy that resolves names, the name stands for the server.
-                self._scheduler.register(host, min(answer, default=name_of(host.name)))
-                self._release(host, origin)
+                self._matching.remove(step.origin)
+                self._matched[step.origin] = result
+                self._release(step.host, step.origin)
 
     def robots_answered(self, subrequest: Subrequest, response: Response, now: float) -> None:
         host, (url, hops) = subrequest.near, subrequest.ticket
@@ -134,47 +157,70 @@ class Preflight:
         if isinstance(answer, RobotsRedirect):
             self._fetch_robots(host, answer.location, _RobotsFetch(url, hops + 1))
         else:
-            self._obey(host, origin, now, answer)
+            self._parse(host, origin, now, answer)
             if host.id:
-                self._robots[host.id] = dict(host.robots_files)
+                self._robots[host.id] = host.robots_files | {origin.scheme: (now, answer)}
 
     def _admit(self, host: Host, items: list[Sendable], now: float, crawl_is_full: bool) -> None:
-        allowed = []
-        waiting: dict[Origin, str] = {}
+        by_origin: dict[Origin, list[Sendable]] = {}
         for item in items:
-            url = item.url
-            origin, obeys_robots = host.origin(url), True
             if isinstance(item, Task):
                 if host.leaving and not host.refusal:
                     self._hosts.hand_back(item)
                     continue
                 if item.seed and not item.hops:
-                    host.trust(origin)
+                    host.trust(host.origin(item.url))
                 refusal = self._over_budget(host, item, crawl_is_full) or host.refusal
-            elif item.is_for_robots and self._is_unwanted(item):
+            elif item.is_for_robots and self._is_unwanted(item, items):
                 continue
             else:
-                obeys_robots = not item.is_for_robots
                 is_away = host.phase is Phase.POSTPONED
                 refusal = Refusal(Reason.CONNECT, f"{host.name} is postponed") if is_away else None
-            refusal = refusal or (origin.refusal if origin.expires >= now else None)
             if refusal:
                 self._refuse(host, item, refusal, now)
-            elif origin.expires < now or (obeys_robots and origin.robots_expire < now):
-                self._hosts.waiting.setdefault(origin, []).append(item)
-                waiting[origin] = url
             else:
-                if isinstance(item, Task) and origin not in self._offered and item.purpose == Purpose.PAGE:
-                    self._offer_sitemaps(origin, url)
-                if not obeys_robots or origin.robots.allows(url):
-                    allowed.append(item)
-                else:
-                    self._refuse(host, item, Refusal(Reason.ROBOTS, f"{origin_of(url)}/robots.txt"), now)
-        if allowed:
-            self._scheduler.add(host, allowed, now)
-        for origin, url in waiting.items():
-            if origin in self._hosts.waiting:
-                self._open(host, origin, url, now)
+                by_origin.setdefault(host.origin(item.url), []).append(item)
+        for origin, own in by_origin.items():
+            self._admit_to(host, origin, own, now)
+
+    def _admit_to(self, host: Host, origin: Origin, items: list[Sendable], now: float) -> None:
+        if origin.expires < now:
+            self._wait(host, origin, items, now)
+        elif refusal := origin.refusal:
+            for item in items:
+                self._refuse(host, item, refusal, now)
+        elif origin.robots_expire < now:
+            self._scheduler.add(host, filter(_is_for_robots, items), now)
+            self._wait(host, origin, [item for item in items if not _is_for_robots(item)], now)
+        else:
+            if origin not in self._offered:
+                self._offer_sitemaps(origin, items)
+            self._scheduler.add(host, self._allowed(host, origin, items, now), now)
+
+    def _allowed(self, host: Host, origin: Origin, items: list[Sendable], now: float) -> list[Sendable]:
+        """Those that robots.txt allows. What would take too long to tell waits for a `RobotsMatch`."""
+        rules = origin.robots
+        if rules is NO_ROBOTS:
+            return items
+        matched, most = (
+            self._matched.get(origin, {}),
+            -1 if rules.is_large else rules.cost + _MOST_COMPARISONS,
+        )
+        allowed, undecided = [], []
+        for item in items:
+            allows = _is_for_robots(item) or matched.get(item.url)
+            if allows is None and rules.cost > most:
+                undecided.append(item)
+            elif allows or (allows is None and rules.allows(item.url)):
+                allowed.append(item)
+            else:
+                self._refuse(host, item, Refusal(Reason.ROBOTS, f"{origin_of(item.url)}/robots.txt"), now)
+        if undecided:
+            self._hosts.waiting.setdefault(origin, []).extend(undecided)
+            if origin not in self._matching:
+                self._matching.add(origin)
+                self._slow_steps.append(RobotsMatch(host, origin, [item.url for item in undecided]))
+        return allowed
 
     def _refuse(self, host: Host, item: Sendable, refusal: Refusal, now: float) -> None:
         if isinstance(item, Subrequest) and item.is_for_robots:
@@ -194,34 +240,60 @@ class Preflight:
         is_full = settings.max_host_pages and host.pages >= settings.max_host_pages
         return Refusal(Reason.HOST_BUDGET) if is_full else None
 
-    def _is_unwanted(self, subrequest: Subrequest) -> bool:
+    def _is_unwanted(self, subrequest: Subrequest, admitted_with: list[Sendable]) -> bool:
         """A host that leaves does not wait for a robots.txt that nothing needs any more."""
-        origin = subrequest.near.origin(subrequest.ticket.url)
-        if origin in self._hosts.waiting or not subrequest.near.leaving:
+        host = subrequest.near
+        origin = host.origin(subrequest.ticket.url)
+        is_needed = any(isinstance(item, Subrequest) and not item.is_for_robots for item in admitted_with)
+        if not host.leaving or is_needed or origin in self._hosts.waiting:
             return False
-        subrequest.near.cancel(origin, Phase.READING_ROBOTS)
+        host.cancel(origin, Phase.READING_ROBOTS)
         return True
 
-    def _open(self, host: Host, origin: Origin, url: str, now: float) -> None:
+    def _wait(self, host: Host, origin: Origin, items: list[Sendable], now: float) -> None:
+        """Hold these until the origin has what it lacks, and see that it gets it."""
+        if not items:
+            return
+        self._hosts.waiting.setdefault(origin, []).extend(items)
         phase = host.begin(origin, now)
         if phase is Phase.RESOLVING:
-            self._lookups.append(Lookup(host, url, host.named))
+            self._slow_steps.append(Lookup(host, items[0].url, host.named))
         elif phase is Phase.READING_ROBOTS:
             fetched_at, text = host.robots_files.get(origin.scheme, (-inf, ""))
             # A file from the future was fetched before the clock was set back, and so is of unknown age.
             if max(self._robots_after, now - robots.LIFETIME) <= fetched_at <= now + 1:
-                self._obey(host, origin, fetched_at, text)
+                self._parse(host, origin, fetched_at, text)
             else:
-                location = origin_of(url) + "/robots.txt"
+                location = origin_of(items[0].url) + "/robots.txt"
                 self._fetch_robots(host, location, _RobotsFetch(location))
+
+    def _resolved(self, lookup: Lookup, answer: list[str] | Refusal, now: float) -> None:
+        host, origin = lookup.host, lookup.host.origin(lookup.url)
+        if lookup.named != host.named:
+            host.cancel(origin, Phase.RESOLVING)
+            self._release(host, origin)
+        elif isinstance(answer, Refusal):
+            self._failed(host, origin, Phase.RESOLVING, answer, None, now)
+        else:
+            host.resolved(origin, answer, now)
+            # Behind a proxy that resolves names, the name stands for the server.
+            self._scheduler.register(host, min(answer, default=name_of(host.name)))
+            self._release(host, origin)
 
     def _fetch_robots(self, host: Host, location: str, fetch: _RobotsFetch) -> None:
         request = HttpRequest(location, [], enough=robots.LARGEST_FILE)
         self._hosts.admit_again(*self.work_for(Subrequest(request, host, fetch, is_for_robots=True)))
 
-    def _obey(self, host: Host, origin: Origin, fetched_at: float, text: str) -> None:
+    def _parse(self, host: Host, origin: Origin, fetched_at: float, text: str) -> None:
+        if len(text) > robots.LARGE_FILE:
+            self._slow_steps.append(RobotsParse(host, origin, fetched_at, text))
+        else:
+            rules = robots.Robots(text, self._settings.robots_agent) if text else NO_ROBOTS
+            self._obey(host, origin, fetched_at, text, rules)
+
+    def _obey(self, host: Host, origin: Origin, fetched_at: float, text: str, rules: robots.Robots) -> None:
         before = host.pace.crawl_delay
-        host.read_robots(origin, fetched_at, text)
+        host.read_robots(origin, fetched_at, text, rules)
         self._offered.discard(origin)
         self._release(host, origin)
         if (delay := host.pace.crawl_delay) != before:
@@ -252,9 +324,14 @@ class Preflight:
         if items := self._hosts.waiting.pop(origin, None):
             self._hosts.admit_again(host, items)
 
-    def _offer_sitemaps(self, origin: Origin, url: str) -> None:
-        self._offered.add(origin)
-        if self._wants_sitemaps:
+    def _offer_sitemaps(self, origin: Origin, items: list[Sendable]) -> None:
+        pages = (item.url for item in items if isinstance(item, Task) and item.purpose == Purpose.PAGE)
+        if self._wants_sitemaps and (url := next(pages, None)):
+            self._offered.add(origin)
             named = filter(None, (resolve(url, href) for href in origin.robots.sitemaps[:_MOST_SITEMAPS]))
             offers = [(sitemap, Purpose.SITEMAP) for sitemap in named]
             self._sitemaps += offers or [(origin_of(url) + "/sitemap.xml", Purpose.GUESS)]
+
+
+def _is_for_robots(item: Sendable) -> bool:
+    return isinstance(item, Subrequest) and item.is_for_robots

@@ -9,6 +9,8 @@ from skitter._policy.pacing import LONGEST_PAUSE
 from skitter._policy.robots_rules import Rules, refusing
 
 LARGEST_FILE = 2 * 1024 * 1024
+# Beyond this size, reading a file or matching one URL against it can take long enough to delay other hosts.
+LARGE_FILE = 64 * 1024
 MOST_REDIRECTS = 5
 # Half of the RFC's 24 hours, since a URL may wait in a slow host's queue after it was checked.
 LIFETIME = 12 * 3600.0
@@ -37,9 +39,10 @@ def robots_text(body: bytes) -> str:
 class Robots:
     """The rules of one robots.txt for one agent."""
 
-    __slots__ = ("_rules", "crawl_delay", "sitemaps")
+    __slots__ = ("_rules", "crawl_delay", "is_large", "sitemaps")
 
     def __init__(self, text: str, agent: str) -> None:
+        self.is_large = len(text) > LARGE_FILE
         lines = _directive_lines(text)
         self.sitemaps = [match[1] for match in map(_SITEMAP_LINE.match, lines) if match]
         rules = _rules_for(lines, agent)
