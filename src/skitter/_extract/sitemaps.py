@@ -26,7 +26,6 @@ _LAYOUTS = {"urlset": _SITEMAP, "sitemapindex": _SITEMAP, "rss": _RSS, "rdf": _R
 
 _URL_LINE = re.compile(r"https?://[^\s<>]+", re.IGNORECASE)
 _ENCODING = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w-]{1,40})""")
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # The parser never sees an ampersand: so it can expand no entity, and a bare one in a URL is no error.
 _AMPERSAND = "\ufdd0"
 _REFERENCE = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
@@ -60,7 +59,7 @@ def read_sitemap(body: bytes, url: str, *, expected: bool) -> Sitemap | None:
     try:
         if layout:
             entities = {name.decode() for name in re.findall(rb"<!ENTITY\s+([\w.-]+)", head[:start])}
-            _XmlReader(sitemap, layout, entities).read(_texts(chain([head[start:]], rest), _codec(head)))
+            _Entries(sitemap, layout, entities).read(_texts(chain([head[start:]], rest), _codec(head)))
         else:
             _read_lines(sitemap, _texts(chain([head], rest), "utf-8-sig"))
     except PageError as error:
@@ -140,7 +139,9 @@ def _read_lines(sitemap: Sitemap, texts: Iterable[str]) -> None:
             raise PageError(Reason.DAMAGED, "a line of more than 1 MB")
 
 
-class _XmlReader:
+class _Entries:
+    """Adds the entries of an XML sitemap or feed to `sitemap`."""
+
     def __init__(self, sitemap: Sitemap, layout: tuple[tuple[str, ...], ...], entities: set[str]) -> None:
         self.sitemap = sitemap
         self.entries, self.addresses, self.dates = layout
@@ -148,29 +149,18 @@ class _XmlReader:
         self.path: list[str] = []
         self.values: dict[str, str] = {}
         self.text = ""
-        self.closed = False
 
     def read(self, texts: Iterable[str]) -> None:
-        from xml.parsers import expat
+        # Imported here, since most bodies that are tested for a sitemap are none.
+        from skitter._extract.xml_reader import Handlers, read_xml, without_forbidden
 
-        parser = expat.ParserCreate()
-        parser.buffer_text = True
-        parser.StartElementHandler = self.start
-        parser.EndElementHandler = self.end
-        parser.CharacterDataHandler = self.characters
-        fed = 0
-        try:
-            for text in texts:
-                data = _NOT_XML.sub("", text).replace("&", _AMPERSAND).encode(errors="replace")
-                parser.Parse(data)
-                fed += len(data)
-                if fed - parser.CurrentByteIndex > _MAX_TOKEN:
-                    raise PageError(Reason.DAMAGED, "a tag or comment of more than 1 MB")
-            parser.Parse(b"", True)
-        except expat.ExpatError as error:
-            # Whatever follows the root element, such as a cache's footer, costs no URL.
-            if not self.closed:
-                raise PageError(Reason.DAMAGED, f"damaged XML ({expat.ErrorString(error.code)})") from None
+        read_xml(
+            (without_forbidden(text).replace("&", _AMPERSAND).encode(errors="replace") for text in texts),
+            Handlers(self.start, self.end, self.characters),
+            max_depth=_MAX_DEPTH,
+            too_deep=f"elements nested more than {_MAX_DEPTH} deep",
+            max_token=_MAX_TOKEN,
+        )
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         name = tag.rpartition(":")[2].lower()
@@ -180,8 +170,6 @@ class _XmlReader:
             self.keep(name, attributes["href"])
         self.path.append(name)
         self.text = ""
-        if len(self.path) > _MAX_DEPTH:
-            raise PageError(Reason.DAMAGED, f"elements nested more than {_MAX_DEPTH} deep")
 
     def characters(self, text: str) -> None:
         if len(self.text) < 64 * 1024:
@@ -189,7 +177,6 @@ class _XmlReader:
 
     def end(self, tag: str) -> None:
         name = self.path.pop()
-        self.closed = not self.path
         if name in self.entries:
             self.add_entry(name)
         elif name in self.addresses or name in self.dates:

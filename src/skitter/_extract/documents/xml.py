@@ -5,16 +5,14 @@ from __future__ import annotations
 import re
 from html.entities import html5
 from xml.etree.ElementTree import Element, TreeBuilder, tostring
-from xml.parsers import expat
 
 from skitter._extract.charsets import decode_text
 from skitter._extract.documents.markup import escape, one_line
+from skitter._extract.xml_reader import Handlers, read_xml, without_forbidden
 from skitter._model.extraction import Extracted, Source
 from skitter._model.media_types import root_element
-from skitter._model.reasons import PageError, Reason
 
 _MAX_DEPTH = 200
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LOOSE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#\d+;|#x[0-9a-fA-F]+;)(\w+;)?", re.DOTALL)
 
 
@@ -33,36 +31,20 @@ def extract(source: Source) -> Extracted:
 
 def parse_xml(body: bytes, charset: str | None) -> Element:
     """Each tag's prefix moves to the attribute ":prefix". HTML's entities and bare ampersands pass."""
-    text = _NOT_XML.sub("", decode_text(body, charset, html=False)[0])
+    text = without_forbidden(decode_text(body, charset, html=False)[0])
     data = _LOOSE_AMPERSAND.sub(_repair, text).encode()
     builder = TreeBuilder()
-    depth = 0
-    closed = False
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal depth
-        depth += 1
-        if depth > _MAX_DEPTH:
-            raise PageError(Reason.DAMAGED, f"XML nested more than {_MAX_DEPTH} deep")
         prefix, _, name = tag.rpartition(":")
         builder.start(name, attributes | {":prefix": prefix} if prefix else attributes)
 
-    def end(tag: str) -> None:
-        nonlocal depth, closed
-        depth -= 1
-        closed = not depth
-        builder.end(tag.rpartition(":")[2])
-
-    parser = expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler = start
-    parser.EndElementHandler = end
-    parser.CharacterDataHandler = builder.data
-    try:
-        parser.Parse(data[root_element(data)[1] :], True)
-    except expat.ExpatError as error:
-        if not closed:
-            raise PageError(Reason.DAMAGED, f"damaged XML ({expat.ErrorString(error.code)})") from None
+    read_xml(
+        [data[root_element(data)[1] :]],
+        Handlers(start, lambda tag: builder.end(tag.rpartition(":")[2]), builder.data),
+        max_depth=_MAX_DEPTH,
+        too_deep=f"XML nested more than {_MAX_DEPTH} deep",
+    )
     return builder.close()
 
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from html.entities import html5
 from typing import Any
-from xml.parsers import expat
 
+from skitter._extract.xml_reader import DeclaredEntityError, Handlers, MalformedXmlError, XmlReader
 from skitter._model.errors import StreamError
 from skitter._stream.formats.limits import MAX_DEPTH, too_deep, too_large
 
@@ -28,35 +27,28 @@ class Elements:
         self._texts: list[Any] = []
         self._repeated = 0
         self._done: list[dict[str, Any]] = []
-        self._fed = self._blank_lines = 0
-        # Where the open record or DOCTYPE began.
+        self._blank_lines = 0
+        # Where the open record began.
         self._began: int | None = None
-        self._parser = parser = expat.ParserCreate(intern=None)
-        parser.buffer_text = parser.specified_attributes = True
-        parser.StartElementHandler = self._start
-        parser.EndElementHandler = self._end
-        parser.CharacterDataHandler = add_text = self._texts.append
-        parser.StartDoctypeDeclHandler = self._start_doctype
-        parser.EndDoctypeDeclHandler = self._end_doctype
-        parser.EntityDeclHandler = _refuse_entity
-        parser.SkippedEntityHandler = lambda name, _: add_text(html5.get(f"{name};", f"&{name};"))
-        if hasattr(parser, "SetReparseDeferralEnabled"):
-            # Otherwise a complete record may wait for bytes that a slow stream sends much later.
-            parser.SetReparseDeferralEnabled(False)
+        self._reader = XmlReader(Handlers(self._start, self._end, self._texts.append), streaming=True)
 
     def feed(self, data: bytes, last: bool = False) -> Iterator[dict[str, Any]]:
-        if not self._fed:
+        if not self._reader.fed:
             rest = data.lstrip()
             self._blank_lines += data.count(b"\n", 0, len(data) - len(rest))
             data = rest
-        self._fed += len(data)
         fault = None
         try:
-            self._parser.Parse(data, last)
-            self._check_size(self._fed)
-        except expat.ExpatError as error:
-            place = f"line {error.lineno + self._blank_lines:,}, column {error.offset + 1:,}"
-            fault = StreamError(f"malformed XML on {place} ({expat.ErrorString(error.code)})")
+            self._reader.feed(data, last)
+            self._check_size(self._reader.fed)
+        except MalformedXmlError as error:
+            place = f"line {error.line + self._blank_lines:,}, column {error.column:,}"
+            fault = StreamError(f"malformed XML on {place} ({error})")
+        except DeclaredEntityError as error:
+            name = str(error)[:50]
+            fault = StreamError(
+                f"the XML declares the entity {name!r}, and declared entities are never expanded"
+            )
         except (ValueError, LookupError):
             fault = StreamError("the XML's encoding is not UTF-8, UTF-16 or one of a byte a character")
         except StreamError as error:
@@ -69,7 +61,7 @@ class Elements:
             raise fault
 
     def _check_size(self, position: int) -> None:
-        began = max(0, self._parser.CurrentByteIndex) if self._began is None else self._began
+        began = self._reader.position if self._began is None else self._began
         if position - began > self._limit:
             raise too_large(self._limit)
 
@@ -80,7 +72,7 @@ class Elements:
                 if len(self._around) > MAX_DEPTH:
                     raise too_deep()
                 return
-            self._began, self._repeated = self._parser.CurrentByteIndex, 0
+            self._began, self._repeated = self._reader.position, 0
             self._texts.clear()
         # Repeats become lists, so an element can make two levels.
         elif len(self._building) >= MAX_DEPTH // 2:
@@ -111,7 +103,7 @@ class Elements:
         if text and (fields or not building):
             fields["#text"] = text
         if not building:
-            self._check_size(self._parser.CurrentByteIndex)
+            self._check_size(self._reader.position)
             self._began = None
             self._done.append(fields)
             return
@@ -133,18 +125,8 @@ class Elements:
             raise too_large(self._limit)
         return text
 
-    def _start_doctype(self, *_: Any) -> None:
-        self._began = self._parser.CurrentByteIndex
-
-    def _end_doctype(self) -> None:
-        self._began = None
-
 
 def _joined(pieces: list[Any]) -> str:
     # Joined in place, so that each level above does not walk the same children again.
     pieces[:] = ["".join([piece if type(piece) is str else _joined(piece) for piece in pieces])]
     return str(pieces[0])
-
-
-def _refuse_entity(name: str, *_: Any) -> None:
-    raise StreamError(f"the XML declares the entity {name[:50]!r}, and declared entities are never expanded")
