@@ -2,8 +2,10 @@ import base64
 import json
 
 import pytest
+from turbohtml import parse
 
 from skitter._extract.charsets import decode_text, encode_query
+from skitter._extract.html import tree_of
 from support.needs import need_data
 
 CHINESE = "这是一个中文网页，它的内容应该被正确地识别出来。"
@@ -11,18 +13,44 @@ RUSSIAN = "Съешь же ещё этих мягких французских �
 JAPANESE = "これは日本語のページです。文字コードを正しく判定してください。"
 
 
+def read(body, label):
+    """A page's source as `Page.html` gives it, and its charset."""
+    tree, charset = tree_of(body, label)
+    source = decode_text(body, charset)
+    assert tree.text == parse(source).text
+    return source, charset
+
+
+@pytest.mark.parametrize(
+    ("body", "label", "charset"),
+    [
+        (b"", None, "windows-1252"),
+        (b"<p>plain", None, "windows-1252"),
+        (b"<p>plain", "utf8", "UTF-8"),
+        (b"<meta charset=utf-8><p>plain", None, "UTF-8"),
+        (b'<?xml version="1.0" encoding="utf-8"?><p>plain', None, "UTF-8"),
+        ("<p>café".encode(), None, "UTF-8"),
+        ("<p>café".encode("utf-16-be"), None, "UTF-16BE"),
+        ("<meta charset=iso-2022-kr><p>café".encode(), None, "UTF-8"),
+        ("<meta charset=koi8-r><p>да".encode("koi8-r"), "utf-8", "KOI8-R"),
+    ],
+)
+def test_the_charset_of_a_page(body, label, charset):
+    assert read(body, label)[1] == charset
+
+
 def test_html5lib_cases():
     cases = json.loads((need_data("encoding_html5lib") / "cases.json").read_text())
-    found = {c["id"]: decode_text(base64.b64decode(c["html_b64"]), None, html=True)[1].lower() for c in cases}
+    found = {c["id"]: read(base64.b64decode(c["html_b64"]), None)[1].lower() for c in cases}
     assert found == {case["id"]: case["encoding"].lower() for case in cases}
 
 
 def test_bom_beats_header_beats_meta():
     page = f"<meta charset=koi8-r>{RUSSIAN}"
-    assert decode_text(page.encode("utf-8-sig"), "windows-1251", html=True) == (page, "UTF-8")
-    assert decode_text(page.encode("utf-16"), "utf-8", html=True) == (page, "UTF-16LE")
-    assert decode_text(page.encode("cp1251"), "windows-1251", html=True) == (page, "windows-1251")
-    assert decode_text(page.encode("koi8-r"), None, html=True) == (page, "KOI8-R")
+    assert read(page.encode("utf-8-sig"), "windows-1251") == (page, "UTF-8")
+    assert read(page.encode("utf-16"), "utf-8") == (page, "UTF-16LE")
+    assert read(page.encode("cp1251"), "windows-1251") == (page, "windows-1251")
+    assert read(page.encode("koi8-r"), None) == (page, "KOI8-R")
 
 
 @pytest.mark.parametrize(
@@ -37,7 +65,7 @@ def test_bom_beats_header_beats_meta():
     ],
 )
 def test_a_label_means_its_superset(label, codec, text):
-    assert decode_text(text.encode(codec), label, html=True)[0] == text
+    assert read(text.encode(codec), label)[0] == text
 
 
 @pytest.mark.parametrize("label", [None, "utf-8", "nonsense", "\0\udcff", "utf-16", "iso-2022-kr"])
@@ -48,26 +76,27 @@ def test_a_label_means_its_superset(label, codec, text):
 )
 def test_a_missing_or_false_label_is_detected(label, meta, text, codec):
     page = f"{meta}{'<p>plain</p>' * 2000}{text}"
-    assert decode_text(page.encode(codec), label, html=True)[0] == page
+    assert read(page.encode(codec), label)[0] == page
 
 
 def test_a_stray_byte_does_not_spoil_utf8():
     body = CHINESE.encode() + b"\xa9" + CHINESE.encode()[:-1]
     for label in ("utf-8", None):
-        assert decode_text(body, label, html=True) == (f"{CHINESE}\ufffd{CHINESE[:-1]}\ufffd", "UTF-8")
+        assert read(body, label) == (f"{CHINESE}\ufffd{CHINESE[:-1]}\ufffd", "UTF-8")
 
 
 def test_meta_counts_only_as_a_tag_in_html():
     text = f"<meta charset=koi8-r> {RUSSIAN}"
-    assert decode_text(text.encode(), None, html=False)[0] == text
+    assert decode_text(text.encode(), None) == text
     page = f"{' ' * 2000}<script>'<meta charset=koi8-r>'</script>{RUSSIAN}"
-    assert decode_text(page.encode(), None, html=True)[0] == page
+    assert read(page.encode(), None)[0] == page
 
 
 def test_xml_declaration_and_escape_sequences():
     xml = '<?xml version="1.0" encoding="ISO-8859-15"?><a>€</a>'
-    assert decode_text(xml.encode("iso8859-15"), None, html=False) == (xml, "ISO-8859-15")
-    assert decode_text(JAPANESE.encode("iso2022_jp"), None, html=True) == (JAPANESE, "ISO-2022-JP")
+    assert decode_text(xml.encode("iso8859-15"), None) == xml
+    assert read(xml.encode("iso8859-15"), None) == (xml, "ISO-8859-15")
+    assert read(JAPANESE.encode("iso2022_jp"), None) == (JAPANESE, "ISO-2022-JP")
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from turbohtml import Document, parse
+from turbohtml import Document
 
-from skitter._extract.charsets import decode_text
+from skitter._extract.charsets import UTF8, parse_html
 from skitter._model.records import Content
 from skitter._model.text import storable
 
@@ -13,8 +13,8 @@ HTML = "text/html"
 
 def tree_of(body: bytes, charset: str | None) -> tuple[Document, str]:
     """The tree, and the charset that the bytes proved to be in."""
-    text, charset = decode_text(body, charset, html=True)
-    return parse(text, positions=False), charset
+    tree = parse_html(body, charset)
+    return tree, tree.encoding or UTF8
 
 
 def content_of(tree: Document, base: str, *, whole_page: bool, metadata: bool) -> Content:

@@ -87,7 +87,7 @@ class Page:
 
         if self.body is None or self.content_type != "text/html":
             return None
-        return decode_text(self.body, self.charset, html=True)[0]
+        return decode_text(self.body, self.charset)
 
     @cached_property
     def markdown(self) -> str:

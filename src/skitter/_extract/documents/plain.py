@@ -37,5 +37,5 @@ def _spelled_out(string: re.Match[str]) -> str:
 
 
 def _decode(source: Source) -> str:
-    text = decode_text(source.body, source.charset, html=False)[0]
+    text = decode_text(source.body, source.charset)
     return text.replace("\r\n", "\n").replace("\r", "\n").strip("\n")

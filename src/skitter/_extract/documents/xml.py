@@ -31,7 +31,7 @@ def extract(source: Source) -> Extracted:
 
 def parse_xml(body: bytes, charset: str | None) -> Element:
     """Each tag's prefix moves to the attribute ":prefix". HTML's entities and bare ampersands pass."""
-    text = without_forbidden(decode_text(body, charset, html=False)[0])
+    text = without_forbidden(decode_text(body, charset))
     data = _LOOSE_AMPERSAND.sub(_repair, text).encode()
     builder = TreeBuilder()
 

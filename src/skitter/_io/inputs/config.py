@@ -53,6 +53,7 @@ def read_config(path: str) -> dict[str, Any]:
 
 
 def _language(text: str) -> str:
+    """For a file with no telling extension, such as a pipe. Trying each parser would hide the real error."""
     lines = (line.strip() for line in text.split("\n"))
     first = next((line for line in lines if line and not line.startswith("#")), "")
     if first.startswith("{"):
@@ -119,14 +120,14 @@ def _yaml(text: str) -> Any:
     return {} if settings is None else settings
 
 
-def _yaml_value(node: Any, allowance: Iterator[int], depth: int) -> Any:
+def _yaml_value(node: Any, budget: Iterator[int], depth: int) -> Any:
     line = node.start_mark.line + 1
-    if next(allowance, None) is None:
+    if next(budget, None) is None:
         raise _ConfigError(line, "over a million values, once its aliases are expanded")
     if not re.fullmatch(r"tag:yaml\.org,2002:(?:str|seq|map|int|float|bool)", node.tag):
         raise _ConfigError(line, "a value that starts with ! needs quotes")
     if node.id == "sequence":
-        return [_yaml_value(item, allowance, 2) for item in node.value]
+        return [_yaml_value(item, budget, 2) for item in node.value]
     if node.id == "scalar":
         if node.style or node.value not in ("", "~", "null", "Null", "NULL"):
             return node.value
@@ -141,7 +142,7 @@ def _yaml_value(node: Any, allowance: Iterator[int], depth: int) -> Any:
             raise _ConfigError(key.start_mark.line + 1, "a name must be plain text")
         if key.value in own:
             raise _ConfigError(key.start_mark.line + 1, "this name is set twice")
-        value = _yaml_value(child, allowance, depth + 1)
+        value = _yaml_value(child, budget, depth + 1)
         if key.value == "<<" and isinstance(value, dict):
             merged |= value
         else:

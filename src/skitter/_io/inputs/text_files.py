@@ -20,8 +20,7 @@ MAX_LINE = 1 << 20
 MAX_TEXT = 32 << 20
 _CHUNK = 1 << 16
 
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+_WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF-", b"{\\rtf", b"SQLite format 3", b"\x28\xb5\x2f\xfd")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 # What a block copied from Markdown brings with it.
@@ -148,22 +147,21 @@ def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _encoding(head: bytes) -> str:
-    for encoding in _WIDE:
-        if head.startswith("\ufeff".encode(encoding)):
-            return encoding
-    if b"\0" not in head[:4096]:
+    """UTF-16 or UTF-32, with or without a byte order mark; else UTF-8, which `_repair` checks by the line."""
+    # Any line break in a wide encoding has a zero byte. Other files are spared the time that chardet takes to load.
+    if b"\0" not in head:
         return "utf-8"
-    # With no mark, the right reading is the one that gives the most ASCII: these files hold URLs and keys.
-    return max(("utf-8", *_WIDE), key=lambda encoding: _ascii_share(head[:4096].decode(encoding, "replace")))
+    import chardet
 
-
-def _ascii_share(text: str) -> float:
-    share = sum(" " <= letter <= "~" or letter in "\t\r\n" for letter in text) / len(text)
-    return share if share > 0.25 else 0
+    return chardet.detect(head, include_encodings=_WIDE, no_match_encoding=None)["encoding"] or "utf-8"
 
 
 def _repair(line: str) -> str:
-    """A line that is not UTF-8 is taken as windows-1252, which is how Excel and old Notepad save."""
+    """A line that is not UTF-8 is taken as windows-1252, which is how Excel and old Notepad save.
+
+    No detector serves here. A list of URLs has too few accents to tell code pages apart, the first may come
+    long after the start of a pipe, and a file that was appended to has two encodings.
+    """
     if line.isascii() or not _NOT_UTF8.search(line):
         return line
     return line.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
