@@ -87,9 +87,43 @@ def test_bare_hosts_in_a_table(seeds):
     assert seeds("a.example,10\nb.example,20\n") == [(1, "a.example"), (2, "b.example")]
 
 
-def test_rows_of_one_shape_from_several_sites_are_a_table(seeds):
-    urls = [A, B, "https://c.example/z"]
-    assert seeds("".join(f"{url},200\n" for url in urls)) == list(enumerate(urls, 1))
+SITES = ["https://a.example", "https://b.example", "https://c.example"]
+
+
+@pytest.mark.parametrize("separator", ",;|，；")
+@pytest.mark.parametrize("heading", ["", "url\n", "# Towns, by state\n"])
+@pytest.mark.parametrize(
+    "path",
+    ["/wiki/Paris,_Texas", "/@48.85,2.35,12z", "/story,12345", "/w_300,h_200/a.jpg", "/?f=a.html,b.html"],
+)
+def test_a_line_that_is_one_url_is_that_url_on_any_number_of_sites(seeds, path, heading, separator):
+    urls = [site + path.replace(",", separator) for site in SITES]
+    assert [seed.text for seed in seeds(heading + "\n".join(urls))] == urls
+
+
+def test_file_names_with_a_space_stay_whole_on_several_sites(seeds):
+    urls = [f"{site}/annual report.pdf" for site in SITES]
+    assert [seed.text for seed in seeds("\n".join(urls))] == urls
+
+
+@pytest.mark.parametrize(
+    ("heading", "path", "rest"),
+    [
+        ("", "/x", ",200"),
+        ("", "/x", ";news;2024-05-01"),
+        ("", "/x", ",Home page"),
+        ("", "/x", "\tnews"),
+        ("", "/x", " news"),
+        ("", "/", ",news"),
+        ("", "/x.html", "|7"),
+        ("", "", ",news"),
+        ("url,topic\n", "/x", ",news"),
+        ("sep=,\n", "/x", ",news"),
+    ],
+)
+def test_a_table_that_starts_with_its_urls_is_still_a_table(seeds, heading, path, rest):
+    urls = [site + path for site in SITES]
+    assert [seed.text for seed in seeds(heading + "".join(f"{url}{rest}\n" for url in urls))] == urls
 
 
 def test_bad_rows_come_with_their_line_numbers(seeds):

@@ -1,4 +1,8 @@
-"""Seeds from a plain list, or from the URL column of a table."""
+"""Seeds from a plain list, or from the URL column of a table.
+
+The separator is the one that leaves a column of URLs. csv.Sniffer cannot choose it: it is misled by title
+rows, and finds a separator in any plain list of URLs.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +37,13 @@ _HEADINGS = [
 ]
 _COMMENT = re.compile(r"#(?![,;|\t])|(?://|;) |```")
 _SEP_LINE = re.compile(r'(?i)"?sep=(.)"?[,;\t]*')
-_ENDS_URL = re.compile(r"(?i)(?:/|\.(?:html?|php|aspx?|pdf))$")
+# The usual ends of a path. In a query they end nothing.
+_WHOLE_PATH = re.compile(r"(?i)[^?]*(?:/|\.(?:html?|php|aspx?|pdf))")
+# What an export puts beside a URL, and a URL hardly ever ends in: an HTTP status, a date or another URL.
+_EXPORTED_VALUE = re.compile(
+    r"(?i)20[0-6]|30[1-8]|4[01]\d|429|50[0-4]|\d{4}-\d\d-\d\d[\dTZ:.+-]*|https?://.+"
+)
+_PART_OF_PATH = re.compile(r"(?i)/|\.[a-z]\w{1,4}$")
 
 _Line = tuple[int, str]
 
@@ -164,10 +174,7 @@ def _find_table(sample: list[_Line], separator: str, declared: bool) -> tuple[_F
     heading = before[-1][1] if before and len(before[-1][1]) == width and separator != " " else []
     lines = dict(sample)
     splits = any(_splits(lines[number], cells, separator) for number, cells in data)
-    # It is no accident when URLs of three sites all hold the separator equally often.
-    sites = {cells[0].split("//")[-1].split("/")[0] for _, cells in data}
-    regular = len(sites) >= 3 and all(len(cells) == width and "=" not in cells[1] for _, cells in data)
-    if not (declared or heading or splits or regular):
+    if not (declared or heading or splits or _is_export([cells for _, cells in data], separator)):
         return None
     # Rows above the first URL are titles and headings, unless they look like a mistyped URL.
     mistyped = (number for number, cells in before if re.search(r":/|//", _cell(cells, column)))
@@ -200,7 +207,20 @@ def _splits(line: str, cells: list[str], separator: str) -> bool:
         return not _likeness(first) or "  " in line
     if separator == "\t" or line.startswith('"') or not _likeness(line):
         return True
-    return " " in line or not cells[-1] or (_ENDS_URL.search(first) is not None and "=" not in cells[1])
+    return " " in line or not cells[-1] or (_WHOLE_PATH.fullmatch(first) is not None and "=" not in cells[1])
+
+
+def _is_export(rows: list[list[str]], separator: str) -> bool:
+    """Whether lines that could each be one URL are a table: several sites, one shape, and values after the URL."""
+    sites = {cells[0].split("//")[-1].split("/")[0] for cells in rows}
+    if len(sites) < 3 or any(
+        len(cells) != len(rows[0]) or len(cells) < 2 or "=" in cells[1] for cells in rows
+    ):
+        return False
+    if separator == " ":
+        # A valid URL has no space, but a pasted one may, as in /annual report.pdf.
+        return not all(_PART_OF_PATH.search(cells[-1]) and not _FULL_URL.match(cells[-1]) for cells in rows)
+    return all(any(map(_EXPORTED_VALUE.fullmatch, cells[1:])) for cells in rows)
 
 
 def _cell(cells: list[str], column: int) -> str:
