@@ -25,6 +25,8 @@ def configure(settings: Settings | None, options: Mapping[str, Any]) -> Settings
         except UsageError as error:
             raise UsageError(f"{own.config}: {error}", error.hint) from None
     if own.min_revisit > own.max_revisit:
-        # The bound that the user set wins over the default of the other.
-        own = layered(own, Settings(min_revisit=own.max_revisit))
+        raise UsageError(
+            f"--min-revisit ({own.min_revisit:,.10g}s) is longer than --max-revisit ({own.max_revisit:,.10g}s)",
+            "change one of them, or leave one out",
+        )
     return own

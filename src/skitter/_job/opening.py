@@ -33,7 +33,14 @@ def remembered(facts: Facts, own: Settings) -> Settings:
         # New selectors replace the old as a whole, and bring fields of their own.
         memory.pop("each", None)
         memory.pop("fields", None)
-    return layered(Settings(**memory), own)
+    settings = layered(Settings(**memory), own)
+    if settings.min_revisit > settings.max_revisit:
+        # The bound that this run sets wins over a remembered one.
+        is_min = "min_revisit" in memory_of(own)
+        kept, moved = ("min_revisit", "max_revisit") if is_min else ("max_revisit", "min_revisit")
+        log.warning("the remembered %s is changed to match %s", SETTINGS[moved].flag, SETTINGS[kept].flag)
+        settings = layered(settings, Settings(**{moved: getattr(settings, kept)}))
+    return settings
 
 
 def settle_facts(db: Database, mode: Mode, settings: Settings, seeds: list[str], proxied: bool) -> Facts:

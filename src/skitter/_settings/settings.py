@@ -169,6 +169,11 @@ class Settings:
     def __init__(self, **values: Any) -> None:
         given = dict(_read(key, value) for key, value in values.items())
         vars(self).update(_DEFAULTS, **given, _given=given)
+        # A bound that was set moves the default of the other out of its way.
+        if "max_revisit" not in given:
+            vars(self)["max_revisit"] = max(self.min_revisit, self.max_revisit)
+        elif "min_revisit" not in given:
+            vars(self)["min_revisit"] = min(self.min_revisit, self.max_revisit)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("Settings are frozen")
