@@ -25,11 +25,11 @@ complete -F _skitter skitter"""
 _ZSH_SOURCED = "if [[ $zsh_eval_context[-1] == file ]]; then compdef _shtab_skitter skitter; return; fi"
 
 
-def arguments(parser: ArgumentParser) -> None:
+def completion_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("shell", metavar="SHELL", choices=("bash", "zsh", "fish"), help="bash, zsh or fish")
 
 
-def run(arguments: Namespace, settings: Settings) -> int:
+def run_completion(arguments: Namespace, settings: Settings) -> int:
     import shtab
 
     shell = arguments.shell

@@ -10,8 +10,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NoReturn
 
-from skitter._cli.command import add_flags, from_environment
-from skitter._cli.commands import COMMANDS
+from skitter._cli.commands import COMMANDS, add_flags, from_environment
 from skitter._model.errors import SkitterError, UsageError
 from skitter._model.text import printable, redact
 from skitter._model.version import VERSION
@@ -33,7 +32,7 @@ def parser_for(name: str) -> argparse.ArgumentParser:
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=34),
         allow_abbrev=False,
     )
-    command.load().arguments(parser)
+    getattr(command.load(), f"{name}_arguments")(parser)
     words = [
         action.metavar if action.nargs is None else f"[{action.metavar} ...]"
         for action in _positionals(parser)
@@ -92,7 +91,7 @@ def _dispatch(words: list[str]) -> int:
         raise _unknown_word(unknown[0], parser)
     flags = {name: value for name, value in vars(arguments).items() if name in SETTINGS}
     settings = Settings(**from_environment(command.own_settings) | flags)
-    return int(command.load().run(arguments, settings))
+    return int(getattr(command.load(), f"run_{words[0]}")(arguments, settings))
 
 
 def _log_format(words: list[str]) -> str:

@@ -24,13 +24,13 @@ _FLAGS = {
 }
 
 
-def arguments(parser: ArgumentParser) -> None:
+def plan_arguments(parser: ArgumentParser) -> None:
     for name, (metavar, meaning) in _FLAGS.items():
         parser.add_argument("--" + name.replace("_", "-"), metavar=metavar, help=meaning)
     parser.add_argument("--json", action="store_true", help="Print JSON, in seconds and bytes")
 
 
-def run(arguments: Namespace, settings: Settings) -> int:
+def run_plan(arguments: Namespace, settings: Settings) -> int:
     flags = {name: getattr(arguments, name) for name in _FLAGS}
     made = skitter.plan(**flags, settings=settings)
     sources = {name: "given" for name in flags if flags[name]} | dict.fromkeys(made.measured, "measured")

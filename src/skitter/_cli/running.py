@@ -1,15 +1,16 @@
-"""What crawl, refresh and check share: signals, progress, the summary and the exit code."""
+"""The commands that fetch: crawl, refresh, check and stream, with their signals, summary and exit code."""
 
 from __future__ import annotations
 
 import gc
 import os
+import shlex
 import signal
 import sys
-from argparse import ArgumentParser
-from collections.abc import Callable
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeAlias
 
 import skitter
 from skitter._api.configure import configure
@@ -17,10 +18,129 @@ from skitter._cli.logs import log, start_logging
 from skitter._cli.progress import Display
 from skitter._cli.wording import amount, span
 from skitter._model.reasons import Reason
+from skitter._model.text import printable
 from skitter._settings.settings import Settings, layered
 
+_STREAM_ENDINGS = {
+    None: "complete",
+    "max_items": "stopped at --max-items",
+    "max_time": "stopped at --max-time",
+    "stop": "stopped",
+}
+BROKEN = 3
+_SHOWN_UNCHECKED = 20
+_LONGEST_TEXT = 60
+
+Row: TypeAlias = Mapping[str, Any]
 INCOMPLETE = 4
 _UNREACHABLE = (Reason.CONNECT, Reason.DNS, Reason.PROXY)
+
+
+def crawl_arguments(parser: ArgumentParser) -> None:
+    add_seeds(parser)
+
+
+def run_crawl(arguments: Namespace, settings: Settings) -> int:
+    settings = prepared(settings, to_stdout=not sys.stdout.isatty())
+    summary, signalled = run_watched(skitter.crawl(arguments.seeds, settings=settings), settings)
+    log_summary(summary)
+    is_only = [name for name in os.listdir() if name.endswith(".skitter")] == [summary.state]
+    state = "" if is_only else f" --state {shlex.quote(summary.state)}"
+    if summary.complete and summary.pages and not summary.new_pages:
+        log.info("the crawl is complete; to look for changes: skitter refresh%s (--fresh starts over)", state)
+    if summary.pages and not settings.output:
+        kind = "items" if summary.items else "pages"
+        log.info("to write them out: skitter export %s%s -o %s.jsonl", kind, state, kind)
+    return exit_code(summary, signalled)
+
+
+def refresh_arguments(parser: ArgumentParser) -> None:
+    """It takes settings alone."""
+
+
+def run_refresh(arguments: Namespace, settings: Settings) -> int:
+    settings = prepared(settings, to_stdout=True)
+    summary, signalled = run_watched(skitter.refresh(settings=settings), settings)
+    log_summary(summary)
+    log.info(
+        "%s",
+        ", ".join(f"{summary.changes.get(change, 0):,} {change}" for change in ("new", "changed", "gone")),
+    )
+    return exit_code(summary, signalled)
+
+
+def stream_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("url", metavar="URL", help="An http(s) or ws(s) URL; https if it has no scheme")
+
+
+def run_stream(arguments: Namespace, settings: Settings) -> int:
+    settings = configure(settings, {})
+    start_logging(settings)
+    records = skitter.stream(arguments.url, settings=settings, output=settings.output or "-", config=None)
+    signals = Signals(records.stop)
+    summary = records.run()
+    line = f"{_STREAM_ENDINGS[summary.stopped_by]} after {span(summary.elapsed)}: {amount(summary.items, 'record')}"
+    log.info("%s", line, extra={"summary": asdict(summary)})
+    return 128 + signals.received if signals.received else 0
+
+
+def check_arguments(parser: ArgumentParser) -> None:
+    add_seeds(parser)
+
+
+def run_check(arguments: Namespace, settings: Settings) -> int:
+    on_terminal = sys.stdout.isatty()
+    settings = prepared(settings, to_stdout=not on_terminal)
+    summary, signalled = run_watched(skitter.check(arguments.seeds, settings=settings), settings)
+    log_summary(summary)
+    code = exit_code(summary, signalled)
+    if signalled or summary.problem:
+        return code
+    # The summary names a server without its password.
+    state = settings.state if "://" in str(settings.state) else summary.state
+    with skitter.open(state, name=settings.name) as stored:
+        broken, unchecked = by_target(stored.broken()), by_target(stored.unchecked())
+    if on_terminal and "-" not in settings.output:
+        for line in link_table(broken):
+            print(line)
+        sys.stdout.flush()
+    for target, links in list(unchecked.items())[:_SHOWN_UNCHECKED]:
+        cause = Reason(links[0]["reason"]).meaning
+        log.info("not checked: %s (%s), linked from %s", target, cause, links[0]["source"])
+    if len(unchecked) > _SHOWN_UNCHECKED:
+        log.info("not checked: %s more; see `skitter export urls`", f"{len(unchecked) - _SHOWN_UNCHECKED:,}")
+    pages = {link["source"] for links in broken.values() for link in links}
+    found = f"{amount(len(broken), 'broken target')}, linked from {amount(len(pages), 'page')}"
+    verdict = found if broken else "no broken links" + ("" if summary.complete else " so far")
+    log.info("%s", verdict + (f"; {amount(len(unchecked), 'target')} not checked" if unchecked else ""))
+    return BROKEN if broken and not summary.undelivered else code
+
+
+def by_target(rows: Iterable[Row]) -> dict[str, list[Row]]:
+    """The most linked target comes first."""
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row["target"], []).append(row)
+    return dict(sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])))
+
+
+def link_table(groups: Mapping[str, list[Row]]) -> Iterator[str]:
+    """Each target once, above the pages that link it. URLs are never cut, so that they can be copied."""
+    labels = {
+        target: str(links[0]["status" if links[0]["reason"] == Reason.HTTP_STATUS else "reason"])
+        for target, links in groups.items()
+    }
+    width = max(map(len, labels.values()), default=0)
+    for target, links in groups.items():
+        yield printable(f"{labels[target]:<{width}}  {target}")
+        for link in sorted(links, key=lambda link: link["source"]):
+            text = (
+                link["text"]
+                if len(link["text"]) <= _LONGEST_TEXT
+                else link["text"][: _LONGEST_TEXT - 3] + "..."
+            )
+            yield printable(f"{'':<{width}}    on {link['source']}" + (f'  "{text}"' if text else ""))
+        yield ""
 
 
 def add_seeds(parser: ArgumentParser) -> None:
@@ -67,7 +187,7 @@ def run_watched(crawl: skitter.Crawl, settings: Settings) -> tuple[skitter.Summa
         display.close()
 
 
-def tell(summary: skitter.Summary) -> None:
+def log_summary(summary: skitter.Summary) -> None:
     parts = [amount(summary.pages, "page")]
     if 0 < summary.new_pages < summary.pages:
         parts[0] += f" ({summary.new_pages:,} in this run)"

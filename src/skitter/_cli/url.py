@@ -12,13 +12,13 @@ from skitter._model.urls import with_scheme
 from skitter._settings.settings import Settings
 
 
-def arguments(parser: ArgumentParser) -> None:
+def url_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("urls", nargs="+", metavar="URL")
     parser.add_argument("--base", metavar="URL", help="Resolve relative URLs against this one")
     parser.add_argument("--json", action="store_true", help="Print JSON, one line for each URL")
 
 
-def run(arguments: Namespace, settings: Settings) -> int:
+def run_url(arguments: Namespace, settings: Settings) -> int:
     base = arguments.base and with_scheme(arguments.base)
     parsed = [skitter.parse_url(url if base else with_scheme(url), base) for url in arguments.urls]
     print(
