@@ -1,7 +1,7 @@
 import pytest
 
 from skitter._model.errors import UsageError
-from skitter._model.server_urls import check_credentials, describe, kafka_address, take_option
+from skitter._model.server_urls import check_credentials, describe, take_option
 
 
 @pytest.mark.parametrize("scheme", ["postgresql", "redis", "amqp", "kafka"])
@@ -29,11 +29,3 @@ def test_our_option_is_taken_and_the_others_are_left():
     assert take_option("redis://h", "stream", "pages") == ("redis://h", "pages")
     with pytest.raises(UsageError, match="no usable stream"):
         take_option("redis://h?stream=", "stream", "pages")
-
-
-def test_a_kafka_login_means_tls_unless_the_url_says_otherwise():
-    topic, config = kafka_address("kafka://me:a%2Fb@one:9092,two:9092/pages")
-    assert (topic, config["bootstrap.servers"]) == ("pages", "one:9092,two:9092")
-    assert (config["security.protocol"], config["sasl.password"]) == ("SASL_SSL", "a/b")
-    _, config = kafka_address("kafka://me:x@one/pages?security.protocol=SASL_PLAINTEXT")
-    assert config["security.protocol"] == "SASL_PLAINTEXT"

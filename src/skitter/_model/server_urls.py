@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import unquote
 
 from skitter._model.errors import UsageError
 from skitter._model.text import printable, redact
@@ -20,10 +19,8 @@ POSTGRES_REFUSALS = re.compile(
     "authentication failed|no password supplied|does not exist|pg_hba|permission denied"
     "|not permitted to log in|certificate|invalid .* value|invalid port|does not support SSL"
 )
-AMQP_REFUSALS = re.compile("ACCESS_REFUSED|NOT_ALLOWED|CERTIFICATE|ShortString")
 
 _HOSTS = re.compile(r"(?:(?:\[[^]]*]|[^:,]*+)(?::\d+)?(?:,|$))+")
-_KAFKA = re.compile(r"kafka://(?:([^:/]*):([^/]*)@)?([^/?@]+)/([\w.-]{1,249})(?:\?(.*))?", re.ASCII)
 
 
 def check_credentials(url: str) -> None:
@@ -51,52 +48,6 @@ def take_option(url: str, name: str, default: str) -> tuple[str, str]:
         raise UsageError(f"{printable(redact(url))} names no usable {name}", f"write ?{name}=NAME")
     others = "&".join(pair for pair in pairs if pair not in ours)
     return f"{address}?{others}" if others else address, value
-
-
-def kafka_address(url: str) -> tuple[str, dict[str, Any]]:
-    """The topic, and librdkafka's settings for reaching it."""
-    parts = _KAFKA.fullmatch(url)
-    if parts is None:
-        raise bad_url(url, "it needs a broker and a topic", "kafka")
-    user, password, brokers, topic, query = parts.groups("")
-    config = {"bootstrap.servers": brokers, "client.id": "skitter", "log_level": 0}
-    if user:
-        config |= {
-            "security.protocol": "SASL_SSL",
-            "sasl.mechanism": "PLAIN",
-            "sasl.username": unquote(user),
-            "sasl.password": unquote(password),
-        }
-    return topic, config | dict(parse_qsl(query))
-
-
-def amqp_parameters(pika: Any, url: str, address: str, connect: float, heartbeat: int) -> Any:
-    """Pika's settings for reaching `address`, which is `url` without our parameters."""
-    try:
-        parameters = pika.URLParameters(address)
-    except (ValueError, TypeError, SyntaxError) as error:
-        raise bad_url(url, error, "amqp") from None
-    parameters.socket_timeout = parameters.stack_timeout = connect
-    parameters.heartbeat = heartbeat
-    return parameters
-
-
-def redis_client(redis: Any, url: str, address: str, connect: float, answer: float) -> Any:
-    """A client, not yet connected, for `address`, which is `url` without our parameters. It never retries."""
-    try:
-        client = redis.Redis.from_url(
-            address,
-            protocol=2,
-            socket_connect_timeout=connect,
-            socket_timeout=answer,
-            retry=redis.retry.Retry(redis.backoff.NoBackoff(), 0),
-        )
-        # This connects nothing, but finds an unknown parameter.
-        pool = client.connection_pool
-        pool.connection_class(**pool.connection_kwargs)
-    except (ValueError, TypeError, redis.RedisError) as error:
-        raise bad_url(url, error, "redis") from None
-    return client
 
 
 def bad_url(url: str, cause: object, kind: str) -> UsageError:

@@ -8,11 +8,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from skitter._io.outputs.servers import ANSWER_SECONDS, CONNECT_SECONDS, refused, unavailable
+from skitter._io.clients import (
+    AMQP_REFUSALS,
+    ANSWER_SECONDS,
+    CONNECT_SECONDS,
+    amqp_parameters,
+    refused,
+    unavailable,
+)
 from skitter._io.outputs.values import rows_of, to_json
 from skitter._model.delivery import Bookmark, Destination, Record
 from skitter._model.errors import import_extra
-from skitter._model.server_urls import AMQP_REFUSALS, amqp_parameters, take_option
+from skitter._model.server_urls import take_option
 
 _MAX_ID_BYTES = 255
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from skitter._io.outputs.servers import ANSWER_SECONDS, CONNECT_SECONDS, refused, unavailable
+from skitter._io.clients import ANSWER_SECONDS, CONNECT_SECONDS, kafka_address, refused, unavailable
 from skitter._io.outputs.values import rows_of, to_json
 from skitter._model.delivery import Bookmark, Destination, Record
 from skitter._model.errors import OutputError, import_extra
-from skitter._model.server_urls import bad_url, kafka_address
+from skitter._model.server_urls import bad_url
 
 _FATAL = re.compile("AUTHENTICATION|AUTHORIZATION|TOO_LARGE|INVALID|TOPIC_EXCEPTION|UNSUPPORTED")
 

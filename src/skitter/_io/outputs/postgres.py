@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from skitter._io.clients import ANSWER_SECONDS, CONNECT_SECONDS, refused, unavailable
 from skitter._io.outputs.columns import EXACT_IN_A_FLOAT, Column, fit, learn_columns, widest
-from skitter._io.outputs.servers import ANSWER_SECONDS, CONNECT_SECONDS, refused, unavailable
 from skitter._io.outputs.table import MAX_NAME_BYTES, Table, quoted
 from skitter._model.delivery import Bookmark, Destination, Record
 from skitter._model.errors import import_extra

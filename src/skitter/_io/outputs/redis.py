@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from skitter._io.outputs.servers import ANSWER_SECONDS, CONNECT_SECONDS, refused, unavailable
+from skitter._io.clients import ANSWER_SECONDS, CONNECT_SECONDS, redis_client, refused, unavailable
 from skitter._io.outputs.values import rows_of, to_json
 from skitter._model.delivery import Bookmark, Destination, Record
 from skitter._model.errors import import_extra
-from skitter._model.server_urls import redis_client, take_option
+from skitter._model.server_urls import take_option
 
 _PASSING = ("OOM", "MISCONF", "BUSY", "MASTERDOWN", "NOREPLICAS", "TRYAGAIN")
 

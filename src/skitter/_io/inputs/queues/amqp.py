@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from skitter._io.clients import AMQP_REFUSALS, amqp_parameters
 from skitter._io.inputs.queues.broker import DEFAULT_NAME, PATIENCE, BrokerAwayError
 from skitter._model.errors import UsageError, import_extra
-from skitter._model.server_urls import AMQP_REFUSALS, amqp_parameters, describe, take_option
+from skitter._model.server_urls import describe, take_option
 
 _PREFETCH = 1000
 _HEARTBEAT_SECONDS = 30

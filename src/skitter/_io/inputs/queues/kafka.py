@@ -6,9 +6,10 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from skitter._io.clients import kafka_address
 from skitter._io.inputs.queues.broker import GROUP, BrokerAwayError
 from skitter._model.errors import UsageError, import_extra
-from skitter._model.server_urls import bad_url, describe, kafka_address, take_option
+from skitter._model.server_urls import bad_url, describe, take_option
 
 _FATAL = re.compile("AUTHENTICATION|AUTHORIZATION|TOPIC_EXCEPTION|FATAL")
 

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from skitter._io.clients import redis_client
 from skitter._io.inputs.queues.broker import DEFAULT_NAME, GROUP, PATIENCE, BrokerAwayError
 from skitter._model.errors import UsageError, import_extra
-from skitter._model.server_urls import describe, redis_client, take_option
+from skitter._model.server_urls import describe, take_option
 
 # A slow consumer may be robbed too, which is harmless: a seed that comes twice is crawled once.
 ABANDONED_MS = 10_000
