@@ -3,7 +3,7 @@ from array import array
 import networkx
 import pytest
 
-from skitter._analysis.rank import pagerank
+from skitter._analysis.graph import pagerank
 
 GRAPHS = {
     "dead ends and islands": networkx.gnm_random_graph(500, 700, seed=1, directed=True),

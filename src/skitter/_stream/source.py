@@ -11,13 +11,14 @@ from itertools import chain
 from typing import Any
 
 from skitter._model import http
+from skitter._model.codings import CHUNK, Decoder
 from skitter._model.errors import StreamError, UsageError
+from skitter._model.http import header_values
 from skitter._model.reasons import PageError, Reason
 from skitter._model.text import printable, redact
 from skitter._policy.pacing import backoff
 from skitter._policy.verdicts import Kind, kind_of
 from skitter._settings.settings import Settings, given
-from skitter._stream.body import decoded
 from skitter._stream.connection import Connection
 from skitter._stream.dialer import Dialer
 from skitter._stream.formats.choice import parser_for, protocol_of
@@ -32,13 +33,15 @@ WEBSOCKET = "websocket"
 # The protocols that reconnect, and the fields that all their records have.
 LIVE_FIELDS = {"sse": ("event", "id", "data"), WEBSOCKET: ("type", "data")}
 _ACCEPT = {"sse": "text/event-stream", "auto": "text/event-stream, */*"}
-_PASSING = (Kind.RETRY, Kind.THROTTLED, Kind.UNREACHABLE)
+_TRANSIENT = (Kind.RETRY, Kind.THROTTLED, Kind.UNREACHABLE)
 # A connection that was alive for this long worked, even if it brought no record.
 _HEALTHY = 10.0
 _LONGEST_BACKOFF = 30.0
 _LONGEST_RETRY = 86_400.0
 _JSON_PATH = "in JSON it is keys joined by dots, with item for an array's elements, as in results.item"
 _XML_PATH = "in XML it is an element's name, or the last few, as in channel/item"
+# The first byte of gzip, of zstd and of pzstd's index. No record starts with one.
+_PACKED = b"\x1f\x28\x50"
 
 
 def check_protocol(protocol: str, settings: Settings) -> None:
@@ -104,7 +107,7 @@ class Source:
         answer = http.Response(refused.status, refused.head) if refused else http.Response(fault=fault.reason)
         asked = http.retry_after(answer.head, time.time()) or 0.0
         # A name that resolved before is more likely out of reach than gone.
-        passing = kind_of(answer) in _PASSING or (fault.reason is Reason.DNS and self._count)
+        passing = kind_of(answer) in _TRANSIENT or (fault.reason is Reason.DNS and self._count)
         would_repeat = self._count and self.protocol not in LIVE_FIELDS
         if not passing or would_repeat or failures > self._settings.retries:
             hint = None if fault.reason is Reason.TIMEOUT else fault.reason.hint
@@ -142,7 +145,7 @@ class Source:
 
     def _parsed(self, connection: Connection) -> Generator[Batch, None, None]:
         settings = self._settings
-        body = decoded(connection, given(settings).get("max_size") and settings.max_size)
+        body = _decoded_body(connection, given(settings).get("max_size") and settings.max_size)
         start = self._identify(connection, body)
         parser = parser_for(self.protocol, settings.path, settings.max_record_size, self.last_id)
         for data in chain([start], body, [None]):
@@ -176,3 +179,30 @@ class Source:
         elif found != "sse" and start.strip():
             raise StreamError("the answer is no longer an event stream")
         return start
+
+
+def _decoded_body(connection: Connection, limit: int | None) -> Iterator[bytes]:
+    """A .gz or .zst file is unpacked too, whether or not a Content-Encoding lies on top of it."""
+    pieces = connection.body()
+    coding = ",".join(header_values(connection.head, "content-encoding"))
+    if coding.lower() not in ("", "identity"):
+        pieces = _decompressed(pieces, coding)
+    # A Decoder holds the first bytes back, which would delay a short first event, so text skips it.
+    first = next(pieces, b"")
+    pieces = chain([first], pieces)
+    size = 0
+    for piece in _decompressed(pieces, "") if first and first[0] in _PACKED else pieces:
+        allowed = piece if limit is None else piece[: limit - size]
+        size += len(piece)
+        for start in range(0, len(allowed), CHUNK):
+            connection.pause(0)
+            yield allowed[start : start + CHUNK]
+        if len(allowed) < len(piece):
+            raise PageError(Reason.TOO_LARGE, f"the body is larger than {limit:,} bytes")
+
+
+def _decompressed(pieces: Iterator[bytes], coding: str) -> Iterator[bytes]:
+    decoder = Decoder(coding)
+    for piece in pieces:
+        yield from decoder.feed(piece)
+    yield from decoder.feed(b"", last=True)

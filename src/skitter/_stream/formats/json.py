@@ -13,8 +13,7 @@ from typing import Any
 import msgspec
 
 from skitter._model.errors import StreamError, import_extra
-from skitter._stream.formats.limits import MAX_DEPTH, too_deep, too_large
-from skitter._stream.formats.lines import Lines
+from skitter._stream.formats.framing import MAX_DEPTH, Lines, too_deep, too_large
 
 
 def _record(value: Any) -> dict[str, Any]:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from skitter._stream.formats.limits import too_large
-from skitter._stream.formats.lines import Lines
+from skitter._stream.formats.framing import Lines, too_large
 
 
 class Events:

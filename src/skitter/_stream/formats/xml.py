@@ -7,7 +7,7 @@ from typing import Any
 
 from skitter._extract.xml_reader import DeclaredEntityError, Handlers, MalformedXmlError, XmlReader
 from skitter._model.errors import StreamError
-from skitter._stream.formats.limits import MAX_DEPTH, too_deep, too_large
+from skitter._stream.formats.framing import MAX_DEPTH, too_deep, too_large
 
 _BLANK = " \t\r\n"
 # Each level of mixed content repeats the text of those inside it.

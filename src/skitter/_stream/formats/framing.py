@@ -1,14 +1,30 @@
-"""Whole lines from pieces."""
+"""Cutting a body into lines, and the limits that no record may exceed."""
 
 from __future__ import annotations
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 
-from skitter._stream.formats.limits import too_large
+from skitter._model.errors import StreamError
+
+# Outputs walk a record recursively.
+MAX_DEPTH = 200
+
+
+def too_large(limit: int) -> StreamError:
+    return StreamError(
+        f"a record is larger than {limit:,} bytes",
+        "raise --max-record-size, or in JSON and XML name smaller records with --path",
+    )
+
+
+def too_deep() -> StreamError:
+    return StreamError(f"a record is nested more than {MAX_DEPTH} deep")
 
 
 class Lines:
+    """Whole lines from pieces."""
+
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._open = bytearray()
