@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from skitter._analysis.graph import landings
+from skitter._analysis.graph import redirect_ends
 from skitter._analysis.pages import Pages
 from skitter._extract.page import Page
 from skitter._model.reasons import Reason
@@ -39,14 +39,14 @@ class _Fault(NamedTuple):
 
 def broken_links(reader: Reader, fragments: bool) -> Iterator[dict[str, Any]]:
     """One row for each page and target. The status and reason are those at the end of any redirects."""
-    ends = landings(reader)
+    ends = redirect_ends(reader)
     faults = _faults(reader, _BROKEN, ends)
     return _links_to(reader, faults, _Anchors(reader, ends) if fragments else None)
 
 
 def unchecked_links(reader: Reader) -> Iterator[dict[str, Any]]:
     """The same rows, for targets that may well work but that could not be asked."""
-    return _links_to(reader, _faults(reader, _NOT_CHECKED, landings(reader)), None)
+    return _links_to(reader, _faults(reader, _NOT_CHECKED, redirect_ends(reader)), None)
 
 
 def _faults(reader: Reader, reasons: tuple[Reason, ...], ends: dict[bytes, bytes]) -> dict[bytes, _Fault]:

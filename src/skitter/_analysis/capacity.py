@@ -59,7 +59,7 @@ class Site(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Workload:
-    """`sites` is the shape of the web: it is repeated to make `hosts`, and grown to hold `pages`."""
+    """`sites` is a sample of hosts: it is repeated to make `hosts`, and grown to hold `pages`."""
 
     pages: int
     hosts: int

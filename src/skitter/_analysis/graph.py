@@ -16,7 +16,7 @@ DAMPING = 0.85
 _TOLERANCE = 1e-9
 
 
-def landings(reader: Reader) -> dict[bytes, bytes]:
+def redirect_ends(reader: Reader) -> dict[bytes, bytes]:
     """For the key of each URL that redirects or is on a mirror, the key at which its chain ends."""
     condition = "location IS NOT NULL AND (outcome = 'redirected' OR reason = 'mirror')"
     rows = reader.scan("SELECT id, key, location FROM urls", "id", condition)
@@ -43,7 +43,7 @@ class Graph:
             self._by_key[key] = len(self._url_ids)
             self._url_ids.append(url_id)
             self._parents.append(parent or 0)
-        for key, end in landings(reader).items():
+        for key, end in redirect_ends(reader).items():
             if end in self._by_key:
                 self._by_key[key] = self._by_key[end]
 

@@ -57,7 +57,7 @@ class NearDuplicates:
         keys = bands(own)
         members = self._among("SELECT key, position FROM buckets WHERE key", keys).fetchall()
         sizes = Counter(key for key, _ in members)
-        # Meeting in a small bucket says more than meeting in a crowded one.
+        # Sharing a small bucket is stronger evidence than sharing a large one.
         evidence: dict[int, float] = {}
         for key, position in members:
             evidence[position] = evidence.get(position, 0) + 1 / sizes[key]

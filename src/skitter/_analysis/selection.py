@@ -34,7 +34,7 @@ _KEEP_BODIES = "crawl again with --fresh and without --no-bodies"
 
 @dataclass(frozen=True)
 class Selection:
-    """Which rows, and in what form. An option that is None is as the crawl had it."""
+    """Which rows, and in what form. An option that is None takes the crawl's own setting."""
 
     after: int = 0
     since: float | None = None

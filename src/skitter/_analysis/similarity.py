@@ -62,7 +62,7 @@ def bands(sketch: bytes) -> list[int]:
 
 
 class Boilerplate:
-    """Learns which word runs many pages share, so that a template neither joins pages nor parts them."""
+    """Learns which word runs many pages share, so that a template does not sway their similarity."""
 
     def __init__(self) -> None:
         self._counts = [bytearray(1 << 16) for _ in range(_BINS)]

@@ -78,7 +78,7 @@ def _follow(run: Run, consumer: _Consumer, reader: Reader, blocking: bool) -> It
 
 
 def _page_fields(run: Run) -> tuple[str, ...]:
-    """A page outlives a temporary state, so it takes along all that any attribute may need."""
+    """A page outlives a temporary state, so it is given all that any attribute may need."""
     return (*EVERY_PART, *(run.targets.fields or ()))
 
 

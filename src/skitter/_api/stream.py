@@ -9,7 +9,7 @@ from skitter._api.configure import configure
 from skitter._api.iteration import AsyncResults
 from skitter._model.errors import UsageError
 from skitter._settings.settings import Settings
-from skitter._stream.run import Address, StreamRun, StreamSummary
+from skitter._stream.run import StreamRun, StreamSummary, StreamUrl
 
 # A signal may go to any thread, and its handler runs only when the main one wakes.
 _WAKE_EVERY = 0.1
@@ -20,7 +20,7 @@ class Stream:
 
     def __init__(self, url: str, settings: Settings) -> None:
         self.summary: StreamSummary | None = None
-        self._address = Address(url, settings)
+        self._address = StreamUrl(url, settings)
         self._settings = settings
         self._run: StreamRun | None = None
         self._stopped = False

@@ -21,29 +21,31 @@ from skitter._model.reasons import Reason
 from skitter._model.text import printable
 from skitter._settings.settings import Settings, layered
 
-_STREAM_ENDINGS = {
-    None: "complete",
+Row: TypeAlias = Mapping[str, Any]
+
+# Exit codes.
+BROKEN = 3
+INCOMPLETE = 4
+
+_ENDINGS = {
     "max_items": "stopped at --max-items",
+    "max_pages": "stopped at --max-pages",
     "max_time": "stopped at --max-time",
     "stop": "stopped",
 }
-BROKEN = 3
+_UNREACHABLE = (Reason.CONNECT, Reason.DNS, Reason.PROXY)
 _SHOWN_UNCHECKED = 20
 _LONGEST_TEXT = 60
 
-Row: TypeAlias = Mapping[str, Any]
-INCOMPLETE = 4
-_UNREACHABLE = (Reason.CONNECT, Reason.DNS, Reason.PROXY)
-
 
 def crawl_arguments(parser: ArgumentParser) -> None:
-    add_seeds(parser)
+    _add_seeds(parser)
 
 
 def run_crawl(arguments: Namespace, settings: Settings) -> int:
-    settings = prepared(settings, to_stdout=not sys.stdout.isatty())
-    summary, signalled = run_watched(skitter.crawl(arguments.seeds, settings=settings), settings)
-    log_summary(summary)
+    settings = _prepared(settings, to_stdout=not sys.stdout.isatty())
+    summary, signalled = _run_watched(skitter.crawl(arguments.seeds, settings=settings), settings)
+    _log_summary(summary)
     is_only = [name for name in os.listdir() if name.endswith(".skitter")] == [summary.state]
     state = "" if is_only else f" --state {shlex.quote(summary.state)}"
     if summary.complete and summary.pages and not summary.new_pages:
@@ -51,7 +53,7 @@ def run_crawl(arguments: Namespace, settings: Settings) -> int:
     if summary.pages and not settings.output:
         kind = "items" if summary.items else "pages"
         log.info("to write them out: skitter export %s%s -o %s.jsonl", kind, state, kind)
-    return exit_code(summary, signalled)
+    return _exit_code(summary, signalled)
 
 
 def refresh_arguments(parser: ArgumentParser) -> None:
@@ -59,14 +61,14 @@ def refresh_arguments(parser: ArgumentParser) -> None:
 
 
 def run_refresh(arguments: Namespace, settings: Settings) -> int:
-    settings = prepared(settings, to_stdout=True)
-    summary, signalled = run_watched(skitter.refresh(settings=settings), settings)
-    log_summary(summary)
+    settings = _prepared(settings, to_stdout=True)
+    summary, signalled = _run_watched(skitter.refresh(settings=settings), settings)
+    _log_summary(summary)
     log.info(
         "%s",
         ", ".join(f"{summary.changes.get(change, 0):,} {change}" for change in ("new", "changed", "gone")),
     )
-    return exit_code(summary, signalled)
+    return _exit_code(summary, signalled)
 
 
 def stream_arguments(parser: ArgumentParser) -> None:
@@ -77,31 +79,32 @@ def run_stream(arguments: Namespace, settings: Settings) -> int:
     settings = configure(settings, {})
     start_logging(settings)
     records = skitter.stream(arguments.url, settings=settings, output=settings.output or "-", config=None)
-    signals = Signals(records.stop)
+    signals = _Signals(records.stop)
     summary = records.run()
-    line = f"{_STREAM_ENDINGS[summary.stopped_by]} after {span(summary.elapsed)}: {amount(summary.items, 'record')}"
+    verdict = _ENDINGS[summary.stopped_by] if summary.stopped_by else "complete"
+    line = f"{verdict} after {span(summary.elapsed)}: {amount(summary.items, 'record')}"
     log.info("%s", line, extra={"summary": asdict(summary)})
     return 128 + signals.received if signals.received else 0
 
 
 def check_arguments(parser: ArgumentParser) -> None:
-    add_seeds(parser)
+    _add_seeds(parser)
 
 
 def run_check(arguments: Namespace, settings: Settings) -> int:
     on_terminal = sys.stdout.isatty()
-    settings = prepared(settings, to_stdout=not on_terminal)
-    summary, signalled = run_watched(skitter.check(arguments.seeds, settings=settings), settings)
-    log_summary(summary)
-    code = exit_code(summary, signalled)
+    settings = _prepared(settings, to_stdout=not on_terminal)
+    summary, signalled = _run_watched(skitter.check(arguments.seeds, settings=settings), settings)
+    _log_summary(summary)
+    code = _exit_code(summary, signalled)
     if signalled or summary.problem:
         return code
     # The summary names a server without its password.
     state = settings.state if "://" in str(settings.state) else summary.state
     with skitter.open(state, name=settings.name) as stored:
-        broken, unchecked = by_target(stored.broken()), by_target(stored.unchecked())
+        broken, unchecked = _by_target(stored.broken()), _by_target(stored.unchecked())
     if on_terminal and "-" not in settings.output:
-        for line in link_table(broken):
+        for line in _link_table(broken):
             print(line)
         sys.stdout.flush()
     for target, links in list(unchecked.items())[:_SHOWN_UNCHECKED]:
@@ -116,7 +119,7 @@ def run_check(arguments: Namespace, settings: Settings) -> int:
     return BROKEN if broken and not summary.undelivered else code
 
 
-def by_target(rows: Iterable[Row]) -> dict[str, list[Row]]:
+def _by_target(rows: Iterable[Row]) -> dict[str, list[Row]]:
     """The most linked target comes first."""
     groups: dict[str, list[Row]] = {}
     for row in rows:
@@ -124,7 +127,7 @@ def by_target(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return dict(sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])))
 
 
-def link_table(groups: Mapping[str, list[Row]]) -> Iterator[str]:
+def _link_table(groups: Mapping[str, list[Row]]) -> Iterator[str]:
     """Each target once, above the pages that link it. URLs are never cut, so that they can be copied."""
     labels = {
         target: str(links[0]["status" if links[0]["reason"] == Reason.HTTP_STATUS else "reason"])
@@ -143,13 +146,13 @@ def link_table(groups: Mapping[str, list[Row]]) -> Iterator[str]:
         yield ""
 
 
-def add_seeds(parser: ArgumentParser) -> None:
+def _add_seeds(parser: ArgumentParser) -> None:
     parser.add_argument(
         "seeds", nargs="*", metavar="SEED", help="A URL to start from; https if it has no scheme"
     )
 
 
-class Signals:
+class _Signals:
     """The first SIGINT or SIGTERM asks for a clean stop; the second exits at once."""
 
     def __init__(self, stop: Callable[[], None]) -> None:
@@ -165,15 +168,15 @@ class Signals:
         self._stop()
 
 
-def prepared(settings: Settings, to_stdout: bool) -> Settings:
+def _prepared(settings: Settings, to_stdout: bool) -> Settings:
     settings = configure(settings, {})
     start_logging(settings)
     output = settings.output or ("-" if to_stdout or settings.format else ())
     return layered(settings, Settings(state=settings.state or "auto", output=output, config=None))
 
 
-def run_watched(crawl: skitter.Crawl, settings: Settings) -> tuple[skitter.Summary, int]:
-    signals = Signals(crawl.stop)
+def _run_watched(crawl: skitter.Crawl, settings: Settings) -> tuple[skitter.Summary, int]:
+    signals = _Signals(crawl.stop)
     records_on_screen = "-" in settings.output and sys.stdout.isatty()
     display = Display(
         sys.stderr.isatty() and not (settings.quiet or records_on_screen or settings.log_format == "json")
@@ -187,7 +190,7 @@ def run_watched(crawl: skitter.Crawl, settings: Settings) -> tuple[skitter.Summa
         display.close()
 
 
-def log_summary(summary: skitter.Summary) -> None:
+def _log_summary(summary: skitter.Summary) -> None:
     parts = [amount(summary.pages, "page")]
     if 0 < summary.new_pages < summary.pages:
         parts[0] += f" ({summary.new_pages:,} in this run)"
@@ -195,8 +198,7 @@ def log_summary(summary: skitter.Summary) -> None:
         parts.append(amount(summary.items, "item"))
     counts = {"failed": summary.failed, "skipped": summary.skipped, "queued": summary.queued}
     parts += [f"{number:,} {name}" for name, number in counts.items() if number]
-    ending = {"max_pages": "stopped at --max-pages", "max_time": "stopped at --max-time", "stop": "stopped"}
-    verdict = "complete" if summary.complete else ending.get(summary.stopped_by or "", "incomplete")
+    verdict = "complete" if summary.complete else _ENDINGS.get(summary.stopped_by or "", "incomplete")
     if not summary.problem:
         line = f"{verdict} after {span(summary.elapsed)}: {', '.join(parts)}; state in {summary.state}"
         log.info("%s", line, extra={"summary": asdict(summary)})
@@ -218,7 +220,7 @@ def log_summary(summary: skitter.Summary) -> None:
         log.info("run the same command to go on")
 
 
-def exit_code(summary: skitter.Summary, signalled: int) -> int:
+def _exit_code(summary: skitter.Summary, signalled: int) -> int:
     if signalled:
         return 128 + signalled
     if summary.problem:

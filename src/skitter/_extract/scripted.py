@@ -32,7 +32,7 @@ _VARYING = re.compile(r"""\d+|"[^"\n]*"|'[^'\n]*'""")
 
 
 def look_of(tree: Document, lacks_wanted: bool = False) -> str | None:
-    """None for a page that seems whole. Otherwise a name that pages built the same way share.
+    """None for a page that needs no script. Otherwise a signature that pages built the same way share.
 
     `lacks_wanted` says that a selector of the user's found nothing.
     """

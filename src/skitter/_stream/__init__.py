@@ -1,1 +1,1 @@
-"""A stream: source > state > outputs > the caller's loop, in one thread, so the slowest sets the pace."""
+"""A stream's records go to its state, its outputs and the caller in one thread, so the slowest sets the pace."""

@@ -21,7 +21,7 @@ from skitter._store.cursors import Position
 
 log = logging.getLogger("skitter")
 
-# How long the stream is held for an output that is away.
+# How long the stream is paused for an output that is unavailable.
 _PATIENCE = 60.0
 _SAMPLE = 4096
 

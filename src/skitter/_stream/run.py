@@ -28,7 +28,7 @@ from skitter._stream.dialer import Dialer, as_http
 from skitter._stream.exporter import StreamExporter
 from skitter._stream.formats.json import need_ijson
 from skitter._stream.source import LIVE_FIELDS, WEBSOCKET, Batch, Source, check_protocol
-from skitter._stream.state import Place, StreamLog
+from skitter._stream.state import Checkpoint, StreamLog
 
 # The cursor of the caller's own loop. An output's is named by a path, a URL or "-".
 _LOOP = "loop"
@@ -47,7 +47,7 @@ class _StoppedError(Exception):
     pass
 
 
-class Address:
+class StreamUrl:
     """A stream's URL. Raises if it cannot be read with these settings."""
 
     def __init__(self, typed: str, settings: Settings) -> None:
@@ -72,7 +72,7 @@ class Address:
 
 
 class StreamRun:
-    def __init__(self, address: Address, settings: Settings, iterated: bool) -> None:
+    def __init__(self, address: StreamUrl, settings: Settings, iterated: bool) -> None:
         self.summary: StreamSummary | None = None
         self.error: BaseException | None = None
         self.ended = threading.Event()
@@ -88,7 +88,7 @@ class StreamRun:
         self._exporters: list[StreamExporter] = []
         self._unopened: list[StreamExporter] = []
         self._log: StreamLog | None = None
-        self._place = Place()
+        self._checkpoint = Checkpoint()
         self._thread = threading.Thread(target=self._guarded, name="skitter-stream", daemon=True)
         self._thread.start()
 
@@ -146,7 +146,7 @@ class StreamRun:
         dialer = Dialer(self._client(resources), address.url, address.protocol == WEBSOCKET, self._pause)
         source = Source(address.label, address.protocol, dialer, settings, self._pause)
         self._open(resources)
-        source.last_id, source.retry = self._place.last_id, self._place.retry
+        source.last_id, source.retry = self._checkpoint.last_id, self._checkpoint.retry
         if self._log:
             resources.callback(self._save_last_positions, self._log)
             self._catch_up(self._log)
@@ -182,7 +182,7 @@ class StreamRun:
             db = connect(os.path.expanduser(settings.state), settings.name, Access.CREATE)
             resources.callback(db.close)
             self._log = StreamLog(db, self._address.label, settings.fresh)
-            self._place = self._log.place
+            self._checkpoint = self._log.checkpoint
             saved = self._log.position(_LOOP)
             self._consumed = saved.seq if saved else 0
         for exporter in self._exporters:
@@ -190,7 +190,7 @@ class StreamRun:
                 # A run that fails before its first record must not cost the user the last run's file.
                 self._unopened.append(exporter)
                 continue
-            exporter.open(self._log.position(exporter.label) if self._log else None, self._place.dropped)
+            exporter.open(self._log.position(exporter.label) if self._log else None, self._checkpoint.dropped)
             resources.callback(exporter.close)
 
     def _open_the_rest(self, resources: ExitStack) -> None:
@@ -213,25 +213,25 @@ class StreamRun:
                     break
 
     def _deliver(self, source: Source, batch: Batch) -> None:
-        place, first = self._place, self._place.seq + 1
+        checkpoint, first = self._checkpoint, self._checkpoint.seq + 1
         if not self._log:
-            place.seq += len(batch)
-        elif batch or (source.last_id, source.retry) != (place.last_id, place.retry):
+            checkpoint.seq += len(batch)
+        elif batch or (source.last_id, source.retry) != (checkpoint.last_id, checkpoint.retry):
             self._log.append(batch, source.last_id, source.retry)
-            self._place = self._log.place
+            self._checkpoint = self._log.checkpoint
         if not batch:
             return
         records = self._identified(first, batch) if self._exporters else []
         for exporter in self._exporters:
             if source.protocol in LIVE_FIELDS:
                 exporter.expect(LIVE_FIELDS[source.protocol])
-            exporter.write(records, self._place.seq)
+            exporter.write(records, self._checkpoint.seq)
         if self._log:
             self._save_positions(self._log)
         self._hand_over(first, batch)
 
     def _identified(self, first: int, batch: Batch) -> list[Record]:
-        return [Record(f"{self._place.uid}-items-{seq}", row) for seq, row in enumerate(batch, first)]
+        return [Record(f"{self._checkpoint.uid}-items-{seq}", row) for seq, row in enumerate(batch, first)]
 
     def _hand_over(self, first: int, batch: Batch) -> None:
         self._count += len(batch)
@@ -248,7 +248,7 @@ class StreamRun:
 
     def _save_last_positions(self, log: StreamLog) -> None:
         if self._handed:
-            # How far the loop gets is known only once it is left.
+            # How many records the caller's loop took is known only once it ends.
             self.ended.set()
             self._left.wait()
         self._save_positions(log)

@@ -106,7 +106,7 @@ class Source:
         refused = connection if fault.reason is Reason.HTTP_STATUS else None
         answer = http.Response(refused.status, refused.head) if refused else http.Response(fault=fault.reason)
         asked = http.retry_after(answer.head, time.time()) or 0.0
-        # A name that resolved before is more likely out of reach than gone.
+        # For a name that resolved before, a DNS failure is probably temporary.
         passing = kind_of(answer) in _TRANSIENT or (fault.reason is Reason.DNS and self._count)
         would_repeat = self._count and self.protocol not in LIVE_FIELDS
         if not passing or would_repeat or failures > self._settings.retries:

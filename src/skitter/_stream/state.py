@@ -19,7 +19,7 @@ from skitter._store.database import Database
 _PAGE = 200
 
 
-class Place(msgspec.Struct):
+class Checkpoint(msgspec.Struct):
     uid: str = msgspec.field(default_factory=lambda: os.urandom(8).hex())
     seq: int = 0
     # Records up to here were delivered, and are no longer kept.
@@ -47,16 +47,18 @@ class StreamLog:
             raise UsageError(
                 f"{db.label} holds the stream of another URL", "choose another --state, or pass --fresh"
             )
-        self.place = msgspec.json.decode(stored.get(self._key, "{}"), type=Place)
+        self.checkpoint = msgspec.json.decode(stored.get(self._key, "{}"), type=Checkpoint)
 
     def append(self, rows: Sequence[Mapping[str, Any]], last_id: str, retry: float | None) -> None:
         """One transaction holds the records and the id that follows from them."""
-        items = [(seq, 0, json.dumps(row)) for seq, row in enumerate(rows, self.place.seq + 1)]
-        place = Place(self.place.uid, self.place.seq + len(rows), self.place.dropped, last_id, retry)
+        items = [(seq, 0, json.dumps(row)) for seq, row in enumerate(rows, self.checkpoint.seq + 1)]
+        checkpoint = Checkpoint(
+            self.checkpoint.uid, self.checkpoint.seq + len(rows), self.checkpoint.dropped, last_id, retry
+        )
         with self._db.transaction():
             self._db.insert("items", "seq INTEGER, url_id INTEGER, item TEXT", items)
-            self._save_place(place)
-        self.place = place
+            self._save_checkpoint(checkpoint)
+        self.checkpoint = checkpoint
 
     def after(self, seq: int) -> Iterator[tuple[int, list[dict[str, Any]]]]:
         """Batches of the kept records, each with the seq of its first."""
@@ -74,14 +76,14 @@ class StreamLog:
         with self._db.transaction():
             for reader, position in positions.items():
                 cursors.save(self._db, reader, position)
-            if delivered > self.place.dropped:
+            if delivered > self.checkpoint.dropped:
                 # The lower bound spares PostgreSQL a walk over the dead rows.
                 self._db.execute(
-                    "DELETE FROM items WHERE seq > ? AND seq <= ?", self.place.dropped, delivered
+                    "DELETE FROM items WHERE seq > ? AND seq <= ?", self.checkpoint.dropped, delivered
                 )
-                self.place.dropped = delivered
-                self._save_place(self.place)
+                self.checkpoint.dropped = delivered
+                self._save_checkpoint(self.checkpoint)
 
-    def _save_place(self, place: Place) -> None:
+    def _save_checkpoint(self, checkpoint: Checkpoint) -> None:
         sql = "INSERT INTO streams VALUES (?, ?) ON CONFLICT (url) DO UPDATE SET position = excluded.position"
-        self._db.execute(sql, self._key, msgspec.json.encode(place).decode())
+        self._db.execute(sql, self._key, msgspec.json.encode(checkpoint).decode())

@@ -29,7 +29,7 @@ class Live(NamedTuple):
     in_flight: int
     hosts: int
     parser_backlog: int
-    # Each one's name, lag and outage.
+    # Each output's name, lag and outage.
     outputs: list[tuple[str, int, str | None]]
 
 

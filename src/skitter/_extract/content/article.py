@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from turbohtml import Element
 
-from skitter._extract.content.clutter import is_wording, outermost
+from skitter._extract.content.clutter import is_running_text, outermost
 from skitter._extract.content.measures import HEADINGS, link_share, size
 from skitter._extract.content.names import Clutter
 from skitter._extract.content.prose import Prose
@@ -99,7 +99,7 @@ def trim_article(root: Element, prose: Prose, suspects: dict[Element, Clutter]) 
         if kind in (Clutter.TRIMMING, Clutter.BANNER)
         and prose.of(element) < limit
         and root in element.ancestors
-        and not is_wording(element, kind)
+        and not is_running_text(element, kind)
         and not _holds_structure(element)
     ]
     for element in outermost(trimmings):

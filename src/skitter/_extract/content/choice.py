@@ -9,7 +9,7 @@ from turbohtml import Element
 from turbohtml.clean import collapse_whitespace_node
 
 from skitter._extract.content.article import article_around, densest, trim_article
-from skitter._extract.content.clutter import drop_bars, drop_clutter
+from skitter._extract.content.clutter import drop_clutter, drop_nav_and_footer
 from skitter._extract.content.edges import drop_footer_lines, drop_leading_links, drop_suggestions
 from skitter._extract.content.genre import Genre
 from skitter._extract.content.measures import HEADINGS, exceeds, plain_size, size
@@ -33,7 +33,7 @@ def choose_content(body: Element, genre: Genre, page_title: str) -> Element:
     is_article = genre in (Genre.ARTICLE, Genre.PERHAPS_ARTICLE)
     # Some articles stand outside <main>, along with their title.
     root = body if main is None or (is_article and title and main not in title.ancestors) else main
-    drop_bars(root, title)
+    drop_nav_and_footer(root, title)
     suspects = find_clutter(root)
     drop_clutter(root, suspects, title, genre)
     drop_suggestions(root)

@@ -1,4 +1,4 @@
-"""Removing the elements that their names put under suspicion, unless they hold the content after all."""
+"""Removing suspects (elements whose tag, class or id suggests clutter), unless they hold the content."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from skitter._extract.content.names import Clutter
 _INLINE = frozenset({"span", "a", "b", "i", "em", "strong", "small", "time", "abbr", "cite", "tt"})
 _LABEL = 60
 _PARAGRAPH = 200
-# Weighing a suspect can cost as much as weighing the page. Past this many pages' worth, the rest stay.
+# Measuring a suspect's text can cost as much as measuring the page. Past this many times that, the rest stay.
 _WEIGHING_BUDGET = 24
 
 
-def drop_bars(scope: Element, title: Element | None) -> None:
+def drop_nav_and_footer(scope: Element, title: Element | None) -> None:
     """Remove <nav> and <footer>. Going first, this spares reading the names of all that they hold."""
     around_title = set(title.ancestors) if title else set()
     bars = [
@@ -41,7 +41,7 @@ def drop_clutter(
     chrome, comments = [], []
     twins: dict[tuple[str, str | None], list[Element]] = defaultdict(list)
     for element, kind in suspects.items():
-        if kind is Clutter.TRIMMING or element == title or is_wording(element, kind):
+        if kind is Clutter.TRIMMING or element == title or is_running_text(element, kind):
             continue
         if kind is Clutter.CHROME and element not in around_title:
             chrome.append(element)
@@ -60,7 +60,7 @@ def drop_clutter(
         _drop_minor(scope, twins.values(), suspects, title)
 
 
-def is_wording(element: Element, kind: Clutter) -> bool:
+def is_running_text(element: Element, kind: Clutter) -> bool:
     """Whether this is a piece of code, of a sentence or of a table of data, where a class is only a style."""
     tag = element.tag
     if tag in _INLINE:

@@ -83,7 +83,7 @@ _LONGEST_NAME = 400
 
 
 def find_clutter(root: Element) -> dict[Element, Clutter]:
-    """Every suspect under `root`."""
+    """Every element under `root` whose name suggests clutter."""
     found: dict[Element, Clutter] = {}
     for element in root.select("[class]:is(img, :not(:empty))"):
         if kind := _named((element.attr("class") or "")[:_LONGEST_NAME]):

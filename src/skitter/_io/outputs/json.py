@@ -44,7 +44,7 @@ class JsonLines:
 
 
 class JsonArray:
-    """The closing bracket lies past every bookmark, so resuming cuts it off."""
+    """The closing bracket lies past every saved position, so resuming cuts it off."""
 
     def __init__(self, destination: Destination) -> None:
         self._fields = destination.fields

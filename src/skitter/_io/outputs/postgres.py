@@ -168,7 +168,7 @@ class PostgresTable:
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         try:
-            with _hang_up_after(self._db.fileno(), _STATEMENT_SECONDS), self._db.transaction():
+            with _disconnect_after(self._db.fileno(), _STATEMENT_SECONDS), self._db.transaction():
                 self._db.execute(f"SET LOCAL lock_timeout = '{ANSWER_SECONDS}s'")
                 yield
         except self._psycopg.Error as error:
@@ -180,7 +180,7 @@ class PostgresTable:
 
 
 @contextmanager
-def _hang_up_after(descriptor: int, seconds: float) -> Iterator[None]:
+def _disconnect_after(descriptor: int, seconds: float) -> Iterator[None]:
     """libpq waits for ever on a frozen server whose machine still answers."""
     with socket.socket(fileno=os.dup(descriptor)) as twin:
 

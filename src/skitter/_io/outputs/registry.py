@@ -22,7 +22,7 @@ PLUGIN_GROUP = "skitter.outputs"
 
 @dataclass(frozen=True, slots=True)
 class Chosen:
-    """An output, and what its feeder must know. `label` holds no secret and names the output's cursor."""
+    """An output, and what its exporter must know. `label` holds no secret and names the output's cursor."""
 
     output: Output
     label: str

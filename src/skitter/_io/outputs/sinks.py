@@ -83,7 +83,7 @@ def compressor(coding: str | None) -> Callable[[bytes], bytes]:
 
 
 class FileSink:
-    """A locked file, cut back to its bookmark on opening."""
+    """A locked file, cut back on opening to its bookmark: the size that was saved with the last batch."""
 
     terminal = False
 

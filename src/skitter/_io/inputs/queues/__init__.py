@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 
 import msgspec
 
-from skitter._io.inputs.queues.broker import Broker, BrokerAwayError
+from skitter._io.inputs.queues.broker import Broker, BrokerUnavailableError
 from skitter._model.errors import UsageError
 from skitter._model.server_urls import check_credentials, describe
 
@@ -55,7 +55,7 @@ class SeedQueue:
         self._closed = False
         try:
             broker.connect()
-        except BrokerAwayError as error:
+        except BrokerUnavailableError as error:
             self._back_off(error)
 
     def receive(self, limit: int, timeout: float) -> list[str]:
@@ -68,7 +68,7 @@ class SeedQueue:
             try:
                 self._broker.connect()
                 messages = self._broker.fetch(limit, min(max(0, deadline - time.monotonic()), _LONGEST_FETCH))
-            except BrokerAwayError as error:
+            except BrokerUnavailableError as error:
                 self._back_off(error)
                 continue
             self._pause = 0.0
@@ -80,19 +80,19 @@ class SeedQueue:
         """Tell the broker that every seed received so far is safe."""
         try:
             self._broker.acknowledge()
-        except BrokerAwayError as error:
+        except BrokerUnavailableError as error:
             self._back_off(error)
 
     def close(self) -> None:
         if self._closed:
             return
         self._closed = True
-        # A client's goodbye waits long for a broker that is gone, and nothing depends on it.
+        # Closing a client blocks for long when its broker is down, and nothing depends on it.
         goodbye = threading.Thread(target=self._broker.close, name="skitter-seeds-close", daemon=True)
         goodbye.start()
         goodbye.join(_CLOSE_SECONDS)
 
-    def _back_off(self, error: BrokerAwayError) -> None:
+    def _back_off(self, error: BrokerUnavailableError) -> None:
         self._pause = min(max(2 * self._pause, _FIRST_PAUSE), _LONGEST_PAUSE)
         self._retry_at = time.monotonic() + self._pause
         log.warning("seed queue %s; trying again in %gs", describe(self._url, error), self._pause)

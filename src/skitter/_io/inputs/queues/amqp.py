@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from skitter._io.clients import AMQP_REFUSALS, amqp_parameters
-from skitter._io.inputs.queues.broker import DEFAULT_NAME, PATIENCE, BrokerAwayError
+from skitter._io.inputs.queues.broker import DEFAULT_NAME, TIMEOUT_SECONDS, BrokerUnavailableError
 from skitter._model.errors import UsageError, import_extra
 from skitter._model.server_urls import describe, take_option
 
@@ -21,7 +21,7 @@ class AmqpSeeds:
         self._pika = import_extra("pika", "amqp", "reading seeds from RabbitMQ")
         self._url = url
         address, self._queue = take_option(url, "queue", DEFAULT_NAME)
-        self._parameters = amqp_parameters(self._pika, url, address, PATIENCE, _HEARTBEAT_SECONDS)
+        self._parameters = amqp_parameters(self._pika, url, address, TIMEOUT_SECONDS, _HEARTBEAT_SECONDS)
         self._connection: Any = None
         self._arrived: deque[tuple[int, bytes]] = deque()
         self._last_tag = 0
@@ -49,7 +49,7 @@ class AmqpSeeds:
             self._connection.process_data_events(0 if self._arrived else timeout)
         if not (self._channel.is_open and self._channel.consumer_tags):
             self.close()
-            raise BrokerAwayError(f"the broker stopped delivering from {self._queue}")
+            raise BrokerUnavailableError(f"the broker stopped delivering from {self._queue}")
         bodies: list[bytes] = []
         while self._arrived and len(bodies) < limit:
             self._last_tag, body = self._arrived.popleft()
@@ -84,4 +84,4 @@ class AmqpSeeds:
             if AMQP_REFUSALS.search(repr(error)):
                 hint = "check the user, password, virtual host and queue"
                 raise UsageError(describe(self._url, repr(error)), hint) from None
-            raise BrokerAwayError(repr(error)) from None
+            raise BrokerUnavailableError(repr(error)) from None

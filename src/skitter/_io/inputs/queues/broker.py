@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Protocol
 
-PATIENCE = 2.0
+TIMEOUT_SECONDS = 2.0
 GROUP = "skitter"
 DEFAULT_NAME = "seeds"
 
 
-class BrokerAwayError(Exception):
+class BrokerUnavailableError(Exception):
     """The broker does not answer now, and may later."""
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from skitter._io.clients import kafka_address
-from skitter._io.inputs.queues.broker import GROUP, BrokerAwayError
+from skitter._io.inputs.queues.broker import GROUP, BrokerUnavailableError
 from skitter._model.errors import UsageError, import_extra
 from skitter._model.server_urls import bad_url, describe, take_option
 
@@ -56,7 +56,7 @@ class KafkaSeeds:
                 raise UsageError(describe(self._url, fault.str()), "check the password and the user's rights")
         seeds = [message.value() or b"" for message in messages if not message.error()]
         if faults and not seeds:
-            raise BrokerAwayError(faults[0].str())
+            raise BrokerUnavailableError(faults[0].str())
         self._unacknowledged |= bool(seeds)
         return seeds
 
@@ -66,7 +66,7 @@ class KafkaSeeds:
             try:
                 self._consumer.commit(asynchronous=True)
             except self._kafka.KafkaException as error:
-                raise BrokerAwayError(error.args[0].str()) from None
+                raise BrokerUnavailableError(error.args[0].str()) from None
             self._unacknowledged = False
 
     def close(self) -> None:

@@ -10,11 +10,11 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from skitter._io.clients import redis_client
-from skitter._io.inputs.queues.broker import DEFAULT_NAME, GROUP, PATIENCE, BrokerAwayError
+from skitter._io.inputs.queues.broker import DEFAULT_NAME, GROUP, TIMEOUT_SECONDS, BrokerUnavailableError
 from skitter._model.errors import UsageError, import_extra
 from skitter._model.server_urls import describe, take_option
 
-# A slow consumer may be robbed too, which is harmless: a seed that comes twice is crawled once.
+# A slow consumer's entries may be claimed too, which is harmless: a seed that comes twice is crawled once.
 ABANDONED_MS = 10_000
 _SWEEP_SECONDS = 1.0
 _START = b"0-0"
@@ -27,7 +27,7 @@ class RedisSeeds:
         self._url = url
         address, self._stream = take_option(url, "stream", DEFAULT_NAME)
         address, self._group = take_option(address, "group", GROUP)
-        self._client = redis_client(self._redis, url, address, PATIENCE, PATIENCE + 1)
+        self._client = redis_client(self._redis, url, address, TIMEOUT_SECONDS, TIMEOUT_SECONDS + 1)
         self._consumer = uuid.uuid4().hex
         self._joined = False
         self._held: set[bytes] = set()
@@ -94,7 +94,7 @@ class RedisSeeds:
             self._joined = False
             away = isinstance(error, passing) or str(error).startswith(_PASSING)
             if away and not isinstance(error, errors.AuthenticationError):
-                raise BrokerAwayError(error) from None
+                raise BrokerUnavailableError(error) from None
             raise UsageError(
                 describe(self._url, error), "check the password, and the ?stream= name"
             ) from None
