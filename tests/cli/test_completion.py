@@ -20,6 +20,7 @@ COMPLETED = {
     "crawl --delay see": "see",
     "crawl --listen see": "see",
     "copy a.skitter see": "seeds.txt",
+    "explain --js": "--json",
     "export du": "duplicates",
     "plan --pages 5 --mac": "--machines",
     "status --dep": "--dep",

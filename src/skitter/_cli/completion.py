@@ -56,6 +56,9 @@ def _describe(action: Action, shell: str, files: object) -> None:
         action.choices = metavar.split("|")
     elif metavar == "KIND":
         action.choices = list(KINDS)
+    elif not action.option_strings and not action.choices:
+        # With no list at all, zsh shows the argument's help and will not complete a flag in its place.
+        vars(action)["complete"] = {"zsh": "()"}
     if shell == "zsh" and action.nargs != 0:
         # In zsh's notation a colon ends the value's name, and a final = allows --flag=value too.
         action.metavar = "value"
