@@ -86,7 +86,7 @@ def _corrected(tree: Document, body: bytes) -> str | None:
 def _believed(label: str | None, body: bytes) -> str | None:
     """The encoding that a label names. Servers and templates often say UTF-8 of text that is not."""
     name = _standard_name(label) if label else None
-    return None if name == UTF8 and not _is_utf8(body) else name
+    return None if name == UTF8 and not (_starts_as_utf8(body) or _is_utf8(body)) else name
 
 
 @lru_cache(maxsize=256)
@@ -122,13 +122,27 @@ def _detected(body: bytes) -> str:
     return detect(b" " * _PRESCAN + body).encoding or UTF8
 
 
-def _is_utf8(body: bytes) -> bool:
-    """Allows for stray bytes and a cut last character, for which turbohtml would garble the whole page."""
+def _starts_as_utf8(body: bytes) -> bool:
+    """A quick yes, since decoding all of a page to test its label would add a fifth to the parse."""
     if body.isascii():
         return True
+    start = continuations = 0
+    # Other encodings do not give this many valid sequences by chance.
+    while continuations < 8:
+        try:
+            text, used = codecs.utf_8_decode(body[start : start + 4096], "strict", False)
+        except UnicodeDecodeError:
+            return False
+        if not used:
+            return start == len(body)
+        start += used
+        continuations += used - len(text)
+    return True
+
+
+def _is_utf8(body: bytes) -> bool:
+    """Allows for stray bytes and a cut last character, for which turbohtml would garble the whole page."""
     text, used = codecs.utf_8_decode(body, "replace", False)
-    if used == len(body) and "\ufffd" not in text:
-        return True
     bad = text.count("\ufffd") - body.count("\ufffd".encode())
     good = len(text) - bad - (len(body) - len(body.translate(None, _ASCII)))
     # One last byte alone is as likely to be a Latin letter as the start of a character.

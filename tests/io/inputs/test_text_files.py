@@ -37,6 +37,20 @@ def test_a_character_or_a_crlf_may_straddle_two_reads(saved, pack):
     assert lines(saved(pack("中\r\n".encode() * 100_000))) == ["中"] * 100_000
 
 
+@pytest.mark.parametrize("encoding", WIDE)
+@pytest.mark.parametrize(
+    "text",
+    ["a.example\n", "名称,网址\n首页,https://a.example/新闻\n", "😀 a.example\n" * 9000],
+    ids=len,
+)
+def test_a_wide_file_needs_no_byte_order_mark(saved, encoding, text):
+    assert read_text(saved(text.encode(encoding)), "list") == text
+
+
+def test_an_accent_far_into_a_file_is_still_read(saved):
+    assert lines(saved(b"plain\n" * 100_000 + "naïve\n".encode("cp1252")))[-1] == "naïve"
+
+
 def test_joined_files_keep_their_own_encodings(saved):
     parts = ["é\n".encode(), "é\n".encode("cp1252"), "é".encode("utf-8-sig")]
     assert lines(saved(b"".join(map(gzip.compress, parts)))) == ["é"] * 3
