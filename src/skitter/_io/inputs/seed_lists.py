@@ -41,7 +41,7 @@ _SEP_LINE = re.compile(r'(?i)"?sep=(.)"?[,;\t]*')
 _WHOLE_PATH = re.compile(r"(?i)[^?]*(?:/|\.(?:html?|php|aspx?|pdf))")
 # What an export puts beside a URL, and a URL hardly ever ends in: an HTTP status, a date or another URL.
 _EXPORTED_VALUE = re.compile(
-    r"(?i)20[0-6]|30[1-8]|4[01]\d|429|50[0-4]|\d{4}-\d\d-\d\d[\dTZ:.+-]*|https?://.+"
+    r"(?i)(?:20[0-6]|30[1-8]|4[01]\d|429|50[0-4])(?:\.0)?|\d{4}-\d\d-\d\d[\dTZ:.+-]*|https?://.+"
 )
 _PART_OF_PATH = re.compile(r"(?i)/|\.[a-z]\w{1,4}$")
 
@@ -220,7 +220,7 @@ def _is_export(rows: list[list[str]], separator: str) -> bool:
     if separator == " ":
         # A valid URL has no space, but a pasted one may, as in /annual report.pdf.
         return not all(_PART_OF_PATH.search(cells[-1]) and not _FULL_URL.match(cells[-1]) for cells in rows)
-    return all(any(map(_EXPORTED_VALUE.fullmatch, cells[1:])) for cells in rows)
+    return 2 * sum(any(map(_EXPORTED_VALUE.fullmatch, cells[1:])) for cells in rows) > len(rows)
 
 
 def _cell(cells: list[str], column: int) -> str:
