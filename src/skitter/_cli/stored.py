@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import skitter
 from skitter._api.configure import configure
-from skitter._cli.logs import log, start_logging
 from skitter._cli.wording import amount
 from skitter._model.errors import UsageError
 from skitter._model.reasons import Reason
@@ -107,6 +106,8 @@ def export_arguments(parser: ArgumentParser) -> None:
 
 
 def run_export(arguments: Namespace, settings: Settings) -> int:
+    from skitter._cli.logs import start_logging
+
     settings = configure(settings, {})
     start_logging(settings)
     with skitter.open(settings.state, name=settings.name) as stored:
@@ -161,6 +162,8 @@ def copy_arguments(parser: ArgumentParser) -> None:
 
 
 def run_copy(arguments: Namespace, settings: Settings) -> int:
+    from skitter._cli.logs import log, start_logging
+
     start_logging(settings)
     try:
         status = skitter.copy(arguments.source, arguments.target, name=settings.name, fresh=settings.fresh)
