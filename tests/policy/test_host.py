@@ -166,6 +166,8 @@ class World:
                 self.visits.append(fates.after_refusal(item, refusal, self.now))
             else:
                 self.unanswered.remove(item)
+        for host in self.hosts.by_name.values():
+            self.sites[host.name].lacked_robots |= any(not text for _, text in host.robots_files.values())
         for step in self.preflight.take_slow_steps():
             self.later(2, self.step_done, step)
 
@@ -216,9 +218,6 @@ class World:
             self.hosts.changed(host)
         if is_robots:
             self.preflight.robots_answered(item, response, now)
-            self.sites[item.near.name].lacked_robots |= any(
-                not text for _, text in item.near.robots_files.values()
-            )
         elif isinstance(item, Subrequest):
             self.unanswered.remove(item)
         else:

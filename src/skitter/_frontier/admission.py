@@ -162,7 +162,8 @@ class Admission:
         keys = [(*key, url_id) for url_id, key in enumerate(chosen, first_id)]
         written = dict(enumerate(chosen.values(), first_id))
         sql = """SELECT v.id, u.id, u.key, u.depth, u.purpose, u.outcome, u.reason, u.due, u.extra,
-            u.seed, u.location, u.via FROM v CROSS JOIN urls u WHERE u.host = v.host AND u.key = v.key AND u.id <> v.id"""
+            u.seed, u.location, u.via FROM v CROSS JOIN urls u
+            WHERE u.host = v.host AND u.key = v.key AND u.id <> v.id"""
         rewritten, shallower, more_important, redirect_targets = [], [], [], []
         most_hops = self._settings.max_redirects
         for row in self._db.query_each("host INTEGER, key BLOB, id INTEGER", sql, keys):

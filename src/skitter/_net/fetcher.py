@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from math import inf
@@ -44,8 +45,8 @@ class Fetcher(Generic[Ticket]):
         # Transfers that the budget has paused at some time. libcurl would count that against their timeout.
         self._timed_by_us: set[Transfer] = set()
         self._full_pool = self._pool = pool
-        self._without_descriptor: list[Transfer] = []
-        self._ran_out_at = -inf
+        self._without_descriptor: deque[Transfer] = deque()
+        self._ran_out_at = self._regrown_at = -inf
         rate = client.settings.max_bandwidth
         self._bandwidth = TokenBucket(rate, max(1, rate / 10)) if rate else None
 
@@ -68,7 +69,10 @@ class Fetcher(Generic[Ticket]):
         for ticket, request in requests:
             transfer = idle.pop() if idle else self._new_transfer()
             transfer.ticket, transfer.request, transfer.route = ticket, request, router.first(request)
-            self._launch(transfer, now)
+            if self._pool < self._full_pool:
+                self._without_descriptor.append(transfer)
+            else:
+                self._launch(transfer, now)
 
     def finished(self, has_room: bool = True) -> list[tuple[Ticket, Response]]:
         """Unless the next stage `has_room`, large bodies wait."""
@@ -85,6 +89,8 @@ class Fetcher(Generic[Ticket]):
             if not (response.fault and self._try_again(transfer, response)):
                 self._idle.append(transfer)
                 responses.append((transfer.ticket, response))
+        if responses and self._without_descriptor:
+            self._wake()
         return responses
 
     def close(self) -> None:
@@ -181,18 +187,20 @@ class Fetcher(Generic[Ticket]):
     def _wait_for_descriptor(self, transfer: Transfer) -> None:
         if self._ran_out_at == -inf:
             log.warning("out of file descriptors; requests wait for one. Raise `ulimit -n` to go faster")
-        self._without_descriptor.append(transfer)
-        self._ran_out_at, self._pool = monotonic(), max(1, len(self._busy))
+        self._without_descriptor.appendleft(transfer)
+        self._ran_out_at = self._regrown_at = monotonic()
+        self._pool = max(1, min(self._pool, len(self._busy)))
         self._multi.limit_connections(self._pool, is_strict=True)
 
     def _recover_descriptors(self, now: float) -> None:
         """Whatever took the descriptors may have given them back."""
-        if self._without_descriptor and now > self._ran_out_at + _DESCRIPTOR_WAIT:
-            while self._without_descriptor:
-                self._launch(self._without_descriptor.pop(), now)
-        elif now > self._ran_out_at + _REGROW_AFTER:
-            self._ran_out_at, self._pool = now, min(2 * self._pool, self._full_pool)
+        if self._pool < self._full_pool and now > self._regrown_at + _REGROW_AFTER:
+            self._regrown_at, self._pool = now, min(2 * self._pool, self._full_pool)
             self._multi.limit_connections(self._pool, is_strict=self._pool < self._full_pool)
+        # They wait here, since time in libcurl's own queue would count against their timeout.
+        waiting, may_try = self._without_descriptor, now > self._ran_out_at + _DESCRIPTOR_WAIT
+        while waiting and may_try and (len(self._busy) < self._pool or self._pool == self._full_pool):
+            self._launch(waiting.popleft(), now)
 
 
 def _diagnose(transfer: Transfer, response: Response, code: int, message: str) -> None:
