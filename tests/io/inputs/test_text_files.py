@@ -47,6 +47,12 @@ def test_a_wide_file_needs_no_byte_order_mark(saved, encoding, text):
     assert read_text(saved(text.encode(encoding)), "list") == text
 
 
+@pytest.mark.parametrize("encoding", WIDE)
+@pytest.mark.parametrize("text", ["", "网址"], ids=len)
+def test_a_byte_order_mark_is_enough_to_tell_a_wide_file(saved, encoding, text):
+    assert read_text(saved(f"\ufeff{text}".encode(encoding)), "list") == text
+
+
 def test_an_accent_far_into_a_file_is_still_read(saved):
     assert lines(saved(b"plain\n" * 100_000 + "naïve\n".encode("cp1252")))[-1] == "naïve"
 

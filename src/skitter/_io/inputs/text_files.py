@@ -148,8 +148,8 @@ def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 def _encoding(head: bytes) -> str:
     """UTF-16 or UTF-32, with or without a byte order mark; else UTF-8, which `_repair` checks by the line."""
-    # Any line break in a wide encoding has a zero byte. Other files are spared the time that chardet takes to load.
-    if b"\0" not in head:
+    # A wide file has a mark, or a zero byte in each line break. Others are spared the time that chardet takes to load.
+    if b"\0" not in head and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-8"
     import chardet
 
