@@ -6,9 +6,9 @@ everything in memory. Neither reads robots.txt, checks certificates or stores bo
 
 from __future__ import annotations
 
+import argparse
 import asyncio
 import json
-import sys
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 from typing import Any, TextIO
@@ -98,10 +98,14 @@ async def with_crawlee(scraper: Scraper) -> None:
 
 
 def main() -> None:
-    peer, seeds, records = sys.argv[1:]
-    with open(records, "w") as output:
-        scraper = Scraper(Path(seeds).read_text().split(), output)
-        if peer == "scrapy":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=["scrapy", "crawlee"])
+    parser.add_argument("seeds", type=Path)
+    parser.add_argument("output")
+    arguments = parser.parse_args()
+    with open(arguments.output, "w") as output:
+        scraper = Scraper(arguments.seeds.read_text().split(), output)
+        if arguments.peer == "scrapy":
             with_scrapy(scraper)
         else:
             asyncio.run(with_crawlee(scraper))
