@@ -1,4 +1,4 @@
-"""The library as a guest in somebody's program."""
+"""The library embedded in somebody's program."""
 
 import asyncio
 import logging

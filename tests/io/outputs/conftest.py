@@ -4,8 +4,8 @@ from skitter._io.outputs.registry import choose_output
 from skitter._model.delivery import Destination, Record
 
 
-class Feeder:
-    """Drives outputs as the engine does, and closes them after the test."""
+class OutputDriver:
+    """Drives outputs as an exporter does, and closes them after the test."""
 
     def __init__(self):
         self.outputs = []
@@ -32,7 +32,7 @@ class Feeder:
 
 @pytest.fixture
 def feed():
-    feeder = Feeder()
-    yield feeder
-    for output in feeder.outputs:
+    driver = OutputDriver()
+    yield driver
+    for output in driver.outputs:
         output.close()
