@@ -105,3 +105,45 @@ def test_a_body_that_stalls_after_the_budget_paused_it_still_times_out(web):
     web.page("/", [f"/{n}" for n in range(6)])
     web.handlers |= {f"/{n}": download for n in range(6)}
     assert crawl(web.url, host_concurrency=8, retries=0, timeout=2).summary.reasons == {"timeout": 6}
+
+
+def test_slow_downloads_do_not_hold_up_quick_ones(web):
+    head, slow_ones_began, quick = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n", threading.Barrier(3), []
+
+    def slowly(seen):
+        seen.socket.sendall(head % 3_000_001 + bytes(3_000_000))
+        slow_ones_began.wait(30)
+        wait_until(lambda: len(quick) == 6)
+        seen.socket.sendall(b"\0")
+
+    def quickly(seen):
+        seen.socket.sendall(head % 30_000_000 + bytes(30_000_000))
+        quick.append(seen.path)
+
+    def list_of_quick_ones(seen):
+        slow_ones_began.wait(30)
+        return Reply(200, {}, html("List", [f"/{n}" for n in range(6)]))
+
+    web.page("/", ["/slow1", "/slow2", "/list"])
+    web.handlers |= {"/slow1": slowly, "/slow2": slowly, "/list": list_of_quick_ones}
+    web.handlers |= {f"/{n}": quickly for n in range(6)}
+    assert crawl(web.url, host_concurrency=16, retries=0, timeout=20).summary.reasons == {"unsupported": 8}
+
+
+def test_the_delay_holds_after_descriptors_ran_out(web):
+    def take_descriptors(seen):
+        resource.prlimit(process.pid, resource.RLIMIT_NOFILE, (3, hard))
+        return Reply(200, {"Connection": "close"}, html("Last before the shortage"))
+
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    web.page("/", [f"/{n}" for n in range(5)])
+    for n in range(5):
+        web.page(f"/{n}")
+    web.replies("/1", take_descriptors)
+    process = start("crawl", web.url, "--delay", 0.4, "--no-sitemaps", "--processes", 1, "-o", "p.jsonl")
+    assert "out of file descriptors" in process.stderr.readline()
+    time.sleep(1.5)
+    resource.prlimit(process.pid, resource.RLIMIT_NOFILE, (min(4096, hard), hard))
+    process.communicate()
+    assert len(rows("p.jsonl")) == 6
+    assert min(web.gaps()) > 0.2

@@ -53,7 +53,8 @@ class Engine:
     def _room(self) -> float:
         """How many more pages the stages after the fetcher, and the budget, have room for."""
         context, pipeline = self._context, self._pipeline
-        if context.stop or pipeline.parsers.limit or pipeline.commits.is_full or self._slow_follower():
+        is_full = pipeline.parsers.limit or pipeline.commits.is_full or pipeline.fetcher.lacks_descriptors
+        if context.stop or is_full or self._slow_follower():
             return 0
         uncommitted = pipeline.under_way + len(pipeline.commits.visits) + pipeline.exchanges.committing
         return context.page_budget - context.stats.pages - uncommitted

@@ -143,6 +143,8 @@ class Pipeline:
     def _judge(self, responses: list[tuple[tuple[Host, Sendable], Response]]) -> list[Judged]:
         """Each host learns from its answers. A subrequest's answer goes to whoever asked."""
         judged, now, keep_routes = [], self.clock(), self.settings.render != "never"
+        for host, _ in self.fetcher.take_late():
+            host.sent_late(now)
         for (host, item), response in responses:
             verdict = judge(
                 item.url,

@@ -46,6 +46,7 @@ class Fetcher(Generic[Ticket]):
         self._timed_by_us: set[Transfer] = set()
         self._full_pool = self._pool = pool
         self._without_descriptor: deque[Transfer] = deque()
+        self._late: list[Ticket] = []
         self._ran_out_at = self._regrown_at = -inf
         rate = client.settings.max_bandwidth
         self._bandwidth = TokenBucket(rate, max(1, rate / 10)) if rate else None
@@ -54,6 +55,16 @@ class Fetcher(Generic[Ticket]):
     def is_resting(self) -> bool:
         """Whether --max-bandwidth holds it back just now."""
         return self._multi.rests_until > monotonic()
+
+    @property
+    def lacks_descriptors(self) -> bool:
+        """Whether requests wait for a descriptor. More for the same hosts would then leave with them."""
+        return bool(self._without_descriptor)
+
+    def take_late(self) -> list[Ticket]:
+        """The requests that waited for a descriptor, and have left since the last call."""
+        late, self._late = self._late, []
+        return late
 
     def take_received(self) -> int:
         """The bytes of the bodies that have ended since the last call."""
@@ -167,6 +178,7 @@ class Fetcher(Generic[Ticket]):
     def _tend_paused(self, ended: set[Any], now: float) -> list[tuple[Any, int, str]]:
         """Resume what the budget has room for. Returns the transfers that are out of time, pauses apart."""
         budget, timeout = self._budget, self._settings.timeout
+        budget.choose_exempt()
         for transfer, since in list(budget.paused.items()):
             if transfer not in self._timed_by_us:
                 self._timed_by_us.add(transfer)
@@ -200,6 +212,7 @@ class Fetcher(Generic[Ticket]):
         # They wait here, since time in libcurl's own queue would count against their timeout.
         waiting, may_try = self._without_descriptor, now > self._ran_out_at + _DESCRIPTOR_WAIT
         while waiting and may_try and (len(self._busy) < self._pool or self._pool == self._full_pool):
+            self._late.append(waiting[0].ticket)
             self._launch(waiting.popleft(), now)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import islice
+from heapq import nlargest
 from time import monotonic
 from typing import Any
 
@@ -14,7 +14,9 @@ from skitter._model.reasons import Reason
 from skitter._net.routes import Route
 
 # A body up to this size is never held back, so large files do not stall ordinary pages.
-SMALL_BODY = 256 * 1024
+SMALL_BODY = 512 * 1024
+# Nor is one that declares its size, up to this.
+_SMALL_DECLARED = 2 * 1024 * 1024
 MOST_BYTES = 64 * 1024 * 1024
 # Beyond the budget this many bodies go on, since only their ending frees memory.
 _UNHINDERED = 2
@@ -31,24 +33,28 @@ class ByteBudget:
         self.paused: dict[Transfer, float] = {}
         self._sizes: dict[Transfer, int] = {}
         self._total = 0
+        self._exempt: list[Transfer] = []
 
     def has_room(self, transfer: Transfer) -> bool:
-        if self.is_held:
-            return False
-        return self._total < MOST_BYTES or transfer in islice(self._sizes, _UNHINDERED)
+        return not self.is_held and (self._total < MOST_BYTES or transfer in self._exempt)
 
     def take(self, transfer: Transfer, size: int) -> bool:
-        self._sizes.setdefault(transfer, 0)
         if not self.has_room(transfer):
             self.paused.setdefault(transfer, monotonic())
             return False
-        self._sizes[transfer] += size
+        self._sizes[transfer] = self._sizes.get(transfer, 0) + size
         self._total += size
         return True
+
+    def choose_exempt(self) -> None:
+        """The largest bodies go on: they free the most, and have shown that they arrive quickly."""
+        self._exempt = nlargest(_UNHINDERED, self._sizes, key=self._sizes.__getitem__)
 
     def release(self, transfer: Transfer) -> None:
         self._total -= self._sizes.pop(transfer, 0)
         self.paused.pop(transfer, None)
+        if transfer in self._exempt:
+            self._exempt.remove(transfer)
 
 
 class Transfer:
@@ -59,6 +65,7 @@ class Transfer:
         "budget",
         "chunks",
         "handle",
+        "is_small",
         "limit",
         "lines",
         "paused_for",
@@ -74,6 +81,7 @@ class Transfer:
     route: Route
     ticket: Any
     limit: int
+    is_small: bool
     started: float
 
     def __init__(self, handle: Any, budget: ByteBudget) -> None:
@@ -97,7 +105,7 @@ class Transfer:
         size = self.size + len(chunk)
         if size > self.limit:
             self.stop = self.stop or Reason.TOO_LARGE
-        elif size > SMALL_BODY and not self.stop and not self.budget.take(self, len(chunk)):
+        elif size > SMALL_BODY and not self.stop and not self._may_take(len(chunk)):
             return pycurl.WRITEFUNC_PAUSE
         self.chunks.append(chunk)
         self.size = size
@@ -112,6 +120,12 @@ class Transfer:
         start = max((i for i, line in enumerate(lines) if line.startswith(b"HTTP/")), default=0)
         end = next((i for i in range(start, len(lines)) if not lines[i].strip()), len(lines))
         return b"".join(lines[start : end + 1])
+
+    def _may_take(self, size: int) -> bool:
+        if self.size <= SMALL_BODY:
+            length = header(self.head(), "content-length")
+            self.is_small = length.isdecimal() and int(length[:20]) <= _SMALL_DECLARED
+        return (self.is_small and self.size < _SMALL_DECLARED) or self.budget.take(self, size)
 
     def _refusal(self, start: bytes) -> Reason | None:
         head = self.head()

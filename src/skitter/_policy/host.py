@@ -265,6 +265,10 @@ class Host:
         if delay := self.pace.delay:
             self._wait_until(now + delay * (1 + self._settings.jitter * chance))
 
+    def sent_late(self, now: float) -> None:
+        """A request that took its turn earlier has only now left."""
+        self._wait_until(now + self.pace.delay)
+
     def finish(self, item: Sendable, response: Response, verdict: Verdict, now: float, chance: float) -> None:
         origin, kind = self.origin(item.url), verdict.kind
         self.active -= 1
