@@ -1,9 +1,19 @@
 import os
+import runpy
 
 import pytest
 
+from skitter._model.compiled import SWITCH
+from support.needs import ROOT
 from support.services import kafka, postgres, rabbitmq, redis_server  # noqa: F401
 from support.web import Web
+
+
+def pytest_configure():
+    if stale := runpy.run_path(str(ROOT / "scripts" / "extensions.py"))["stale"]():
+        raise pytest.UsageError(
+            f"{', '.join(stale)} changed since it was compiled: run scripts/environment dev"
+        )
 
 
 @pytest.fixture(autouse=True)
@@ -12,7 +22,7 @@ def own_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state-home"))
     for name in list(os.environ):
-        if name.startswith("SKITTER_") or name.lower().endswith("_proxy"):
+        if (name.startswith("SKITTER_") and name != SWITCH) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
 
 

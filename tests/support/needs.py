@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from skitter._model.compiled import SWITCH, is_compiled
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -30,3 +32,10 @@ def need_site(package):
     """The HTML folder of a Debian documentation package, unpacked by scripts/fetch-sites."""
     folder = ROOT / ".cache" / "sites" / package
     return folder.resolve() if folder.is_dir() else absent(f"{package} (run scripts/fetch-sites)")
+
+
+def need_compiled():
+    if os.environ.get(SWITCH):
+        pytest.skip(f"{SWITCH} is set")
+    if not is_compiled():
+        absent("the compiled modules (install a C compiler, and run scripts/environment dev)")

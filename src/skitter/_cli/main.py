@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import NoReturn
 
 from skitter._cli.commands import COMMANDS, add_flags, from_environment
+from skitter._model.compiled import is_compiled
 from skitter._model.errors import SkitterError, UsageError
 from skitter._model.text import printable, redact
 from skitter._model.version import VERSION
@@ -81,7 +82,7 @@ def _dispatch(words: list[str]) -> int:
         print(_overview(), file=sys.stdout if words else sys.stderr)
         return 0 if words else 2
     if words[0] in ("-V", "--version"):
-        print(f"skitter {VERSION}")
+        print(f"skitter {VERSION} ({'compiled' if is_compiled() else 'pure Python'})")
         return 0
     if words[0] not in COMMANDS:
         raise _unknown_command(words[0])

@@ -7,22 +7,30 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
+from typing import TYPE_CHECKING
 from urllib.parse import quote_from_bytes
 
-from turbohtml import Document, parse
+# turbohtml is imported where it is used, since a page in UTF-8 can be scanned without it.
+if TYPE_CHECKING:
+    from turbohtml import Document
 
 UTF8 = "UTF-8"
+_WINDOWS_1252 = "windows-1252"
 _UTF16 = ("UTF-16LE", "UTF-16BE")
 # How far into a page a browser looks for <meta> before it parses.
 _PRESCAN = 1024
 
 _XML_DECLARATION = re.compile(rb"""\s*<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.:-]{1,40})""")
+_CONTENT_CHARSET = re.compile(r"[\w/+ ]*[;, ] *charset=([\w-]+)[; ]*", re.IGNORECASE | re.ASCII)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _ASCII = bytes(range(128))
 _QUERY_SAFE = bytes(byte for byte in range(0x21, 0x7F) if byte not in b"\"#<>'")
 
+_USUAL_LABELS = {"utf-8": UTF8, **dict.fromkeys(("iso-8859-1", "us-ascii", _WINDOWS_1252), _WINDOWS_1252)}
+# In these, a byte below 128 need not be ASCII.
+_NOT_ASCII_BASED = (*_UTF16, "ISO-2022-JP", "x-user-defined")
 # Names that servers send and the Encoding Standard does not list.
 _EXTRA_LABELS = {"cp932": "sjis", "cp936": "gbk", "cp949": "euc-kr", "cp950": "big5", "latin-1": "latin1"}
 # The Python codecs nearest to the standard's multi-byte encoders.
@@ -39,6 +47,8 @@ _ENCODERS = {
 
 def parse_html(body: bytes, header_charset: str | None) -> Document:
     """The tree. Its `encoding` is the WHATWG name of what the bytes were read as."""
+    from turbohtml import parse
+
     name = _believed(header_charset, body)
     if name in _UTF16 and b"\0" not in body[:_PRESCAN]:
         name = None  # Markup in UTF-16 is full of zero bytes, so this label is false.
@@ -47,8 +57,44 @@ def parse_html(body: bytes, header_charset: str | None) -> Document:
     return tree if name == tree.encoding else parse(body, encoding=name, positions=False)
 
 
+def charset_by_header(body: bytes, header_charset: str | None) -> str | None:
+    """The encoding that `parse_html` would find, if a byte order mark of UTF-8 or the header settles it."""
+    if body.startswith(codecs.BOM_UTF8):
+        return UTF8
+    return _believed(header_charset, body) if header_charset else None
+
+
+def charset_by_markup(body: bytes, meta: Mapping[str, str] | None) -> str | None:
+    """The encoding that `parse_html` would find otherwise, or None if that takes a tree or a guess.
+
+    `meta` holds the attributes of the first <meta> that speaks of a charset.
+    """
+    if 0 in body[:2]:
+        return None
+    if meta is not None:
+        label = meta.get("charset")
+        if label is None and (match := _CONTENT_CHARSET.fullmatch(meta.get("content", "")[:200])):
+            label = match[1]
+        if label in ("utf-8", UTF8) and body.isascii():
+            return UTF8
+        return _believed(label, body) if label and len(label) < 40 and _is_standard(label) else None
+    # The detector takes an escape for a sign of ISO-2022-JP.
+    if 0x1B in body:
+        return None
+    return _xml_encoding(body) or (_WINDOWS_1252 if body.isascii() else UTF8 if _is_utf8(body) else None)
+
+
+def as_utf8(body: bytes, charset: str) -> bytes | None:
+    """None for an encoding in which markup is not ASCII."""
+    if charset in _NOT_ASCII_BASED:
+        return None
+    return body if body.isascii() else _decode(body, charset).encode()
+
+
 def decode_text(body: bytes, header_charset: str | None) -> str:
     """The text of a document that is not HTML, or of a page whose charset `parse_html` has found."""
+    from turbohtml import parse
+
     # Given no more than a byte order mark, the parser names its encoding.
     marked = parse(body[:3])
     if marked.encoding_confidence == "certain":
@@ -92,6 +138,10 @@ def _believed(label: str | None, body: bytes) -> str | None:
 @lru_cache(maxsize=256)
 def _standard_name(label: str) -> str | None:
     label = label.strip().lower()
+    if label in _USUAL_LABELS:
+        return _USUAL_LABELS[label]
+    from turbohtml import parse
+
     for spelling in (_EXTRA_LABELS.get(label, label), label.replace("_", "-")):
         try:
             name = parse(b"", encoding=spelling).encoding
@@ -100,6 +150,18 @@ def _standard_name(label: str) -> str | None:
         # A browser blanks a page with such a label. Detection keeps what it can.
         return None if name == "replacement" else name
     return None
+
+
+def _is_standard(label: str) -> bool:
+    """Whether a browser knows a label as it is written. It would go on to the next <meta> otherwise."""
+    if (label := label.lower()) in _USUAL_LABELS:
+        return True
+    from turbohtml import parse
+
+    try:
+        return label.isascii() and bool(parse(b"", encoding=label).encoding)
+    except (LookupError, ValueError):
+        return False
 
 
 def _xml_encoding(body: bytes) -> str | None:

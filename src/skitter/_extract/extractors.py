@@ -68,11 +68,20 @@ class Extractors:
             ) from error
 
 
+def is_plugin_installed(media_type: str) -> bool:
+    """Answers without importing the plugin."""
+    return any(key in _installed() for key in _keys_for(media_type))
+
+
+def _keys_for(media_type: str) -> tuple[str, str, str]:
+    family, _, subtype = media_type.partition("/")
+    return media_type, f"{family}/*", "+" + subtype.rpartition("+")[2] if "+" in subtype else ""
+
+
 def _look_up(table: Mapping[str, Extractor | str], media_type: str) -> Extractor | None:
     if not table:
         return None
-    family, _, subtype = media_type.partition("/")
-    for key in (media_type, f"{family}/*", "+" + subtype.rpartition("+")[2] if "+" in subtype else ""):
+    for key in _keys_for(media_type):
         if (found := table.get(key)) is not None:
             return _load(found) if isinstance(found, str) else found
     return None

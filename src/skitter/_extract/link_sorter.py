@@ -14,7 +14,18 @@ from skitter._settings.settings import Settings
 if TYPE_CHECKING:
     from turbohtml import Document as Tree
 
+SHORTEST_ANCHOR = len("<a href>")
 _MEDIA_TAGS = ("img", "source", "video", "audio")
+
+
+def wants_details(settings: Settings, wants_links: bool, checks_links: bool) -> bool:
+    """Whether each link's text is stored. Otherwise it is read from the stored body when somebody asks."""
+    return checks_links or settings.media or not settings.bodies or wants_links
+
+
+def most_anchors_in(body: bytes) -> int:
+    """As written. The tree may have more, since it repeats an unclosed <a> in every block after it."""
+    return min(len(body) // SHORTEST_ANCHOR, body.count(b"<"))
 
 
 class LinkSorter:
@@ -26,26 +37,38 @@ class LinkSorter:
         self._settings = settings
         self._resolver = resolver
         self._checks_links = checks_links
-        self._wants_details = checks_links or settings.media or not settings.bodies or wants_links
+        self._wants_details = wants_details(settings, wants_links, checks_links)
 
     def sort_html(
         self, tree: Tree, outline: links.Outline, body: bytes, charset: str, parsed: Parsed, asked: set[str]
     ) -> None:
         hrefs = links.hrefs_of(tree)
-        self._count(len(hrefs) + len(outline.others))
-        if self._wants_details or asked or b"nofollow" in body.lower() or charset.startswith("UTF-16"):
+        if len(hrefs) + len(outline.others) > self._settings.max_links:
+            self._count(min(len(hrefs), most_anchors_in(body)) + len(outline.others))
+        # The body of a noindex page is not stored.
+        if self._wants_details or "noindex" in asked:
             details = links.links_of(
                 tree, outline, charset, assets=self._checks_links or self._settings.media
             )
             anchors = links.targets_in(tree) if self._checks_links else None
             self._sort(details, anchors, parsed, asked)
             return
-        if outline.others:
-            hrefs += [link.url for link in outline.others]
-        follow = list(self._resolver.resolve_all(outline.base, hrefs, charset))
-        parsed.links = pack(LinkSet(follow, []))
+        hrefs += [link.url for link in outline.others]
+        marked: list[str] = []
+        if "nofollow" in asked:
+            hrefs, marked = [], hrefs
+        elif not self._settings.ignore_robots and (
+            links.has_nofollow(tree) or any("nofollow" in link.rel for link in outline.others)
+        ):
+            rels = links.hrefs_and_rels_of(tree) + [(link.url, link.rel) for link in outline.others]
+            hrefs = [href for href, rel in rels if "nofollow" not in rel]
+            marked = [href for href, rel in rels if "nofollow" in rel]
+        followed = self._resolver.resolve_all(outline.base, hrefs, charset)
+        refused = self._resolver.resolve_all(outline.base, marked, charset) if marked else {}
+        follow, nofollow = list(followed), [url for url in refused if url not in followed]
+        parsed.links = pack(LinkSet(follow, nofollow))
         if self._settings.follow:
-            parsed.follow = follow
+            parsed.follow, parsed.nofollow = follow, nofollow
 
     def sort_found(self, found: list[Link], base: str, parsed: Parsed, asked: set[str]) -> None:
         """The links that an extractor found in a document of another type."""
@@ -53,7 +76,7 @@ class LinkSorter:
         self._sort(links.resolved(found, base), None, parsed, asked)
 
     def _sort(self, details: list[Link], anchors: list[str] | None, parsed: Parsed, asked: set[str]) -> None:
-        """The careful way, for a page where the links are not all alike."""
+        """The slower way, which keeps each link's text."""
         settings = self._settings
         follow, nofollow, assets = [], [], []
         for link in details:

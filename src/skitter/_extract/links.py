@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-
-from turbohtml import Document, XPath
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from skitter._extract.charsets import encode_query
+from skitter._model.compiled import is_compiled
 from skitter._model.extraction import Link
 from skitter._model.text import storable
 from skitter._model.urls import join_plain, resolve
 
+if TYPE_CHECKING:
+    from turbohtml import Document
+
 LONGEST_TEXT = 300
 _CACHED_LINKS = 20_000
 
-_HREFS = XPath("//a/@href")
 _SAME_FROM_ANY_PAGE = re.compile(r"https?://|[\w./][^:]*$", re.ASCII).match
 _REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
 _FOLLOWED_RELS = frozenset({"next", "prev", "previous"})
@@ -31,9 +33,16 @@ class LinkResolver:
         self._keep_routes = keep_routes
         self._by_directory: dict[str, dict[str, str | None]] = {}
         self._cached = 0
+        self._join_all = None
+        if is_compiled() and not keep_routes:
+            from skitter._extract.joiner import join_all
+
+            self._join_all = join_all
 
     def resolve_all(self, base: str, hrefs: Iterable[str], charset: str = "UTF-8") -> dict[str, None]:
         """The distinct http(s) URLs, in order, without fragments."""
+        if self._join_all:
+            return self._join_all(base, hrefs, charset, resolve_link)
         if self._cached > _CACHED_LINKS:
             self._by_directory.clear()
             self._cached = 0
@@ -60,10 +69,14 @@ class LinkResolver:
     def _resolve(self, base: str, href: str, charset: str, known: dict[str, str | None]) -> str | None:
         if href == "#":
             return base.partition("#")[0]
-        url = resolve(base, href if href.isascii() else in_charset(href, charset), self._keep_routes)
+        url = resolve_link(base, href, charset, self._keep_routes)
         if href.isascii() and _SAME_FROM_ANY_PAGE(href):
             known[href] = url
         return url
+
+
+def resolve_link(base: str, href: str, charset: str, keep_routes: bool = False) -> str | None:
+    return resolve(base, href if href.isascii() else in_charset(href, charset), keep_routes)
 
 
 def in_charset(href: str, charset: str) -> str:
@@ -75,47 +88,82 @@ def in_charset(href: str, charset: str) -> str:
     return f"{path}?{encode_query(query, charset)}{mark}{fragment}"
 
 
+def outline_elements(agent: str) -> list[tuple[str, str, str]]:
+    """(element, attribute, word): `Outline.add` needs to see an element only if that attribute has the word."""
+    return [
+        ("base", "href", ""),
+        ("meta", "name", "robots"),
+        ("meta", "name", agent),
+        ("meta", "http-equiv", "refresh"),
+        *(("link", "rel", rel) for rel in _FOLLOWED_RELS),
+        *(("link", "type", feed) for feed in _FEED_TYPES),
+        ("area", "href", ""),
+        ("frame", "src", ""),
+        ("iframe", "src", ""),
+    ]
+
+
+_OUTLINE_TAGS = ("title", *{tag: None for tag, _, _ in outline_elements("")})
+
+
 class Outline:
     """What one pass over a page's few special elements finds: title, base, robots tags and hidden links."""
 
-    __slots__ = ("base", "others", "robots", "title")
+    __slots__ = ("_agent", "_has_base", "base", "others", "robots", "title")
 
-    def __init__(self, tree: Document, url: str, agent: str = "") -> None:
+    def __init__(self, tree: Document | None, url: str, agent: str = "") -> None:
+        """Without a tree, the caller brings the elements to `add`."""
         self.title: str | None = None
+        self.base = url
         self.robots: list[str] = []
         self.others: list[Link] = []
-        base = None
-        for element in tree.iter_elements(("title", "base", "meta", "link", "area", "frame", "iframe")):
-            tag, attr = element.tag, element.attr
-            if tag == "meta":
-                if name := attr("name"):
-                    if name.strip().lower() in ("robots", agent):
-                        self.robots.append(attr("content") or "")
-                elif (attr("http-equiv") or "").lower() == "refresh":
-                    self.add_refresh(attr("content") or "")
-            elif tag == "link":
-                rel = (attr("rel") or "").lower()
-                is_feed = "alternate" in rel and (attr("type") or "").lower().startswith(_FEED_TYPES)
-                if (is_feed or not _FOLLOWED_RELS.isdisjoint(rel.split())) and (href := attr("href")):
-                    self.others.append(Link(href, _line(attr("title") or ""), rel))
-            elif tag == "title":
-                if self.title is None and element.namespace.value == "html":
-                    self.title = storable(" ".join(element.text[:2000].split()))
-            elif tag == "base":
-                base = attr("href") if base is None else base
-            elif href := attr("href" if tag == "area" else "src"):
-                rel = (attr("rel") or "").lower() if tag == "area" else tag
-                self.others.append(Link(href, _line(attr("alt") or attr("title") or ""), rel))
-        self.base = (base and resolve(url, base)) or url
+        self._agent = agent
+        self._has_base = False
+        for element in () if tree is None else tree.iter_elements(_OUTLINE_TAGS):
+            if element.tag != "title":
+                self.add(element.tag, element.attr)
+            elif self.title is None and element.namespace.value == "html":
+                self.title = title_of(element.text)
+
+    def add(self, tag: str, attr: Callable[[str], str | None]) -> None:
+        if tag == "meta":
+            if name := attr("name"):
+                if name.strip().lower() in ("robots", self._agent):
+                    self.robots.append(attr("content") or "")
+            elif (attr("http-equiv") or "").lower() == "refresh":
+                self.add_refresh(attr("content") or "")
+        elif tag == "link":
+            rel = (attr("rel") or "").lower()
+            is_feed = "alternate" in rel and (attr("type") or "").lower().startswith(_FEED_TYPES)
+            if (is_feed or not _FOLLOWED_RELS.isdisjoint(rel.split())) and (href := attr("href")):
+                self.others.append(Link(href, _line(attr("title") or ""), rel))
+        elif tag == "base":
+            if not self._has_base and (href := attr("href")) is not None:
+                self.base, self._has_base = (href and resolve(self.base, href)) or self.base, True
+        elif href := attr("href" if tag == "area" else "src"):
+            rel = (attr("rel") or "").lower() if tag == "area" else tag
+            self.others.append(Link(href, _line(attr("alt") or attr("title") or ""), rel))
 
     def add_refresh(self, instruction: str) -> None:
         if to := _REFRESH.match(instruction):
             self.others.append(Link(to[1] or to[2] or to[3] or "", "", "refresh"))
 
 
+def title_of(text: str) -> str:
+    return storable(" ".join(text[:2000].split()))
+
+
 def hrefs_of(tree: Document) -> list[str]:
-    hrefs: list[str] = _HREFS(tree)  # type: ignore[assignment]
+    hrefs: list[str] = tree.xpath("//a/@href")  # type: ignore[assignment]
     return hrefs
+
+
+def hrefs_and_rels_of(tree: Document) -> list[tuple[str, str]]:
+    return [(a.attr("href") or "", (a.attr("rel") or "").lower()) for a in tree.select("a[href]")]
+
+
+def has_nofollow(tree: Document) -> bool:
+    return tree.select_one("a[rel*=nofollow i]") is not None
 
 
 def anchors_of(tree: Document) -> Iterator[Link]:

@@ -132,6 +132,9 @@ class Parsed(Struct, array_like=True, gc=False):
     rendered: bool = False
     # Where the page's script sent the browser, if it did nothing else.
     location: str | None = None
+    # Packing is left to the store: the document's body is not compressed and has no digest yet, and
+    # `links`, if None, stands for `LinkSet(follow, [])`.
+    is_raw: bool = False
 
 
 class Visit(Struct, array_like=True, gc=False, frozen=True):

@@ -1,0 +1,236 @@
+# cython: boundscheck=True, wraparound=False, auto_pickle=False
+"""What `Parser` makes of an ordinary HTML page, with no tree, in time that is safe for the engine's process."""
+
+import cython
+from cython import Py_ssize_t, bint
+
+from skitter._extract.charsets import UTF8, as_utf8, charset_by_header, charset_by_markup
+from skitter._extract.joiner import join_all
+from skitter._extract.link_sorter import SHORTEST_ANCHOR, most_anchors_in
+from skitter._extract.links import Outline, outline_elements, resolve_link, title_of
+from skitter._extract.scanner import Scanner, UnsureError
+from skitter._extract.sniff import HTML, sniff
+from skitter._model import http
+from skitter._model.codings import decode_body
+from skitter._model.extraction import Link
+from skitter._model.media_types import parse_content_type
+from skitter._model.packing import pack
+from skitter._model.reasons import PageError
+from skitter._model.records import Document, Job, LinkSet, Parsed, Purpose
+from skitter._policy.robots import directives, token_of
+from skitter._settings.settings import Settings
+
+# Beyond any of these, a page goes to a parser process, where time and memory have limits of their own.
+LARGEST_BODY = cython.declare(Py_ssize_t, 16 * 1024 * 1024)
+LARGEST_DECODED = cython.declare(Py_ssize_t, 4 * 1024 * 1024)
+MOST_LINKS = cython.declare(Py_ssize_t, 50_000)
+MOST_URL_BYTES = cython.declare(Py_ssize_t, 16 * 1024 * 1024)
+# Of a header, a directive, or a URL for the URL parser. Some of their patterns are not linear.
+LONGEST_TEXT = cython.declare(Py_ssize_t, 4096)
+
+_CACHED_HEADERS = cython.declare(Py_ssize_t, 1024)
+_PAGE = cython.declare(str, Purpose.PAGE.value)
+
+
+@cython.final
+@cython.cclass
+class QuickParser:
+    """For one thread."""
+
+    _scanner: Scanner
+    _agent: str
+    _obeys_robots: bint
+    _follows: bint
+    _max_size: Py_ssize_t
+    _max_links: Py_ssize_t
+    _is_plain_header: dict[bytes, bool]
+    _content_types: dict[bytes, tuple[str, str | None]]
+
+    def __init__(self, settings: Settings) -> None:
+        self._agent = token_of(settings.robots_agent)
+        self._scanner = Scanner(outline_elements(self._agent))
+        self._obeys_robots = not settings.ignore_robots
+        self._follows = settings.follow
+        self._max_size = min(settings.max_size, LARGEST_BODY)
+        self._max_links = min(settings.max_links, LARGEST_BODY)
+        self._is_plain_header = {}
+        self._content_types = {}
+
+    def parse(self, job: Job) -> Parsed | None:
+        """A raw result, or None for a response that needs a parser process."""
+        if job.purpose != _PAGE or job.revisit or job.rendered:
+            return None
+        try:
+            return self._read(job)
+        except (UnsureError, PageError):
+            return None
+
+    @cython.cfunc
+    def _read(self, job: Job) -> Parsed | None:
+        stored: bytes = job.head
+        body: bytes = job.body
+        asked: set[str] = set()
+        refresh = ""
+        if len(body) > self._max_size:
+            return None
+        content_type = self._plain_content_type(stored)
+        if content_type is None:
+            head = http.Head(stored)
+            content_type = parse_content_type(_short(head.content_type))
+            if b"efresh" in stored or b"EFRESH" in stored:
+                refresh = _short(http.header(stored, "refresh"))
+            if head.robots and self._obeys_robots:
+                asked = self._directives(head.robots)
+            if head.coding:
+                if len(body) > LARGEST_DECODED:
+                    return None
+                body = decode_body(body, head.coding, min(self._max_size, LARGEST_DECODED))
+            stored = head.stored
+        declared, label = content_type
+        if not _is_html(body, declared):
+            return None
+        charset = self._scan(body, label)
+        scanner = self._scanner
+        base, others = job.url, []
+        if scanner.elements or refresh:
+            outline = self._outline(base, refresh)
+            base, others = outline.base, outline.others
+            if outline.robots and self._obeys_robots:
+                asked |= self._directives(outline.robots)
+        # Such a page's body is not stored, so the text of its links has to be.
+        if "noindex" in asked:
+            return None
+        room: Py_ssize_t = self._max_links - len(others)
+        if len(body) // SHORTEST_ANCHOR > room and most_anchors_in(body) > room:
+            return None
+        follow, nofollow = self._links(base, others, charset, "nofollow" in asked)
+        # Only the tree can tell whether a script builds the page.
+        if job.seed and scanner.has_script and (len(follow) < 3 or not self._follows):
+            return None
+        title = scanner.title
+        document = Document(HTML, charset, (title and title_of(title)) or None, None, stored, None, body)
+        links = pack(LinkSet(follow, nofollow)) if nofollow or not self._follows else None
+        parsed = Parsed(document, links, follow, nofollow) if self._follows else Parsed(document, links)
+        parsed.is_raw = True
+        return parsed
+
+    @cython.cfunc
+    def _plain_content_type(self, head: bytes) -> tuple[str, str | None] | None:
+        """The media type and the charset's label, if no other header matters."""
+        size: Py_ssize_t = len(head)
+        value: bytes | None = None
+        at: Py_ssize_t = _line_end(head, 0) + 1
+        while at < size:
+            start: Py_ssize_t = at
+            while at < size and head[at] != ord(":") and head[at] != ord("\n"):
+                at += 1
+            end: Py_ssize_t = _line_end(head, at)
+            if at < end:
+                name: bytes = head[start:at]
+                if not self._is_plain(name):
+                    return None
+                if value is None and len(name) == 12 and name.lower() == b"content-type":
+                    value = head[at:end]
+            at = end + 1
+        if value is None or len(value) > LONGEST_TEXT:
+            return None
+        known = self._content_types.get(value)
+        if known is None:
+            if len(self._content_types) >= _CACHED_HEADERS:
+                self._content_types.clear()
+            known = self._content_types[value] = parse_content_type(http.header(head, "content-type"))
+        return known
+
+    @cython.cfunc
+    def _is_plain(self, name: bytes) -> bint:
+        """Whether a header changes nothing but the content type. `Head` is asked once for each name."""
+        known = self._is_plain_header.get(name)
+        if known is None:
+            if len(name) > 100 or name != name.rstrip():
+                return False
+            if len(self._is_plain_header) >= _CACHED_HEADERS:
+                self._is_plain_header.clear()
+            line = b"\n" + name + b": x"
+            head = http.Head(line)
+            known = not (head.coding or head.robots or head.stored != line or name.lower() == b"refresh")
+            self._is_plain_header[name] = known
+        return known
+
+    @cython.cfunc
+    def _scan(self, body: bytes, label: str | None) -> str:
+        """Returns the page's charset."""
+        charset = charset_by_header(body, label)
+        is_scanned: bint = charset is None
+        if is_scanned:
+            self._scanner.scan(body, True)
+            charset = charset_by_markup(body, self._scanner.charset_tag)
+        if charset is None or (page := body if charset == UTF8 else as_utf8(body, charset)) is None:
+            raise UnsureError
+        if not is_scanned or page is not body:
+            self._scanner.scan(page, False)
+        return charset
+
+    @cython.cfunc
+    def _outline(self, url: str, refresh: str) -> Outline:
+        outline = Outline(None, url, self._agent)
+        for tag, attributes in self._scanner.elements:
+            _short(attributes.get("href" if tag == "base" else "content", ""))
+            outline.add(tag, attributes.get)
+        if refresh:
+            outline.add_refresh(refresh)
+        return outline
+
+    @cython.cfunc
+    def _directives(self, values: list[str]) -> set[str]:
+        _short("".join(values))
+        return directives(values, self._agent)
+
+    @cython.cfunc
+    def _links(
+        self, base: str, others: list[Link], charset: str, follows_none: bint
+    ) -> tuple[list[str], list[str]]:
+        hrefs: list[str] = self._scanner.hrefs
+        marked: list[int] = self._scanner.nofollow
+        for link in others:
+            if "nofollow" in link.rel:
+                marked.append(len(hrefs))
+            hrefs.append(link.url)
+        if len(hrefs) > MOST_LINKS or len(hrefs) * len(_short(base)) > MOST_URL_BYTES:
+            raise UnsureError
+        if follows_none:
+            return [], list(join_all(base, hrefs, charset, _resolve_short))
+        if not marked or not self._obeys_robots:
+            return list(join_all(base, hrefs, charset, _resolve_short)), []
+        places = set(marked)
+        unmarked = [href for place, href in enumerate(hrefs) if place not in places]
+        follow = join_all(base, unmarked, charset, _resolve_short)
+        refused = join_all(base, [hrefs[place] for place in marked], charset, _resolve_short)
+        return list(follow), [url for url in refused if url not in follow]
+
+
+@cython.cfunc
+def _is_html(body: bytes, declared: str) -> bint:
+    if body.startswith((b"<!DOCTYPE html", b"<!doctype html", b"<!DOCTYPE HTML")):
+        return True
+    # Telling other kinds of file apart may take a library, and any time.
+    starts_as_markup = body[:1024].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<")
+    return starts_as_markup and sniff(body, declared) == HTML
+
+
+@cython.cfunc
+@cython.inline
+def _line_end(head: bytes, at: Py_ssize_t) -> Py_ssize_t:
+    while at < len(head) and head[at] != ord("\n"):
+        at += 1
+    return at
+
+
+@cython.cfunc
+def _short(text: str) -> str:
+    if len(text) > LONGEST_TEXT:
+        raise UnsureError
+    return text
+
+
+def _resolve_short(base: str, href: str, charset: str) -> str | None:
+    return resolve_link(base, _short(href), charset)

@@ -1,0 +1,745 @@
+# cython: boundscheck=True, wraparound=False, auto_pickle=False
+"""The title and links of an HTML page in UTF-8, from one pass over its bytes and with no tree.
+
+It follows the HTML tokenizer, and knows only as much about tree construction as changes the tokens or their order:
+tables, templates, SVG and MathML. Where the tree could say something else, the scanner is unsure.
+
+Indexing the page is bounds-checked. The C calls and fixed arrays are not, so what goes to them is tested or masked.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import cython
+from cython import Py_ssize_t, bint, uchar, ulonglong
+from cython.cimports.libc.string import memchr, memcmp, memset
+
+from skitter._extract.entities import unescape
+
+# What a tag means to the scanner. Those from TABLE on build tables.
+PLAIN = cython.declare(cython.int, 0)
+ANCHOR = cython.declare(cython.int, 1)
+TITLE = cython.declare(cython.int, 2)
+META = cython.declare(cython.int, 3)
+SCRIPT = cython.declare(cython.int, 4)
+RAW_TEXT = cython.declare(cython.int, 5)
+PLAINTEXT = cython.declare(cython.int, 6)
+SVG = cython.declare(cython.int, 7)
+MATH = cython.declare(cython.int, 8)
+TEMPLATE = cython.declare(cython.int, 9)
+SELECT = cython.declare(cython.int, 10)
+FRAME = cython.declare(cython.int, 11)
+FONT = cython.declare(cython.int, 12)
+OBJECT = cython.declare(cython.int, 13)
+UNSURE = cython.declare(cython.int, 14)
+TABLE = cython.declare(cython.int, 15)
+CAPTION = cython.declare(cython.int, 16)
+COLUMN = cython.declare(cython.int, 17)
+SECTION = cython.declare(cython.int, 18)
+ROW = cython.declare(cython.int, 19)
+CELL = cython.declare(cython.int, 20)
+
+_KINDS = {
+    ANCHOR: "a",
+    TITLE: "title",
+    META: "meta",
+    SCRIPT: "script",
+    RAW_TEXT: "style textarea xmp iframe noembed noframes",
+    PLAINTEXT: "plaintext",
+    SVG: "svg",
+    MATH: "math",
+    TEMPLATE: "template",
+    SELECT: "select",
+    FRAME: "frame",
+    FONT: "font",
+    OBJECT: "object applet marquee",
+    # The first may throw the body away, and the second is filled with copies of other elements.
+    UNSURE: "frameset selectedcontent",
+    TABLE: "table",
+    CAPTION: "caption",
+    COLUMN: "col colgroup",
+    SECTION: "tbody thead tfoot",
+    ROW: "tr",
+    CELL: "td th",
+}
+
+ENDS_FOREIGN = cython.declare(cython.int, 1)
+HOLDS_HTML_IN_SVG = cython.declare(cython.int, 2)
+HOLDS_HTML_IN_MATH = cython.declare(cython.int, 4)
+NEVER_PILES_UP = cython.declare(cython.int, 8)
+VOID = cython.declare(cython.int, 16)
+WANTED = cython.declare(cython.int, 32)
+
+_TRAITS = {
+    ENDS_FOREIGN: "b big blockquote body br center code dd div dl dt em embed h1 h2 h3 h4 h5 h6 head hr i img li"
+    " listing menu meta nobr ol p pre ruby s small span strong strike sub sup table tt u ul var",
+    HOLDS_HTML_IN_SVG: "title desc foreignobject",
+    HOLDS_HTML_IN_MATH: "mi mo mn ms mtext annotation-xml",
+    NEVER_PILES_UP: "a p li dd dt option caption colgroup tbody thead tfoot tr td th html head body",
+    VOID: "area base br col embed frame hr img input link meta param source track wbr",
+}
+
+# A browser stops nesting at 512 elements, and the tree with it. These keep well short of that.
+MOST_OPEN = cython.declare(cython.int, 128)
+MOST_LEVELS = cython.declare(cython.int, 32)
+# Bounds on the work that is left to Python: the bytes of one value, and of all on a page.
+LONGEST_VALUE = cython.declare(Py_ssize_t, 64 * 1024)
+MOST_SLOW_BYTES = cython.declare(Py_ssize_t, 1024 * 1024)
+# How far a browser looks for a charset before it parses.
+PRESCAN = cython.declare(Py_ssize_t, 1024)
+
+# An open table, template or object. `section` and `cell` are the slots of the open ones' names, or -1.
+# `before` counts the findings that the tree puts before the table.
+Level: Any = cython.struct(
+    kind=cython.int, slot=cython.int, section=cython.int, row=bint, cell=cython.int, before=Py_ssize_t
+)
+Span: Any = cython.struct(start=Py_ssize_t, end=Py_ssize_t)
+Tag: Any = cython.struct(key=ulonglong, length=Py_ssize_t, kind=cython.int, traits=cython.int)
+
+
+class UnsureError(Exception):
+    """Only the tree can tell what this page holds."""
+
+
+@cython.final
+@cython.cclass
+class Scanner:
+    """Holds the findings of the last `scan`.
+
+    `wanted` lists (element, attribute, word): such an element is reported in `elements`, with all its attributes,
+    if that attribute may contain the word.
+    """
+
+    # The text of the first title.
+    title = cython.declare(object, visibility="readonly")
+    # Of each <a>, cut after any "#". Most repeats are left out.
+    hrefs = cython.declare(list, visibility="readonly")
+    # Where in `hrefs` the links with rel=nofollow are.
+    nofollow = cython.declare(list, visibility="readonly")
+    elements = cython.declare(list, visibility="readonly")
+    # The attributes of the first <meta> that speaks of a charset, if `scan` was asked for it.
+    charset_tag = cython.declare(object, visibility="readonly")
+    has_script = cython.declare(bint, visibility="readonly")
+
+    _tags = cython.declare(Tag[1024])
+    _tbody: cython.int
+    _names: list[bytes]
+    _wanted: list[list[tuple[bytes, bytes]]]
+
+    _seeks_charset: bint
+    _findings: Py_ssize_t
+    _slow_bytes: Py_ssize_t
+    _recent = cython.declare(Span[512])
+    _unclosed = cython.declare(uchar[256])  # type: ignore[misc, valid-type]
+    _open: cython.int
+    _levels = cython.declare(Level[32])
+    _depth: cython.int
+    _foreign = cython.declare(Span[32])
+    _foreign_traits = cython.declare(uchar[32])  # type: ignore[misc, valid-type]
+    _foreign_depth: cython.int
+    _holds_html: cython.int
+
+    # The tag and the attribute that were read last.
+    _tag: Span
+    _key: ulonglong
+    _name: Span
+    _value: Span
+    _self_closing: bint
+
+    def __init__(self, wanted: Iterable[tuple[str, str, str]]) -> None:
+        self._names = [b""] * 1024
+        self._wanted = [[] for _ in range(1024)]
+        for kind, names in _KINDS.items():
+            for name in names.split():
+                self._tags[self._register(name.encode())].kind = kind
+        for trait, names in _TRAITS.items():
+            for name in names.split():
+                slot: cython.int = self._register(name.encode())
+                self._tags[slot].traits |= trait
+        self._tbody = self._register(b"tbody")
+        for name, attribute, word in wanted:
+            slot = self._register(name.encode())
+            self._tags[slot].traits |= WANTED
+            self._wanted[slot].append((attribute.encode(), word.encode()))
+
+    @cython.cfunc
+    def _register(self, name: bytes) -> cython.int:
+        self._read_name(name + b">", 0)
+        slot: cython.int = _slot_of(self._key)
+        while self._names[slot] not in (b"", name):
+            slot = (slot + 1) & 1023
+        self._names[slot] = name
+        self._tags[slot].key = self._key
+        self._tags[slot].length = len(name)
+        return slot
+
+    def scan(self, page: bytes, seeks_charset: bint) -> None:
+        """Raises UnsureError."""
+        self.title = self.charset_tag = None
+        self.hrefs, self.nofollow, self.elements = [], [], []
+        self.has_script = False
+        self._seeks_charset = seeks_charset
+        self._findings = self._slow_bytes = self._open = self._depth = self._foreign_depth = 0
+        memset(self._recent, 0, cython.sizeof(self._recent))
+        memset(self._unclosed, 0, cython.sizeof(self._unclosed))
+        size: Py_ssize_t = len(page)
+        at: Py_ssize_t = 0
+        while at < size:
+            if page[at] != ord("<"):
+                at = _find(page, ord("<"), at)
+            at += 1
+            if at + 1 >= size:
+                break
+            byte: uchar = page[at]
+            if _is_letter(byte):
+                at = self._start_tag(page, at)
+            elif byte == ord("/") and _is_letter(page[at + 1]):
+                at = self._end_tag(page, at + 1)
+            elif byte == ord("!") and _is_at(page, at, b"!--"):
+                at = _after_comment(page, at + 3)
+            elif byte == ord("!") and self._foreign_depth and page[at : at + 8] == b"![CDATA[":
+                at = _after_cdata(page, at + 8)
+            elif byte in (ord("!"), ord("/"), ord("?")):
+                at = _find(page, ord(">"), at) + 1
+        if self._seeks_charset:
+            _check_prescan(page, size)
+
+    # Tags. Each function returns where the scan goes on, which is past the page's end if the tag is cut short.
+
+    @cython.cfunc
+    @cython.inline
+    def _read_name(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
+        """The key is the name's last eight bytes, in lower case."""
+        size: Py_ssize_t = len(page)
+        start: Py_ssize_t = at
+        key: ulonglong = 0
+        while at < size:
+            byte: uchar = page[at]
+            if byte <= ord(">") and _ends_name(byte):
+                break
+            key = key << 8 | _lower(byte)
+            at += 1
+        self._tag.start, self._tag.end, self._key = start, at, key
+        return at
+
+    @cython.cfunc
+    @cython.inline
+    def _look_up(self, page: bytes) -> cython.int:
+        """The slot of the last tag's name, which is an empty one for a name that means nothing here."""
+        length: Py_ssize_t = self._tag.end - self._tag.start
+        slot: cython.int = _slot_of(self._key)
+        while self._tags[slot].length:
+            is_alike: bint = self._tags[slot].key == self._key and self._tags[slot].length == length
+            if is_alike and (length <= 8 or _is_at(page, self._tag.start, self._names[slot])):
+                break
+            slot = (slot + 1) & 1023
+        return slot
+
+    @cython.cfunc
+    @cython.inline
+    def _read_attribute(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
+        """Where the tag ends instead, the name is empty."""
+        size: Py_ssize_t = len(page)
+        first: Py_ssize_t = at
+        while at < size and (_is_space(page[at]) or page[at] == ord("/")):
+            at += 1
+        if at >= size or page[at] == ord(">"):
+            self._name.start = self._name.end = 0
+            self._self_closing = first < at < size and page[at - 1] == ord("/")
+            return at + 1
+        start: Py_ssize_t = at
+        at += 1
+        while at < size and (page[at] > ord(">") or not (page[at] == ord("=") or _ends_name(page[at]))):
+            at += 1
+        self._name.start, self._name.end = start, at
+        while at < size and _is_space(page[at]):
+            at += 1
+        if at >= size or page[at] != ord("="):
+            self._value.start = self._value.end = at
+            return at
+        at += 1
+        while at < size and _is_space(page[at]):
+            at += 1
+        if at < size and (page[at] == ord('"') or page[at] == ord("'")):
+            end: Py_ssize_t = _find(page, page[at], at + 1)
+            self._value.start, self._value.end = at + 1, end
+            return end + 1
+        start = at
+        while at < size and page[at] != ord(">") and not _is_space(page[at]):
+            at += 1
+        self._value.start, self._value.end = start, at
+        return at
+
+    @cython.cfunc
+    @cython.inline
+    def _skip_attributes(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
+        if at < len(page) and page[at] == ord(">"):
+            self._self_closing = False
+            return at + 1
+        at = self._read_attribute(page, at)
+        while self._name.end:
+            at = self._read_attribute(page, at)
+        return at
+
+    @cython.cfunc
+    @cython.inline
+    def _start_tag(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
+        attributes: Py_ssize_t = self._read_name(page, at)
+        slot: cython.int = self._look_up(page)
+        kind: cython.int = self._tags[slot].kind
+        traits: cython.int = self._tags[slot].traits
+        at = self._anchor(page, attributes) if kind == ANCHOR else self._skip_attributes(page, attributes)
+        if at > len(page):
+            return at
+        is_foreign: bint = self._foreign_depth and self._start_in_foreign(page, kind, traits)
+        if traits & WANTED and (is_foreign or kind != FRAME):
+            self._report(page, attributes, slot)
+        if kind == SCRIPT:
+            self.has_script = True
+        if is_foreign:
+            return at
+        if not traits & (NEVER_PILES_UP | VOID) and kind != SVG and kind != MATH:
+            self._open += 1
+            count: cython.int = _slot_of(self._key) & 255
+            self._unclosed[count] += self._unclosed[count] < 255
+        return at if kind <= ANCHOR else self._start_special(page, attributes, at, slot)
+
+    @cython.cfunc
+    def _start_special(
+        self, page: bytes, attributes: Py_ssize_t, at: Py_ssize_t, slot: cython.int
+    ) -> Py_ssize_t:
+        kind: cython.int = self._tags[slot].kind
+        if kind >= TABLE:
+            self._start_in_table(kind, slot)
+        elif kind == SCRIPT:
+            return _script_end(page, at)
+        elif kind == RAW_TEXT:
+            return _text_end(page, at, self._names[slot])
+        elif kind == TITLE:
+            return self._title(page, at)
+        elif kind == META:
+            if self._seeks_charset:
+                self._charset(page, attributes, at)
+        elif kind in (SVG, MATH):
+            self._holds_html = HOLDS_HTML_IN_SVG if kind == SVG else HOLDS_HTML_IN_MATH
+            self._open_foreign(page, 0)
+        elif kind in (TEMPLATE, OBJECT):
+            # A shadow root takes its content out of the tree.
+            if self._is_between_cells() or (
+                kind == TEMPLATE and _contains(page, attributes, at, b"shadowroot")
+            ):
+                raise UnsureError
+            self._open_level(kind, slot)
+        elif kind == PLAINTEXT:
+            return len(page)
+        elif kind == UNSURE or (kind == SELECT and self._innermost() == OBJECT):
+            raise UnsureError
+        return at
+
+    @cython.cfunc
+    @cython.inline
+    def _end_tag(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
+        at = self._skip_attributes(page, self._read_name(page, at))
+        if at > len(page):
+            return at
+        if self._foreign_depth:
+            self._end_in_foreign(page)
+            return at
+        count: cython.int = _slot_of(self._key) & 255
+        if self._unclosed[count]:
+            self._unclosed[count] -= 1
+            self._open -= 1
+        if self._depth:
+            self._end_in_level(self._look_up(page))
+        return at
+
+    # Findings.
+
+    @cython.cfunc
+    def _anchor(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
+        href = cython.declare(Span, Span(0, 0))
+        rel = cython.declare(Span, Span(0, 0))
+        at = self._read_attribute(page, at)
+        while self._name.end:
+            if not href.end and _is_named(page, self._name, b"href"):
+                href = self._value
+            elif not rel.end and _is_named(page, self._name, b"rel"):
+                rel = self._value
+            at = self._read_attribute(page, at)
+        if at > len(page) or not href.end:
+            return at
+        self._count_finding()
+        if rel.end and _may_contain(page, rel, b"nofollow") and "nofollow" in self._text(page, rel).lower():
+            self.nofollow.append(len(self.hrefs))
+            self.hrefs.append(self._text(page, href))
+        else:
+            self._add_href(page, href)
+        return at
+
+    @cython.cfunc
+    def _add_href(self, page: bytes, href: Span) -> None:
+        mark: Py_ssize_t = _find_before(page, ord("#"), href.start, href.end)
+        if mark < href.end and page[mark - 1] != ord("&"):
+            href.end = mark + 1
+        # A hash of a few bytes, with no probing: a miss only costs an object, and no page can make this slow.
+        length: Py_ssize_t = href.end - href.start
+        key: ulonglong = length
+        back: Py_ssize_t = 1
+        while back <= length:
+            key = key * 257 + page[href.end - back]
+            back += 1 + back // 2
+        slot: cython.int = _slot_of(key) & 511
+        if not (self._recent[slot].end and _are_same(page, self._recent[slot], href)):
+            self._recent[slot] = href
+            self.hrefs.append(self._text(page, href))
+
+    @cython.cfunc
+    def _title(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
+        end: Py_ssize_t = _text_end(page, at, b"title")
+        if self.title is None:
+            self._count_finding()
+            self.title = self._text(page, Span(at, end), False)
+        return end
+
+    @cython.cfunc
+    def _report(self, page: bytes, attributes: Py_ssize_t, slot: cython.int) -> None:
+        attribute: bytes
+        word: bytes
+        at: Py_ssize_t = self._read_attribute(page, attributes)
+        while self._name.end:
+            for attribute, word in self._wanted[slot]:
+                if _is_named(page, self._name, attribute) and _may_contain(page, self._value, word):
+                    self._count_finding()
+                    self.elements.append((self._names[slot].decode(), self._attributes(page, attributes)))
+                    return
+            at = self._read_attribute(page, at)
+
+    @cython.cfunc
+    def _charset(self, page: bytes, attributes: Py_ssize_t, end: Py_ssize_t) -> None:
+        if not _may_contain(page, Span(attributes, end), b"charset"):
+            return
+        found = self._attributes(page, attributes)
+        if "charset" in found or found.get("http-equiv", "").lower() == "content-type":
+            _check_prescan(page, self._tag.start)
+            self._count_finding()
+            self.charset_tag, self._seeks_charset = found, False
+
+    @cython.cfunc
+    def _attributes(self, page: bytes, at: Py_ssize_t) -> dict[str, str]:
+        found: dict[str, str] = {}
+        at = self._read_attribute(page, at)
+        while self._name.end:
+            name = page[self._name.start : self._name.end].lower().decode("latin-1")
+            self._spend(16 + self._value.end - self._value.start)
+            found.setdefault(name, self._text(page, self._value))
+            at = self._read_attribute(page, at)
+        return found
+
+    @cython.cfunc
+    def _text(self, page: bytes, span: Span, in_attribute: bint = True) -> str:
+        text: str = page[span.start : span.end].decode("utf-8", "replace")
+        if _has(page, span, ord("&")) or _has(page, span, ord("\r")) or _has(page, span, 0):
+            self._spend(span.end - span.start)
+            return unescape(text, bool(in_attribute))
+        return text
+
+    @cython.cfunc
+    def _spend(self, size: Py_ssize_t) -> None:
+        self._slow_bytes += size
+        if size > LONGEST_VALUE or self._slow_bytes > MOST_SLOW_BYTES:
+            raise UnsureError
+
+    # Tables. What stands in one but outside its cells is moved before it, and so may change places.
+
+    @cython.cfunc
+    @cython.inline
+    def _count_finding(self) -> None:
+        if self._is_between_cells():
+            if self._levels[self._depth - 1].before != self._findings:
+                raise UnsureError
+            self._levels[self._depth - 1].before += 1
+        self._findings += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _innermost(self) -> cython.int:
+        kind: cython.int = self._levels[self._depth - 1].kind if self._depth else PLAIN
+        return kind
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _is_between_cells(self) -> bint:
+        return self._innermost() == TABLE and self._levels[self._depth - 1].cell < 0
+
+    @cython.cfunc
+    def _open_level(self, kind: cython.int, slot: cython.int) -> None:
+        if self._depth >= MOST_LEVELS or self._open > MOST_OPEN:
+            raise UnsureError
+        self._levels[self._depth] = Level(kind, slot, -1, False, -1, self._findings)
+        self._depth += 1
+
+    @cython.cfunc
+    def _start_in_table(self, kind: cython.int, slot: cython.int) -> None:
+        if kind == TABLE:
+            if self._is_between_cells():
+                self._depth -= 1
+            self._open_level(kind, slot)
+            return
+        if not self._depth:
+            return
+        table = cython.address(self._levels[self._depth - 1])
+        if table.kind != TABLE:
+            raise UnsureError
+        table.cell = slot if kind in (CELL, CAPTION) else -1
+        table.row = kind >= ROW
+        if kind < ROW:
+            table.section = slot if kind == SECTION else -1
+        elif table.section < 0:
+            table.section = self._tbody
+
+    @cython.cfunc
+    def _end_in_level(self, slot: cython.int) -> None:
+        kind: cython.int = self._tags[slot].kind
+        level = cython.address(self._levels[self._depth - 1])
+        if slot == level.slot:
+            self._depth -= 1
+        elif kind == TEMPLATE or (kind >= TABLE and level.kind == OBJECT):
+            # Closing these from outside leaves open links behind, which the tree repeats elsewhere.
+            raise UnsureError
+        elif slot == level.cell:
+            level.cell = -1
+        elif slot == level.section:
+            level.section, level.row, level.cell = -1, False, -1
+        elif kind == ROW and level.row:
+            level.row, level.cell = False, -1
+
+    # SVG and MathML. No element holds raw text there, and a <title> is not the page's.
+
+    @cython.cfunc
+    def _start_in_foreign(self, page: bytes, kind: cython.int, traits: cython.int) -> bint:
+        """Whether the element is foreign too."""
+        if self._foreign_traits[self._foreign_depth - 1] & self._holds_html or kind == FONT:
+            raise UnsureError
+        if traits & ENDS_FOREIGN:
+            self._foreign_depth = 0
+            return False
+        self._open_foreign(page, traits)
+        return True
+
+    @cython.cfunc
+    def _open_foreign(self, page: bytes, traits: cython.int) -> None:
+        if self._foreign_depth >= MOST_LEVELS or self._open > MOST_OPEN:
+            raise UnsureError
+        # Names are compared as bytes, and several bytes are read as the same replacement character.
+        at: Py_ssize_t
+        for at in range(self._tag.start, self._tag.end):
+            if not 0 < page[at] < 128:
+                raise UnsureError
+        if not self._self_closing:
+            self._foreign[self._foreign_depth] = self._tag
+            self._foreign_traits[self._foreign_depth] = traits
+            self._foreign_depth += 1
+
+    @cython.cfunc
+    def _end_in_foreign(self, page: bytes) -> None:
+        depth: cython.int
+        for depth in range(self._foreign_depth - 1, -1, -1):
+            if _are_same_name(page, self._foreign[depth], self._tag):
+                self._foreign_depth = depth
+                return
+        # It may close an HTML element around the drawing.
+        raise UnsureError
+
+
+# Stretches that hold no tags. Each function returns the page's length if the stretch has no end.
+
+
+@cython.cfunc
+def _after_comment(page: bytes, start: Py_ssize_t) -> Py_ssize_t:
+    at: Py_ssize_t = _find(page, ord(">"), start)
+    while at < len(page):
+        if _is_at(page, at - 2, b"--") or (at - 3 >= start and _is_at(page, at - 3, b"--!")):
+            return at + 1
+        at = _find(page, ord(">"), at + 1)
+    return at
+
+
+@cython.cfunc
+def _after_cdata(page: bytes, start: Py_ssize_t) -> Py_ssize_t:
+    at: Py_ssize_t = _find(page, ord(">"), start)
+    while at < len(page) and not _is_at(page, at - 2, b"]]"):
+        at = _find(page, ord(">"), at + 1)
+    return at
+
+
+@cython.cfunc
+def _text_end(page: bytes, at: Py_ssize_t, name: bytes) -> Py_ssize_t:
+    at = _find(page, ord("<"), at)
+    while at < len(page) and not (_is_at(page, at, b"</") and _is_tag(page, at + 2, name)):
+        at = _find(page, ord("<"), at + 1)
+    return at
+
+
+@cython.cfunc
+def _script_end(page: bytes, at: Py_ssize_t) -> Py_ssize_t:
+    """Between "<!--" and "-->", a script may hold a whole <script> element as text."""
+    size: Py_ssize_t = len(page)
+    is_escaped: bint = False
+    is_nested: bint = False
+    while True:
+        if not is_escaped:
+            at = _find(page, ord("<"), at)
+        if at >= size:
+            return size
+        if page[at] == ord("<"):
+            if _is_tag(page, at + 1, b"/script"):
+                if not is_nested:
+                    return at
+                is_nested = False
+            elif not is_escaped:
+                is_escaped = _is_at(page, at + 1, b"!--")
+            elif _is_tag(page, at + 1, b"script"):
+                is_nested = True
+        elif page[at] == ord(">") and _is_at(page, at - 2, b"--"):
+            is_escaped = is_nested = False
+        at += 1
+
+
+@cython.cfunc
+def _check_prescan(page: bytes, end: Py_ssize_t) -> None:
+    """A browser's first look for a charset also takes a <meta> that is only text in a script."""
+    at: Py_ssize_t = _find(page, ord("<"), 0)
+    while at + 1 < min(end, PRESCAN):
+        if _is_at(page, at, b"<meta"):
+            if _contains(page, at, min(end, 2 * PRESCAN), b"charset"):
+                raise UnsureError
+            return
+        at = _find(page, ord("<"), at + 1)
+
+
+# Bytes. A `word` is in lower case, and matches in either.
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _find_before(page: bytes, byte: uchar, at: Py_ssize_t, end: Py_ssize_t) -> Py_ssize_t:
+    """The next place of `byte`, or `end`."""
+    if not 0 <= at < end <= len(page):
+        return end
+    first: cython.p_char = page
+    found = cython.cast(cython.p_char, memchr(first + at, byte, end - at))
+    return found - first if found else end
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _find(page: bytes, byte: uchar, at: Py_ssize_t) -> Py_ssize_t:
+    return _find_before(page, byte, at, len(page))
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _has(page: bytes, span: Span, byte: uchar) -> bint:
+    return _find_before(page, byte, span.start, span.end) < span.end
+
+
+@cython.cfunc
+@cython.inline
+def _is_at(page: bytes, at: Py_ssize_t, word: bytes) -> bint:
+    if at + len(word) > len(page):
+        return False
+    offset: Py_ssize_t = 0
+    while offset < len(word) and _lower(page[at + offset]) == word[offset]:
+        offset += 1
+    return offset == len(word)
+
+
+@cython.cfunc
+@cython.inline
+def _is_tag(page: bytes, at: Py_ssize_t, word: bytes) -> bint:
+    return at + len(word) < len(page) and _is_at(page, at, word) and _ends_name(page[at + len(word)])
+
+
+@cython.cfunc
+@cython.inline
+def _is_named(page: bytes, name: Span, word: bytes) -> bint:
+    return name.end - name.start == len(word) and _is_at(page, name.start, word)
+
+
+@cython.cfunc
+def _contains(page: bytes, at: Py_ssize_t, end: Py_ssize_t, word: bytes) -> bint:
+    while at + len(word) <= end and not _is_at(page, at, word):
+        at += 1
+    return at + len(word) <= end
+
+
+@cython.cfunc
+def _may_contain(page: bytes, value: Span, word: bytes) -> bint:
+    """A character reference may spell any letter, and the Kelvin sign is "k" in lower case."""
+    at: Py_ssize_t
+    for at in range(value.start, value.end):
+        if page[at] == ord("&") or page[at] > 127:
+            return True
+    return _contains(page, value.start, value.end, word)
+
+
+@cython.cfunc
+def _are_same(page: bytes, one: Span, other: Span) -> bint:
+    length: Py_ssize_t = one.end - one.start
+    if other.end - other.start != length or max(one.end, other.end) > len(page):
+        return False
+    first: cython.p_char = page
+    return memcmp(first + one.start, first + other.start, length) == 0
+
+
+@cython.cfunc
+def _are_same_name(page: bytes, one: Span, other: Span) -> bint:
+    length: Py_ssize_t = one.end - one.start
+    offset: Py_ssize_t = 0
+    if other.end - other.start != length:
+        return False
+    while offset < length and _lower(page[one.start + offset]) == _lower(page[other.start + offset]):
+        offset += 1
+    return offset == length
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _slot_of(key: ulonglong) -> cython.int:
+    """From 0 to 1023."""
+    mixed: ulonglong = key * cython.cast(ulonglong, 0x9E3779B97F4A7C15)
+    return mixed >> 54
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _lower(byte: uchar) -> uchar:
+    return byte + 32 if ord("A") <= byte <= ord("Z") else byte
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_letter(byte: uchar) -> bint:
+    return ord("a") <= byte | 32 <= ord("z")
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_space(byte: uchar) -> bint:
+    return byte in (ord(" "), ord("\n"), ord("\t"), ord("\r"), ord("\f"))
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _ends_name(byte: uchar) -> bint:
+    return byte in (ord(">"), ord("/")) or _is_space(byte)
