@@ -12,9 +12,12 @@ from skitter._analysis.pages import Pages
 from skitter._extract.page import Page
 from skitter._io.outputs.registry import Chosen
 from skitter._model.delivery import Exchange, Record
+from skitter._model.media_types import MEDIA_FAMILIES
 from skitter._store.reader import Reader
 
 _COUNTERS = {"pages": "last_page", "items": "last_item", "changes": "last_change"}
+# The fields that are a column of `pages`, as it stands.
+_COLUMNS = frozenset({"url", "status", "content_type", "depth", "title", "charset", "duplicate_of"})
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,25 @@ class Log:
             for seq, item in reader.items(after):
                 yield seq, Record(f"{prefix}{seq}", item_row(item, fields))
             return
+        if self.kind == "pages" and fields and not exchanges and _COLUMNS.issuperset(fields):
+            yield from _from_columns(reader, after, fields, prefix)
+            return
         for page in self.pages(reader, after, None if exchanges else fields):
             yield page.seq, page_record(page, f"{prefix}{page.seq}", fields or (), exchanges)
+
+
+def _from_columns(
+    reader: Reader, after: int, fields: Sequence[str], prefix: str
+) -> Iterator[tuple[int, Record]]:
+    """The same records as pages would give, for a fraction of the time that the GIL is held."""
+    pages = Pages(reader, fields)
+    for seq, content_type, *values in reader.page_columns(fields, after):
+        # A picture's title may come from the link to it.
+        if content_type.startswith(MEDIA_FAMILIES) and (stored := reader.page(seq, ())):
+            row = pages.page(stored).to_dict(*fields)
+        else:
+            row = dict(zip(fields, values, strict=True))
+        yield seq, Record(f"{prefix}{seq}", row)
 
 
 def item_row(item: str | bytes, fields: Sequence[str] | None) -> dict[str, Any]:

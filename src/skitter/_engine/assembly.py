@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import random
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, closing
 from math import inf
 from time import monotonic
 
 from skitter._engine.background import Background
-from skitter._engine.commits import CommitBuffer, FrontierThread
+from skitter._engine.commits import CommitBuffer, Store
 from skitter._engine.context import CrawlContext
 from skitter._engine.exchanges import Exchanges
 from skitter._engine.parser_pool import ParserPool
 from skitter._engine.pipeline import Parsers, Pipeline
+from skitter._engine.scanning import Scanning
 from skitter._engine.sessions import Sessions
 from skitter._engine.subrequests import Subrequests
 from skitter._engine.wakeup import Wakeup
@@ -43,8 +43,7 @@ def assemble(
     robots_after = 0.0 if settings.due or settings.watch else facts.refreshed_at
     preflight = Preflight(settings, hosts, scheduler, random.random, robots_after)
 
-    thread = resources.enter_context(ThreadPoolExecutor(1, "skitter-store"))
-    store = resources.enter_context(closing(FrontierThread(frontier, thread, wakeup)))
+    store = resources.enter_context(closing(Store(frontier, wakeup, context.store_may_move)))
     sessions, commits, subrequests = (
         Sessions(settings, client.jar),
         CommitBuffer(),
@@ -83,11 +82,16 @@ def _parsers(
 ) -> Parsers:
     settings, plan = context.settings, context.parser_plan
     if settings.render == "never":
-        return resources.enter_context(closing(ParserPool[Visit](settings, plan, wakeup)))
+        parsers = resources.enter_context(closing(ParserPool[Visit](settings, plan, wakeup)))
+        if context.scan:
+            return Scanning(context.scan, parsers)
+        parsers.warm_up()
+        return parsers
     from skitter._browser.chromium import Chromium
     from skitter._engine.rendering import Renderer, Ticket
 
     chromium = Chromium(context.client)
     resources.push_async_callback(chromium.close)
     pool = resources.enter_context(closing(ParserPool[Ticket](settings, plan, wakeup)))
+    pool.warm_up()
     return Renderer(context.client, pool, chromium, subrequests, hosts, sessions, wakeup)

@@ -1,13 +1,15 @@
-"""Where results gather until the next commit, and the thread that makes it."""
+"""Where results gather until the next commit, and the thread or process that makes it."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from math import inf
 
+from skitter._engine.store_process import StoreProcess
 from skitter._frontier.frontier import Frontier
 from skitter._model.exchange import Batch, LeaseRequest, LeaseResult
 from skitter._model.reasons import Outcome, Reason
@@ -22,6 +24,9 @@ _MOST_PAGES = 4 * BATCH_PAGES
 _MOST_BYTES = 32 * 1024 * 1024
 # What a new link takes in memory on its way into the store.
 _LINK_BYTES = 600
+# A batch of this size, with this many URLs to come, shows that a process for the store will pay for its start.
+_FAST_BATCH = 64
+_WORTH_MOVING = 500
 
 
 class CommitBuffer:
@@ -56,18 +61,23 @@ class CommitBuffer:
         return visits
 
 
-class FrontierThread:
-    """Runs one exchange with the frontier at a time, off the event loop."""
+class Store:
+    """Runs one exchange with the frontier at a time, off the event loop.
 
-    def __init__(self, frontier: Frontier, thread: Executor, wake: Callable[..., None]) -> None:
+    The frontier starts in a thread. In a fast crawl it moves to a process, if it `may_move`.
+    """
+
+    def __init__(self, frontier: Frontier, wake: Callable[..., None], may_move: bool) -> None:
         self._frontier = frontier
-        self._thread = thread
         self._wake = wake
+        self._may_move = may_move
+        self._thread = ThreadPoolExecutor(1, "skitter-store")
         self._running: asyncio.Future[LeaseResult] | None = None
+        self._process: StoreProcess | None = None
 
     def start(self, batch: Batch, request: LeaseRequest, now: float) -> None:
         loop = asyncio.get_running_loop()
-        self._running = loop.run_in_executor(self._thread, self._frontier.exchange, batch, request, now)
+        self._running = loop.run_in_executor(self._thread, self._exchange, batch, request, now)
         self._running.add_done_callback(self._wake)
 
     def finished(self) -> LeaseResult | None:
@@ -80,6 +90,27 @@ class FrontierThread:
         if self._running and not self._running.cancel():
             # Taken, or asyncio would report an error that no longer matters.
             self._running.exception()
+        # In the thread, since on Linux a child is killed when the thread that started it ends.
+        self._thread.submit(self._end_process)
+        self._thread.shutdown()
+
+    def _exchange(self, batch: Batch, request: LeaseRequest, now: float) -> LeaseResult:
+        process = self._process
+        if process and not process.has_frontier and process.has_answered and not process.take_over():
+            self._end_process()
+        if process and process.has_frontier:
+            return process.exchange(batch, request, now)
+        result = self._frontier.exchange(batch, request, now)
+        if self._may_move and len(batch.visits) >= _FAST_BATCH and result.counts["pending"] >= _WORTH_MOVING:
+            self._may_move = False
+            with suppress(OSError):
+                self._process = StoreProcess(self._frontier)
+        return result
+
+    def _end_process(self) -> None:
+        if self._process:
+            self._process.close()
+            self._process = None
 
 
 def _log(visit: Visit) -> None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import Protocol
 
 from skitter._engine.stats import Stats
-from skitter._model.records import Seed
+from skitter._model.records import Job, Parsed, Seed
 from skitter._net.client import Client
 from skitter._settings.settings import Settings
 from skitter._store.ledger import Counts, Facts
@@ -50,11 +50,15 @@ class CrawlContext:
     facts: Facts
     client: Client
     parser_plan: bytes
+    # Reads a page without a tree, if the crawl needs none and the scanner is compiled.
+    scan: Callable[[Job], Parsed | None] | None
     seeds: SeedSource
     followers: Sequence[Follower]
     stats: Stats
     # Why the crawl should end, and the seconds that it may take over what is in flight.
     stop: tuple[str, float] | None = None
+    # False once a process for the store has died, since the next might die of the same cause.
+    store_may_move: bool = True
 
     @property
     def page_budget(self) -> float:

@@ -6,7 +6,7 @@ import logging
 from math import inf
 from time import monotonic
 
-from skitter._engine.commits import CommitBuffer, FrontierThread
+from skitter._engine.commits import CommitBuffer, Store
 from skitter._engine.context import CrawlContext
 from skitter._engine.sessions import Sessions
 from skitter._model.exchange import Batch, LeaseRequest, LeaseResult
@@ -29,7 +29,7 @@ class Exchanges:
     def __init__(
         self,
         context: CrawlContext,
-        frontier: FrontierThread,
+        store: Store,
         commits: CommitBuffer,
         hosts: ActiveHosts,
         preflight: Preflight,
@@ -41,7 +41,7 @@ class Exchanges:
         # When a commit last held a result or a seed.
         self.progressed_at = -inf
         self._context = context
-        self._frontier = frontier
+        self._store = store
         self._commits = commits
         self._hosts = hosts
         self._preflight = preflight
@@ -96,10 +96,10 @@ class Exchanges:
         new_hosts, shards = hosts.vacancies if takes_hosts else 0, frozenset(hosts.shards)
         request = LeaseRequest(report.demands, new_hosts, hosts.first_window, shards, tokens, delivered)
         self._running = batch, request, now
-        self._frontier.start(batch, request, now)
+        self._store.start(batch, request, now)
 
     def finished(self, now: float) -> LeaseResult | None:
-        result = self._frontier.finished()
+        result = self._store.finished()
         if not (result and self._running):
             return None
         (batch, request, started), self._running = self._running, None

@@ -6,9 +6,6 @@ import asyncio
 import os
 import pickle
 import signal
-import socket
-import subprocess
-import sys
 from collections import deque
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -16,6 +13,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from skitter._engine.child import framed, spawn
 from skitter._model.errors import SkitterError, UsageError
 from skitter._model.reasons import Reason
 from skitter._model.records import Job, Parsed
@@ -26,11 +24,6 @@ Ticket = TypeVar("Ticket")
 _JOBS_EACH = 128
 _MOST_BYTES = 48 * 1024 * 1024
 _FAILED_STARTS = 3
-_BUFFER = 2 * 1024 * 1024
-
-# A fresh interpreter: a fork is unsafe among threads, and multiprocessing would run the user's script again.
-_START = """import sys; sys.path[:] = sys.argv[3:]
-from skitter._engine.parser_process import main; main(*map(int, sys.argv[1:3]))"""
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Parsed).decode
@@ -58,17 +51,9 @@ def plan_for(settings: Settings, fields: Collection[str], checks_links: bool) ->
 
 class _Process:
     def __init__(self, plan: bytes) -> None:
-        self.socket, theirs = socket.socketpair()
-        with theirs:
-            paths = [path or os.getcwd() for path in sys.path]
-            command = [sys.executable, "-c", _START, str(theirs.fileno()), str(os.getpid()), *paths]
-            # In a group of its own, Ctrl-C reaches the engine alone.
-            self.process = subprocess.Popen(
-                command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, start_new_session=True
-            )
+        self.process, self.socket = spawn("skitter._engine.parser_process")
         self.socket.setblocking(False)
-        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER)
-        self.outgoing = bytearray(len(plan).to_bytes(4, "little") + plan)
+        self.outgoing = bytearray(framed(plan))
         self.incoming = bytearray()
         # Each is the encoded job, its ticket, and whether it was under way when a process died.
         self.jobs: deque[tuple[bytes, Any, bool]] = deque()
@@ -94,6 +79,9 @@ class ParserPool(Generic[Ticket]):
         self._bytes = 0
         self._held = False
         self.backlog = 0
+
+    def warm_up(self) -> None:
+        """Start the first process now, so that it is ready when the first page comes."""
         self._spawn()
 
     @property

@@ -14,30 +14,19 @@ from typing import BinaryIO
 
 import msgspec
 
+from skitter._engine.child import framed
 from skitter._extract.parser import Parser
 from skitter._model.errors import SkitterError
 from skitter._model.reasons import Reason
 from skitter._model.records import Job, Parsed
 from skitter._model.text import storable
 
-_PR_SET_PDEATHSIG = 1
 
-
-def main(descriptor: int, parent: int) -> None:
-    _die_with(parent)
-    # Our stdout may be the crawl's records; a print() in user code must not land among them.
-    os.dup2(2, 1)
-    channel = socket.socket(fileno=descriptor)
-    channel.setblocking(True)
-    with suppress(ConnectionError, EOFError), open(descriptor, "rb", 256 * 1024, closefd=False) as incoming:
-        _serve(incoming, channel)
-    os._exit(0)
-
-
-def _serve(incoming: BinaryIO, channel: socket.socket) -> None:
+def serve(channel: socket.socket) -> None:
     def send(payload: bytes) -> None:
-        channel.sendall(len(payload).to_bytes(4, "little") + payload)
+        channel.sendall(framed(payload))
 
+    incoming = open(channel.fileno(), "rb", 256 * 1024, closefd=False)  # noqa: SIM115
     plan = _receive(incoming)
     try:
         settings, fields, checks_links = pickle.loads(plan)
@@ -73,13 +62,3 @@ def _receive(incoming: BinaryIO) -> bytes:
     if not size or len(payload) < size:
         raise EOFError
     return payload
-
-
-def _die_with(parent: int) -> None:
-    """Elsewhere than on Linux, the closed socket ends an idle worker, and the alarm a busy one."""
-    if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent:
-        os._exit(0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 from msgspec.structs import astuple
@@ -105,6 +106,7 @@ class Recorder:
     ) -> list[Visit]:
         """Returns the visits that ended their task. A page beyond the budget is left in the queue."""
         budget = self._settings.max_pages
+        first_intervals = cache(partial(first_interval, bounds=self._bounds))
         finished: list[Visit] = []
         fetched, ended, revisited, retried = [], [], [], []
         for visit in visits:
@@ -121,7 +123,7 @@ class Recorder:
             host = hosts[task.host_id]
             host.pages += (page is not None) - (task.page is not None)
             if change is Change.NEW and task.purpose == Purpose.PAGE and task.outcome == Outcome.QUEUED:
-                revisit = first_interval(host.changes, host.watched, self._bounds)
+                revisit = first_intervals(host.changes, host.watched)
                 fetched.append(
                     (task.id, visit.status, visit.detail, visit.at, task.depth, page, revisit, task.attempts)
                 )

@@ -7,11 +7,14 @@ from contextlib import contextmanager
 from math import inf
 from time import monotonic, time
 
+from xxhash import xxh3_128_digest
+
 from skitter._frontier import clock, leasing
 from skitter._frontier.commit import Recorder
 from skitter._frontier.membership import Membership, dismiss, is_alone
 from skitter._model.exchange import Batch, HostDemand, LeaseRequest, LeaseResult
-from skitter._model.records import Content, PageRow
+from skitter._model.packing import compress, pack
+from skitter._model.records import Content, LinkSet, PageRow, Visit
 from skitter._settings.settings import Settings
 from skitter._store import upkeep
 from skitter._store.database import Database
@@ -36,7 +39,7 @@ class Frontier:
     ) -> None:
         """`former` is this process's last lease, if it lost one."""
         self.db = db
-        self._settings = settings
+        self.settings = settings
         self._facts = facts
         self._recorder = Recorder(db, settings, facts, content_of)
         self._rebalanced_at = -inf
@@ -69,15 +72,16 @@ class Frontier:
 
     def exchange(self, batch: Batch, request: LeaseRequest, now: float) -> LeaseResult:
         db, recorder = self.db, self._recorder
+        _pack_raw_pages(batch.visits, self.settings.bodies)
         with self.writing() as counts:
-            if self._settings.watch and now >= self._next_look:
+            if self.settings.watch and now >= self._next_look:
                 self._queue_what_is_due(counts, request.delivered, now)
             pages = recorder.record(batch, counts, now)
             leasing.retire(db, batch.retired)
             shards = self._usable_shards(request, now)
             drained = self._is_drained(request, counts, now)
             hosts = leasing.activate(
-                db, recorder.directory, request.new_hosts, shards, self._settings.delay, now
+                db, recorder.directory, request.new_hosts, shards, self.settings.delay, now
             )
             tokens_from = self._reserve(request.tokens, counts, now)
             if batch.hosts or batch.seeds or db.shared:
@@ -107,10 +111,10 @@ class Frontier:
         started, wall = monotonic(), min(now, time())
         next_due = self.requeue.due(counts, wall, sitemaps=False)
         if now >= self._next_prune:
-            upkeep.prune(self.db, self._settings.keep_changes, delivered)
+            upkeep.prune(self.db, self.settings.keep_changes, delivered)
             self._next_prune = now + _PRUNE_EVERY
         # A page that is being visited now may be due again before any of the others.
-        wait = min((next_due or inf) - wall, self._settings.min_revisit)
+        wait = min((next_due or inf) - wall, self.settings.min_revisit)
         self._next_look = now + max(wait, (monotonic() - started) / _WATCHING_SHARE)
 
     def _usable_shards(self, request: LeaseRequest, now: float) -> set[int] | None:
@@ -126,17 +130,17 @@ class Frontier:
     def _is_drained(self, request: LeaseRequest, counts: Counts, now: float) -> bool:
         if request.busy_shards or not leasing.is_drained(self.db):
             return False
-        if self._settings.depth is not None and counts["deepened_at"] != counts["last_url"]:
+        if self.settings.depth is not None and counts["deepened_at"] != counts["last_url"]:
             self.requeue.deepen(counts, now)
             counts["deepened_at"] = counts["last_url"]
         return leasing.is_drained(self.db)
 
     def _reserve(self, tokens: int, counts: Counts, now: float) -> float:
         """The whole crawl's token bucket, kept as the microsecond up to which its rate is spoken for."""
-        rate = self._settings.rate
+        rate = self.settings.rate
         if not tokens or not rate:
             return now
-        start = max(counts["rate_spent_until"] / 1e6, now - (self._settings.burst - 1) / rate)
+        start = max(counts["rate_spent_until"] / 1e6, now - (self.settings.burst - 1) / rate)
         counts["rate_spent_until"] = round((start + tokens / rate) * 1e6)
         return start
 
@@ -147,3 +151,14 @@ class Frontier:
         return dict(
             self.db.query("SELECT id, mirror_of FROM hosts WHERE active = 1 AND mirror_of IS NOT NULL")
         )
+
+
+def _pack_raw_pages(visits: list[Visit], keeps_bodies: bool) -> None:
+    """Finish the pages that were scanned in the engine, which leaves this work to the store's core."""
+    for visit in visits:
+        if (parsed := visit.parsed) and parsed.is_raw:
+            if document := parsed.document:
+                body = document.body or b""
+                document.digest = xxh3_128_digest(body) if body else None
+                document.body = compress(body) if keeps_bodies else None
+            parsed.links, parsed.is_raw = parsed.links or pack(LinkSet(parsed.follow, [])), False

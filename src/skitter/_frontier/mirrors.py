@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import NamedTuple
 
 from skitter._model.urls import fingerprint, host_of, is_address, name_of, origin_of, path_of
@@ -31,7 +30,7 @@ class Mirrors:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._decided: set[frozenset[str]] = set()
-        self._first_url = lru_cache(_MOST_CACHED)(self._read_first_url)
+        self._first_urls: dict[int, int] = {}
 
     def find(self, duplicates: Iterable[tuple[str, str]]) -> dict[str, str]:
         """From new duplicates to the hosts that are now known as mirrors, each with the origin it mirrors."""
@@ -42,6 +41,8 @@ class Mirrors:
         }
         if len(self._decided) > _MOST_CACHED:
             self._decided.clear()
+        if len(self._first_urls) > _MOST_CACHED:
+            self._first_urls.clear()
         found = {}
         for pair in pairs - self._decided:
             main, copy = sorted(map(self._site, pair))
@@ -61,9 +62,11 @@ class Mirrors:
         )[0]
         return _Site(is_address(name_of(host)), self._first_url(host_id), host_id, origin, mirror_of, pages)
 
-    def _read_first_url(self, host: int) -> int:
+    def _first_url(self, host: int) -> int:
         """URLs are numbered in the order in which they are met; the hosts of one batch are not."""
-        return int(self._db.query("SELECT min(id) FROM urls WHERE host = ?", host)[0][0])
+        if host not in self._first_urls:
+            self._first_urls[host] = self._db.query("SELECT min(id) FROM urls WHERE host = ?", host)[0][0]
+        return self._first_urls[host]
 
     def _compare(self, main_origin: str, main: int, copy: int) -> bool | None:
         """Whether `copy` mirrors `main`, or None while too few of their pages can be compared."""

@@ -15,6 +15,7 @@ from skitter._engine.context import CrawlContext, Follower
 from skitter._engine.parser_pool import plan_for
 from skitter._engine.stats import Stats
 from skitter._extract.page import stored_content
+from skitter._extract.quick import quick_parser
 from skitter._frontier.frontier import Frontier
 from skitter._io.inputs.credentials import gather_secrets
 from skitter._job import opening
@@ -87,7 +88,9 @@ class Run:
         facts = opening.settle_facts(db, mode, settings, feed.listed, bool(secrets.proxies))
         client = self._resources.enter_context(closing(Client(settings, secrets)))
         plan = plan_for(settings, self.targets.computed, facts.checks_links)
-        self._context = CrawlContext(settings, facts, client, plan, feed, self.followers, self.stats)
+        quick = quick_parser(settings, self.targets.computed, facts.checks_links)
+        scan = quick.parse if quick else None
+        self._context = CrawlContext(settings, facts, client, plan, scan, feed, self.followers, self.stats)
         self._supervisor = Supervisor(self._context, self._join(db, facts, ""), self._rejoin, self.connect)
         self._resources.callback(self._leave)
         if settings.listen:

@@ -17,6 +17,7 @@ from typing import Any
 from skitter._engine.assembly import assemble
 from skitter._engine.context import CrawlContext
 from skitter._engine.engine import Engine
+from skitter._engine.store_process import StoreProcessError
 from skitter._engine.wakeup import Wakeup
 from skitter._frontier.frontier import Frontier
 from skitter._frontier.membership import Membership
@@ -57,6 +58,8 @@ class Supervisor:
                 return await self._run_engine()
             except StateUnavailableError as error:
                 log.warning("%s; joining again", error)
+                if isinstance(error, StoreProcessError):
+                    self._context.store_may_move = False
                 if not await self._join_again():
                     return self._context.stop[0] if self._context.stop else None
 

@@ -87,10 +87,7 @@ class Client:
         setopt, (address, proxy, _) = handle.setopt, route
         setopt(pycurl.USERAGENT, self._next_agent().encode())
         setopt(pycurl.PROXY, proxy.url if proxy else "")
-        if address and not (proxy and proxy.resolves_names):
-            setopt(pycurl.CONNECT_TO, [f"::[{address}]:" if ":" in address else f"::{address}:"])
-        else:
-            setopt(pycurl.CONNECT_TO, None)
+        self.point(handle, None if proxy and proxy.resolves_names else address)
         own = self.settings.header if request.trusted else ()
         setopt(pycurl.HTTPHEADER, _merged([*self._headers, *own, *request.headers]))
         login = self.secrets.logins_by_origin.get(origin_of(request.url)) or (
@@ -107,6 +104,12 @@ class Client:
             setopt(pycurl.NOBODY, request.method == "HEAD")
         # On a reused connection that drops, libcurl would send a POST a second time.
         setopt(pycurl.FRESH_CONNECT, request.method == "POST")
+
+    @staticmethod
+    def point(handle: Any, address: str | None) -> None:
+        """Connect to this address, whatever the URL's host."""
+        target = address and (f"::[{address}]:" if ":" in address else f"::{address}:")
+        handle.setopt(pycurl.CONNECT_TO, [target] if target else None)
 
     def close(self) -> None:
         self.jar.close()

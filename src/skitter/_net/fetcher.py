@@ -38,7 +38,7 @@ class Fetcher(Generic[Ticket]):
         self._client = client
         self._settings = client.settings
         self._wake = wake
-        self._is_closed = False
+        self._is_closed = self._is_uniform = False
         self._idle: list[Transfer] = []
         self._busy: dict[Any, Transfer] = {}
         self._budget = ByteBudget()
@@ -77,6 +77,8 @@ class Fetcher(Generic[Ticket]):
 
     def send(self, requests: Iterable[tuple[Ticket, HttpRequest]]) -> None:
         idle, router, now = self._idle, self._client.router, monotonic()
+        # A seed that is read later may bring a login.
+        self._is_uniform = self._client.is_uniform
         for ticket, request in requests:
             transfer = idle.pop() if idle else self._new_transfer()
             transfer.ticket, transfer.request, transfer.route = ticket, request, router.first(request)
@@ -130,11 +132,15 @@ class Fetcher(Generic[Ticket]):
 
     def _launch(self, transfer: Transfer, now: float) -> None:
         request, handle = transfer.request, transfer.handle
-        is_plain = request.method == "GET" and not request.headers and self._client.is_uniform
-        aim = (transfer.route.address, request.trusted) if is_plain else None
-        if aim is None or aim != transfer.aimed:
+        address, is_plain = (
+            transfer.route.address,
+            self._is_uniform and request.method == "GET" and not request.headers,
+        )
+        if not is_plain or request.trusted is not transfer.aimed_trust:
             self._client.aim(handle, request, transfer.route)
-            transfer.aimed = aim
+        elif address != transfer.aimed_address:
+            self._client.point(handle, address)
+        transfer.aimed_trust, transfer.aimed_address = request.trusted if is_plain else None, address
         handle.setopt(pycurl.URL, request.url)
         transfer.limit = self._settings.max_size if request.enough is None else request.enough
         transfer.size, transfer.stop, transfer.started = 0, None, now

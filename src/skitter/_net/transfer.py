@@ -61,7 +61,8 @@ class Transfer:
     """A libcurl handle and the request that it is busy with."""
 
     __slots__ = (
-        "aimed",
+        "aimed_address",
+        "aimed_trust",
         "budget",
         "chunks",
         "handle",
@@ -93,8 +94,9 @@ class Transfer:
         self.paused_for = 0.0
         # Why we dropped it ourselves.
         self.stop: Reason | None = None
-        # The address and trust of the plain GET that the handle's options are set for.
-        self.aimed: tuple[str | None, bool] | None = None
+        # What the handle's options are set for. The trust is None unless that was a plain GET.
+        self.aimed_trust: bool | None = None
+        self.aimed_address: str | None = None
         handle.setopt(pycurl.HEADERFUNCTION, self.lines.append)
         handle.setopt(pycurl.WRITEFUNCTION, self.write)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from enum import Enum
 from typing import Any, Protocol, TypeAlias
@@ -22,6 +22,8 @@ class Access(Enum):
     SHARE = "share"
     WRITE = "write"
     CREATE = "create"
+    # Writing for the parent process, which has WRITE.
+    DELEGATE = "delegate"
 
 
 class Database(Protocol):
@@ -36,6 +38,12 @@ class Database(Protocol):
 
     def stream(self, sql: str) -> Iterator[Any]:
         """The rows of a query, a few at a time. Only inside `snapshot`."""
+
+    def query_json(self, columns: str, sql: str, *values: Any) -> bytes:
+        """These text and integer columns of a query's rows, as a JSON array of arrays in any order.
+
+        The database makes it in one step, whereas a driver takes the GIL for every row.
+        """
 
     def query_each(self, columns: str, sql: str, rows: Rows) -> list[Any]:
         """Run `sql`, in which the table `v` holds `rows`. `columns` reads "id INTEGER, url TEXT".
@@ -67,6 +75,9 @@ class Database(Protocol):
 
     def make_durable(self) -> None:
         """From now on, a commit also outlives a power cut."""
+
+    def delegate(self) -> Callable[[], Database]:
+        """A function that can be pickled, with which a child process connects to write in this one's stead."""
 
     def close(self) -> None: ...
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import msgspec
@@ -36,6 +36,8 @@ class Postgres:
         check_credentials(url)
         self.label = redact(url) + ("" if name == "default" else f" (crawl {name})")
         self._schema = f"skitter_{name}"
+        self._connect_again = partial(Postgres, url, name, Access.DELEGATE, fresh=False, lease=lease)
+        self._is_durable = False
         self._connection = self._connect(url, lease)
         try:
             # A worker that freezes in the middle of a commit must not hold up the others for long.
@@ -154,6 +156,10 @@ class Postgres:
         with self._as_state_errors(), self._connection.cursor("rows", binary=True) as cursor:
             yield from cursor.execute(sql)
 
+    def query_json(self, columns: str, sql: str, *values: Any) -> bytes:
+        whole = f"SELECT coalesce(json_agg(json_build_array({columns})), '[]')::text FROM ({sql}) r"
+        return bytes(self.query(whole, *values)[0][0].encode())
+
     def query_each(self, columns: str, sql: str, rows: Rows) -> list[Any]:
         return self.query(_with_rows(columns, sql), _json(rows)) if rows else []
 
@@ -208,9 +214,20 @@ class Postgres:
 
     def make_durable(self) -> None:
         self.execute("SET synchronous_commit = on")
+        self._is_durable = True
+
+    def delegate(self) -> Callable[[], Postgres]:
+        return partial(_connect_for_parent, self._connect_again, self._is_durable)
 
     def close(self) -> None:
         self._connection.close()
+
+
+def _connect_for_parent(connect: Callable[[], Postgres], is_durable: bool) -> Postgres:
+    db = connect()
+    if is_durable:
+        db.make_durable()
+    return db
 
 
 def _translate(columns: str) -> str:

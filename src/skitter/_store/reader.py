@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
+
 from skitter._model.packing import unpack
 from skitter._model.records import LinkSet, PageRow
 from skitter._model.urls import fingerprint, host_of
@@ -112,6 +114,18 @@ class Reader:
             PageRow._make,
             self.scan(f"SELECT {_page_columns(parts)} FROM pages p", "seq", condition, after, step),
         )
+
+    def page_columns(self, names: Sequence[str], after: int) -> Iterator[list[Any]]:
+        """For each current page in order: its `seq`, its type, and then these text or integer columns."""
+        columns = ", ".join(["seq", "content_type", *names])
+        distinct = ", ".join({"seq", "content_type", *names})
+        sql = f"SELECT {distinct} FROM pages WHERE seq > ? AND superseded = 0 ORDER BY seq LIMIT {STEP}"
+        while True:
+            rows = sorted(msgspec.json.decode(self.db.query_json(columns, sql, after)))
+            yield from rows
+            if len(rows) < STEP:
+                return
+            after = rows[-1][0]
 
     def page(self, seq: int, parts: Collection[str] = ALL_PARTS) -> PageRow | None:
         rows = self.db.query(f"SELECT {_page_columns(parts)} FROM pages p WHERE seq = ?", seq)

@@ -6,9 +6,9 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
 
@@ -32,6 +32,8 @@ class SQLite:
         self.label = path
         self._path = os.path.realpath(path)
         self._access = access
+        self._is_writer = access not in (Access.READ, Access.SHARE)
+        self._parent = os.getppid()
         self._checkpoints = Checkpoints(self._path, self.query, lambda: self._connect("mode=rw"))
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise StateError(f"SQLite {sqlite3.sqlite_version} is too old: Skitter needs 3.35 or later")
@@ -76,7 +78,7 @@ class SQLite:
             self.execute("PRAGMA synchronous = NORMAL")
             self.query(f"PRAGMA journal_size_limit = {USUAL_LOG}")
             self.query("PRAGMA wal_autocheckpoint = 0")
-        if self._lock:
+        if self._is_writer:
             self.execute("PRAGMA cache_size = -32000")
 
     def _connect(self, options: str) -> sqlite3.Connection:
@@ -146,6 +148,10 @@ class SQLite:
         except sqlite3.Error as error:
             raise self._as_state_error(error) from None
 
+    def query_json(self, columns: str, sql: str, *values: Any) -> bytes:
+        whole = f"SELECT CAST(json_group_array(json_array({columns})) AS BLOB) FROM ({sql})"
+        return bytes(self.query(whole, *values)[0][0])
+
     def query_each(self, columns: str, sql: str, rows: Rows) -> list[Any]:
         found = []
         for chunk in _chunks(rows):
@@ -182,8 +188,11 @@ class SQLite:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._in_transaction("BEGIN IMMEDIATE"):
+            # A new crawl may start as soon as the parent dies, but it cannot write until this transaction ends.
+            if self._access is Access.DELEGATE and os.getppid() != self._parent:
+                raise StateError(f"the crawl on {self.label} has ended")
             yield
-        if self._lock:
+        if self._is_writer:
             self._checkpoints.committed()
 
     @contextmanager
@@ -211,12 +220,22 @@ class SQLite:
     def make_durable(self) -> None:
         self.execute("PRAGMA synchronous = FULL")
 
+    def delegate(self) -> Callable[[], SQLite]:
+        return partial(_connect_for_parent, self._path, self.label, self.query("PRAGMA synchronous")[0][0])
+
     def close(self) -> None:
         self._checkpoints.wait()
         if hasattr(self, "_connection"):
             self._connection.close()
         if self._lock:
             self._lock.release()
+
+
+def _connect_for_parent(path: str, label: str, synchronous: int) -> SQLite:
+    db = SQLite(path, Access.DELEGATE)
+    db.label = label
+    db.execute(f"PRAGMA synchronous = {synchronous:d}")
+    return db
 
 
 def _chunks(rows: Rows) -> Iterator[Rows]:

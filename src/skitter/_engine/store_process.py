@@ -1,0 +1,156 @@
+"""The frontier in a process of its own, where its Python does not hold up the engine's."""
+
+from __future__ import annotations
+
+import gc
+import io
+import logging
+import pickle
+import select
+import socket
+import subprocess
+from contextlib import closing, suppress
+from typing import Any
+
+import msgspec
+
+from skitter._engine.child import spawn
+from skitter._frontier.frontier import Frontier
+from skitter._model.errors import SkitterError
+from skitter._model.exchange import Batch, LeaseRequest, LeaseResult
+from skitter._store.database import StateUnavailableError
+
+log = logging.getLogger("skitter")
+
+# A pickle starts with this byte, and a result in MessagePack never does.
+_PICKLED = b"\x80"
+_EXIT_WAIT = 5.0
+# A receiving buffer that has grown past this is not kept.
+_USUAL_MESSAGE = 16 * 1024 * 1024
+
+
+class _Channel:
+    """Blocking messages. The buffers are reused, since fresh memory for every batch costs page faults."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self.socket = connection
+        self._buffer = bytearray()
+        self._inbox = bytearray()
+        self._encoder = msgspec.msgpack.Encoder()
+
+    def send(self, message: object) -> None:
+        self._encoder.encode_into(message, self._buffer, 8)
+        self._buffer[:8] = (len(self._buffer) - 8).to_bytes(8, "little")
+        self.socket.sendall(self._buffer)
+
+    def send_pickled(self, pickled: bytes) -> None:
+        self.socket.sendall(len(pickled).to_bytes(8, "little") + pickled)
+
+    def receive(self) -> memoryview:
+        """The view is valid until the next call."""
+        size = int.from_bytes(self._read(memoryview(bytearray(8))), "little")
+        if not size <= len(self._inbox) <= max(size, _USUAL_MESSAGE):
+            self._inbox = bytearray(size + size // 4)
+        return self._read(memoryview(self._inbox)[:size])
+
+    def _read(self, view: memoryview) -> memoryview:
+        done = 0
+        while done < len(view):
+            if not (received := self.socket.recv_into(view[done:], 0, socket.MSG_WAITALL)):
+                raise EOFError
+            done += received
+        return view
+
+
+class StoreProcess:
+    """The engine's side. The process connects while the frontier goes on here, and then `take_over` moves it."""
+
+    def __init__(self, frontier: Frontier) -> None:
+        self.has_frontier = False
+        self._frontier = frontier
+        self._process, connection = spawn(__name__)
+        self._channel = _Channel(connection)
+        self._decode = msgspec.msgpack.Decoder(LeaseResult).decode
+        with suppress(OSError):
+            self._channel.send_pickled(pickle.dumps(frontier.db.delegate()))
+
+    @property
+    def has_answered(self) -> bool:
+        poller = select.poll()
+        poller.register(self._channel.socket, select.POLLIN)
+        return bool(poller.poll(0))
+
+    def take_over(self) -> bool:
+        """Once it `has_answered`, and between two exchanges. False if it could not start."""
+        with suppress(OSError, EOFError):
+            self._channel.receive()
+            self._channel.send_pickled(_pickled(self._frontier))
+            self._channel.receive()
+            self.has_frontier = True
+            log.debug("the store moved to process %d", self._process.pid)
+        return self.has_frontier
+
+    def exchange(self, batch: Batch, request: LeaseRequest, now: float) -> LeaseResult:
+        try:
+            self._channel.send((batch, request, now))
+            answer = self._channel.receive()
+        except (OSError, EOFError):
+            code = self._process.wait()
+            how = f"signal {-code}" if code < 0 else f"code {code}"
+            raise StoreProcessError(f"the store's process ended with {how}") from None
+        if answer[:1] == _PICKLED:
+            raise pickle.loads(answer)
+        return self._decode(answer)
+
+    def close(self) -> None:
+        self._channel.socket.close()
+        with suppress(subprocess.TimeoutExpired):
+            if self.has_frontier:
+                self._process.wait(_EXIT_WAIT)
+        self._process.kill()
+        self._process.wait()
+
+
+class StoreProcessError(StateUnavailableError):
+    """Its last batch is committed whole or not at all, so a new engine can go on from the state."""
+
+
+def _pickled(frontier: Frontier) -> bytes:
+    """With its caches, but without its connection and the user's functions, which it never calls."""
+    settings, pickled = frontier.settings, io.BytesIO()
+    functions = {id(f) for f in (settings.parse, *settings.extractor.values()) if callable(f)}
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, value: Any) -> str | None:
+            return "db" if value is frontier.db else "function" if id(value) in functions else None
+
+    Pickler(pickled).dump(frontier)
+    return pickled.getvalue()
+
+
+def serve(connection: socket.socket) -> None:
+    channel = _Channel(connection)
+    try:
+        db = pickle.loads(channel.receive())()
+    except SkitterError:
+        return
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, name: str) -> Any:
+            return db if name == "db" else None
+
+    with closing(db):
+        channel.send(None)
+        frontier: Frontier = Unpickler(io.BytesIO(channel.receive())).load()
+        channel.send(None)
+        gc.freeze()
+        gc.set_threshold(50_000, 10, 10)
+        decode = msgspec.msgpack.Decoder(tuple[Batch, LeaseRequest, float]).decode
+        while True:
+            message = decode(channel.receive())
+            try:
+                result = frontier.exchange(*message)
+            except SkitterError as error:
+                channel.send_pickled(pickle.dumps(error))
+            else:
+                channel.send(result)
