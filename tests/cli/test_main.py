@@ -3,7 +3,15 @@ import os
 
 import pytest
 
+from skitter import __version__
+from skitter._model.compiled import is_compiled
 from support.command import rows, skitter
+
+
+def test_the_version_says_whether_compiled_code_is_in_use(monkeypatch):
+    assert skitter("--version").stdout.endswith("(compiled)\n" if is_compiled() else "(pure Python)\n")
+    monkeypatch.setenv("SKITTER_NO_EXTENSIONS", "1")
+    assert skitter("--version").stdout == f"skitter {__version__} (pure Python)\n"
 
 
 @pytest.mark.parametrize("descriptor", [0, 1, 2])

@@ -3,6 +3,7 @@ from itertools import count
 
 import pytest
 
+from support.command import rows, skitter
 from support.crawls import catch_all, crawl
 from support.web import Reply, html
 
@@ -32,6 +33,17 @@ def test_nofollow_holds_in_any_case(web):
     web.file("/", '<a href="/a" rel="NoFollow">a</a><a href="/b">b</a>', "text/html")
     crawl(web.url)
     assert web.paths == ["/", "/b"]
+
+
+def test_the_text_of_a_nofollow_link_is_read_from_the_stored_body(web):
+    web.file("/", '<a href="/a" rel="nofollow">Advert</a>', "text/html")
+    skitter("crawl", web.url, "--delay", 0, "--fields", "url,title", "-o", "pages.jsonl")
+    assert [(row["text"], row["rel"]) for row in rows(skitter("export", "links"))] == [("Advert", "nofollow")]
+
+
+def test_copies_of_an_unclosed_link_count_only_as_far_as_the_page_has_room_for_links(web):
+    web.file("/", "<p><a href=#>" + "<p>x" * 100, "text/html")
+    assert len(crawl(web.url, max_links=60).pages) == 1
 
 
 def test_a_robots_tag_names_the_agent_without_its_version(web):

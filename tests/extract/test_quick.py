@@ -149,6 +149,7 @@ def test_usual_markup_needs_no_tree(markup, names):
         "<meta name=robots content=noindex>",
         "<base href=/" + "long" * 2000 + ">",
         "<a href='" + "é" * 5000 + "'>",
+        "".join(f"<a href=//{'é' * 2000}{number}>" for number in range(100)),
         "".join(f"<a href={number}>" for number in range(60_000)),
     ],
     ids=lambda markup: markup[:40],

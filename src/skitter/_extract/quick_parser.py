@@ -22,9 +22,11 @@ from skitter._settings.settings import Settings
 
 # Beyond any of these, a page goes to a parser process, where time and memory have limits of their own.
 LARGEST_BODY = cython.declare(Py_ssize_t, 16 * 1024 * 1024)
+LARGEST_ENCODED = cython.declare(Py_ssize_t, 1024 * 1024)
 LARGEST_DECODED = cython.declare(Py_ssize_t, 4 * 1024 * 1024)
 MOST_LINKS = cython.declare(Py_ssize_t, 50_000)
 MOST_URL_BYTES = cython.declare(Py_ssize_t, 16 * 1024 * 1024)
+MOST_URL_WORK = cython.declare(Py_ssize_t, 500_000)
 # Of a header, a directive, or a URL for the URL parser. Some of their patterns are not linear.
 LONGEST_TEXT = cython.declare(Py_ssize_t, 4096)
 
@@ -43,7 +45,9 @@ class QuickParser:
     _follows: bint
     _max_size: Py_ssize_t
     _max_links: Py_ssize_t
-    _is_plain_header: dict[bytes, bool]
+    _url_work: Py_ssize_t
+    # Not `bool`, or Cython would read a missing entry as False.
+    _is_plain_header: dict[bytes, object]
     _content_types: dict[bytes, tuple[str, str | None]]
 
     def __init__(self, settings: Settings) -> None:
@@ -82,7 +86,7 @@ class QuickParser:
             if head.robots and self._obeys_robots:
                 asked = self._directives(head.robots)
             if head.coding:
-                if len(body) > LARGEST_DECODED:
+                if len(body) > LARGEST_ENCODED:
                     return None
                 body = decode_body(body, head.coding, min(self._max_size, LARGEST_DECODED))
             stored = head.stored
@@ -142,9 +146,10 @@ class QuickParser:
         return known
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _is_plain(self, name: bytes) -> bint:
         """Whether a header changes nothing but the content type. `Head` is asked once for each name."""
-        known = self._is_plain_header.get(name)
+        known: object = self._is_plain_header.get(name)
         if known is None:
             if len(name) > 100 or name != name.rstrip():
                 return False
@@ -197,15 +202,24 @@ class QuickParser:
             hrefs.append(link.url)
         if len(hrefs) > MOST_LINKS or len(hrefs) * len(_short(base)) > MOST_URL_BYTES:
             raise UnsureError
+        self._url_work = 0
         if follows_none:
-            return [], list(join_all(base, hrefs, charset, _resolve_short))
+            return [], list(join_all(base, hrefs, charset, self._resolve))
         if not marked or not self._obeys_robots:
-            return list(join_all(base, hrefs, charset, _resolve_short)), []
+            return list(join_all(base, hrefs, charset, self._resolve)), []
         places = set(marked)
         unmarked = [href for place, href in enumerate(hrefs) if place not in places]
-        follow = join_all(base, unmarked, charset, _resolve_short)
-        refused = join_all(base, [hrefs[place] for place in marked], charset, _resolve_short)
+        follow = join_all(base, unmarked, charset, self._resolve)
+        refused = join_all(base, [hrefs[place] for place in marked], charset, self._resolve)
         return list(follow), [url for url in refused if url not in follow]
+
+    def _resolve(self, base: str, href: str, charset: str) -> str | None:
+        # The time to encode an international host name grows with the square of its length.
+        length: Py_ssize_t = len(_short(href))
+        self._url_work += length + length * length // 256
+        if self._url_work > MOST_URL_WORK:
+            raise UnsureError
+        return resolve_link(base, href, charset)
 
 
 @cython.cfunc
@@ -230,7 +244,3 @@ def _short(text: str) -> str:
     if len(text) > LONGEST_TEXT:
         raise UnsureError
     return text
-
-
-def _resolve_short(base: str, href: str, charset: str) -> str | None:
-    return resolve_link(base, _short(href), charset)

@@ -163,6 +163,7 @@ class Scanner:
             self._wanted[slot].append((attribute.encode(), word.encode()))
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _register(self, name: bytes) -> cython.int:
         self._read_name(name + b">", 0)
         slot: cython.int = _slot_of(self._key)
@@ -208,6 +209,7 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1)
     def _read_name(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         """The key is the name's last eight bytes, in lower case."""
         size: Py_ssize_t = len(page)
@@ -224,6 +226,7 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1)
     def _look_up(self, page: bytes) -> cython.int:
         """The slot of the last tag's name, which is an empty one for a name that means nothing here."""
         length: Py_ssize_t = self._tag.end - self._tag.start
@@ -237,6 +240,7 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1)
     def _read_attribute(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         """Where the tag ends instead, the name is empty."""
         size: Py_ssize_t = len(page)
@@ -272,6 +276,7 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1)
     def _skip_attributes(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         if at < len(page) and page[at] == ord(">"):
             self._self_closing = False
@@ -283,6 +288,7 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1)
     def _start_tag(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         attributes: Py_ssize_t = self._read_name(page, at)
         slot: cython.int = self._look_up(page)
@@ -305,6 +311,7 @@ class Scanner:
         return at if kind <= ANCHOR else self._start_special(page, attributes, at, slot)
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _start_special(
         self, page: bytes, attributes: Py_ssize_t, at: Py_ssize_t, slot: cython.int
     ) -> Py_ssize_t:
@@ -338,6 +345,7 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1)
     def _end_tag(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         at = self._skip_attributes(page, self._read_name(page, at))
         if at > len(page):
@@ -356,6 +364,7 @@ class Scanner:
     # Findings.
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _anchor(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         href = cython.declare(Span, Span(0, 0))
         rel = cython.declare(Span, Span(0, 0))
@@ -394,6 +403,7 @@ class Scanner:
             self.hrefs.append(self._text(page, href))
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _title(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         end: Py_ssize_t = _text_end(page, at, b"title")
         if self.title is None:
@@ -518,6 +528,7 @@ class Scanner:
     # SVG and MathML. No element holds raw text there, and a <title> is not the page's.
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _start_in_foreign(self, page: bytes, kind: cython.int, traits: cython.int) -> bint:
         """Whether the element is foreign too."""
         if self._foreign_traits[self._foreign_depth - 1] & self._holds_html or kind == FONT:
