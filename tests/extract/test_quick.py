@@ -141,6 +141,7 @@ def test_usual_markup_needs_no_tree(markup, names):
     [
         "<table><tr><td><a href=second></a></td><a href=first>",
         "<table><td><a href=second></a><a href=first><object></td>text",
+        "<table><td><title>Second</title></td><title>First</title>",
         "<a href=dropped></a><frameset><frame src=a>",
         "<div><template shadowrootmode=open><a href=hidden>",
         "<div><svg></div><title>Title</title>",

@@ -406,8 +406,8 @@ class Scanner:
     @cython.exceptval(-1)
     def _title(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         end: Py_ssize_t = _text_end(page, at, b"title")
+        self._count_finding()
         if self.title is None:
-            self._count_finding()
             self.title = self._text(page, Span(at, end), False)
         return end
 
