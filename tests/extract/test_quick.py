@@ -71,7 +71,7 @@ def test_a_manual_is_read_as_the_tree_reads_it(site):
     read = [
         bool(both.read(file.read_bytes(), url=f"http://docs.test/{file.relative_to(root)}")) for file in files
     ]
-    assert sum(read) > 0.99 * len(files)
+    assert files and all(read)
 
 
 @pytest.mark.parametrize("name", ["magic", "readability", "wcxb_dev", "wcxb_train", "zyte"])

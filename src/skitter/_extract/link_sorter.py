@@ -14,7 +14,6 @@ from skitter._settings.settings import Settings
 if TYPE_CHECKING:
     from turbohtml import Document as Tree
 
-SHORTEST_ANCHOR = len("<a href>")
 _MEDIA_TAGS = ("img", "source", "video", "audio")
 
 
@@ -23,9 +22,12 @@ def wants_details(settings: Settings, wants_links: bool, checks_links: bool) -> 
     return checks_links or settings.media or not settings.bodies or wants_links
 
 
-def most_anchors_in(body: bytes) -> int:
-    """As written. The tree may have more, since it repeats an unclosed <a> in every block after it."""
-    return min(len(body) // SHORTEST_ANCHOR, body.count(b"<"))
+def may_hold_more_anchors(body: bytes, most: int) -> bool:
+    """As it is written. The tree may have more, since it repeats an unclosed <a> in every block after it."""
+    if len(body) // len("<a href>") <= most:
+        return False
+    tags = body.count(b"<")
+    return tags > most and tags - body.count(b"</") > most
 
 
 class LinkSorter:
@@ -43,8 +45,9 @@ class LinkSorter:
         self, tree: Tree, outline: links.Outline, body: bytes, charset: str, parsed: Parsed, asked: set[str]
     ) -> None:
         hrefs = links.hrefs_of(tree)
-        if len(hrefs) + len(outline.others) > self._settings.max_links:
-            self._count(min(len(hrefs), most_anchors_in(body)) + len(outline.others))
+        room = self._settings.max_links - len(outline.others)
+        if len(hrefs) > room and may_hold_more_anchors(body, room):
+            self._count(len(hrefs) + len(outline.others))
         # The body of a noindex page is not stored.
         if self._wants_details or "noindex" in asked:
             details = links.links_of(

@@ -6,7 +6,7 @@ from cython import Py_ssize_t, bint
 
 from skitter._extract.charsets import UTF8, as_utf8, charset_by_header, charset_by_markup
 from skitter._extract.joiner import join_all
-from skitter._extract.link_sorter import SHORTEST_ANCHOR, most_anchors_in
+from skitter._extract.link_sorter import may_hold_more_anchors
 from skitter._extract.links import Outline, outline_elements, resolve_link, title_of
 from skitter._extract.scanner import Scanner, UnsureError
 from skitter._extract.sniff import HTML, sniff
@@ -105,7 +105,7 @@ class QuickParser:
         if "noindex" in asked:
             return None
         room: Py_ssize_t = self._max_links - len(others)
-        if len(body) // SHORTEST_ANCHOR > room and most_anchors_in(body) > room:
+        if len(body) > room and may_hold_more_anchors(body, room):
             return None
         follow, nofollow = self._links(base, others, charset, "nofollow" in asked)
         # Only the tree can tell whether a script builds the page.
