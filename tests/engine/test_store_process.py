@@ -13,15 +13,18 @@ from pathlib import Path
 import pytest
 
 import skitter
+from skitter._engine.parser_pool import usable_cores
 from skitter._store.connect import connect
 from skitter._store.database import Access
 from support import command
 from support.command import is_alive, rows, start, wait_until
 from support.web import Reply, html
 
+pytestmark = pytest.mark.skipif(usable_cores() < 2, reason="with one core the store stays a thread")
+
 PAGES = 700
 MOVED = re.compile(r"the store moved to process (\d+)")
-FLAGS = "--delay", 0, "--host-concurrency", 8, "--fields", "url,title", "-o", "pages.jsonl"
+FLAGS = "--delay", 0, "--host-concurrency", 8, "--processes", 1, "--fields", "url,title", "-o", "pages.jsonl"
 
 
 class BusySite:
@@ -108,7 +111,7 @@ def test_bodies_and_links_are_stored_and_a_closure_is_no_obstacle(web, caplog):
     def watch(_):
         site.is_open = site.is_open or bool(MOVED.search(caplog.text))
 
-    options = {"delay": 0, "host_concurrency": 8, "fields": "url", "state": "crawl.skitter"}
+    options = {"delay": 0, "host_concurrency": 8, "processes": 1, "fields": "url", "state": "crawl.skitter"}
     with caplog.at_level(logging.DEBUG, "skitter"):
         skitter.crawl(web.url, extractor={"text/plain": lambda _: skitter.Extracted(label)}, **options).run(
             watch

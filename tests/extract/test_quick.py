@@ -11,13 +11,12 @@ import brotli
 import pytest
 import zstandard
 from msgspec.structs import replace
-from xxhash import xxh3_128_digest
 
 from skitter._extract.links import LinkResolver, resolve_link
 from skitter._extract.parser import Parser
 from skitter._extract.quick import quick_parser
 from skitter._model.compiled import SWITCH
-from skitter._model.packing import compress, pack
+from skitter._model.packing import pack_raw, unpack
 from skitter._model.records import Job, LinkSet
 from skitter._settings.settings import Settings
 from support.markup import BASES, broken_page, odd_url
@@ -37,6 +36,7 @@ def compiled():
 class Both:
     def __init__(self, **options):
         settings = Settings(**options)
+        self._follows = settings.follow
         self.quick = quick_parser(settings, FIELDS, False)
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv(SWITCH, "1")
@@ -49,17 +49,16 @@ class Both:
             url, 200, "\r\n".join(lines).encode(), body.encode() if isinstance(body, str) else body, **more
         )
         if parsed := self.quick.parse(job):
-            assert packed(parsed) == self.tree.parse(job), (job.head, job.body[:3000], url)
+            parsed = self._packed(parsed)
+            expected = self.tree.parse(job)
+            expected.follow, expected.nofollow = list(expected.follow), list(expected.nofollow)
+            assert parsed == expected, (job.head, job.body[:3000], url)
         return parsed
 
-
-def packed(parsed):
-    assert parsed.is_raw
-    assert parsed.document.digest is None
-    body = parsed.document.body
-    document = replace(parsed.document, body=compress(body), digest=xxh3_128_digest(body))
-    links = parsed.links or pack(LinkSet(parsed.follow, []))
-    return replace(parsed, document=document, links=links, is_raw=False)
+    def _packed(self, parsed):
+        pack_raw([parsed])
+        links = unpack(parsed.links, LinkSet) if self._follows else LinkSet([], [])
+        return replace(parsed, raw_links=None, follow=links.follow, nofollow=links.nofollow)
 
 
 @pytest.mark.parametrize(
@@ -234,7 +233,7 @@ from skitter._model.records import Job
 from skitter._settings.settings import Settings
 parser = quick_parser(Settings(), ["title"], False)
 job = Job({URL!r}, 200, b"HTTP/1.1 200\\nContent-Type: text/html", {PAGE.encode()!r})
-print(parser and len(parser.parse(job).follow), *{{"turbohtml", "importlib.metadata"}} & set(sys.modules))
+print(parser and parser.parse(job).raw_links.count(b'https:'), *{{"turbohtml", "importlib.metadata"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "2\n"
     (tmp_path / "plugin-1.dist-info").mkdir()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -18,6 +19,8 @@ from skitter._store.reader import Reader
 _COUNTERS = {"pages": "last_page", "items": "last_item", "changes": "last_change"}
 # The fields that are a column of `pages`, as it stands.
 _COLUMNS = frozenset({"url", "status", "content_type", "depth", "title", "charset", "duplicate_of"})
+# As Record(...), without its Python frame.
+_record = partial(tuple.__new__, Record)
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,12 @@ def _from_columns(
 ) -> Iterator[tuple[int, Record]]:
     """The same records as pages would give, for a fraction of the time that the GIL is held."""
     pages = Pages(reader, fields)
-    for seq, content_type, *values in reader.page_columns(fields, after):
+    for step in reader.page_columns(fields, after):
         # A picture's title may come from the link to it.
-        if content_type.startswith(MEDIA_FAMILIES) and (stored := reader.page(seq, ())):
-            row = pages.page(stored).to_dict(*fields)
-        else:
-            row = dict(zip(fields, values, strict=True))
-        yield seq, Record(f"{prefix}{seq}", row)
+        for place, (seq, content_type, _) in enumerate(step):
+            if content_type.startswith(MEDIA_FAMILIES) and (stored := reader.page(seq, ())):
+                step[place] = seq, content_type, pages.page(stored).to_dict(*fields)
+        yield from [(seq, _record((f"{prefix}{seq}", row, None))) for seq, _, row in step]
 
 
 def item_row(item: str | bytes, fields: Sequence[str] | None) -> dict[str, Any]:

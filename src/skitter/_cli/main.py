@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -141,6 +142,8 @@ def _fill_closed_streams() -> None:
 
 
 def main() -> NoReturn:
+    # Imports and the engine make few cycles, and the process is ours to tune.
+    gc.set_threshold(50_000, 10, 10)
     _fill_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         with suppress(AttributeError):

@@ -181,9 +181,7 @@ def _run_watched(crawl: skitter.Crawl, settings: Settings) -> tuple[skitter.Summ
     display = Display(
         sys.stderr.isatty() and not (settings.quiet or records_on_screen or settings.log_format == "json")
     )
-    # The engine makes few cycles, and the process is ours to tune.
     gc.freeze()
-    gc.set_threshold(50_000, 10, 10)
     try:
         return crawl.run(display), signals.received
     finally:

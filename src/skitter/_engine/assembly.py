@@ -11,7 +11,7 @@ from skitter._engine.background import Background
 from skitter._engine.commits import CommitBuffer, Store
 from skitter._engine.context import CrawlContext
 from skitter._engine.exchanges import Exchanges
-from skitter._engine.parser_pool import ParserPool
+from skitter._engine.parser_pool import ParserPool, usable_cores
 from skitter._engine.pipeline import Parsers, Pipeline
 from skitter._engine.scanning import Scanning
 from skitter._engine.sessions import Sessions
@@ -43,7 +43,11 @@ def assemble(
     robots_after = 0.0 if settings.due or settings.watch else facts.refreshed_at
     preflight = Preflight(settings, hosts, scheduler, random.random, robots_after)
 
-    store = resources.enter_context(closing(Store(frontier, wakeup, context.store_may_move)))
+    # Where parsers keep both of two cores busy, a process for the store would only cost memory.
+    has_spare_core = usable_cores() > (1 if context.scan or settings.processes == 1 else 2)
+    store = resources.enter_context(
+        closing(Store(frontier, wakeup, context.store_may_move and has_spare_core))
+    )
     sessions, commits, subrequests = (
         Sessions(settings, client.jar),
         CommitBuffer(),

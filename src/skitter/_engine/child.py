@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import socket
@@ -14,7 +15,7 @@ _PR_SET_PDEATHSIG = 1
 _BUFFER = 2 * 1024 * 1024
 
 # A fresh interpreter: a fork is unsafe among threads, and multiprocessing would run the user's script again.
-_START = """import sys; sys.path[:] = sys.argv[3:]
+_START = """import gc, sys; sys.path[:] = sys.argv[3:]; gc.disable()
 from {module} import serve; from skitter._engine.child import main; main(serve, *map(int, sys.argv[1:3]))"""
 
 
@@ -40,6 +41,9 @@ def spawn(module: str) -> tuple[subprocess.Popen[bytes], socket.socket]:
 
 
 def main(serve: Callable[[socket.socket], None], descriptor: int, parent: int) -> None:
+    # The collector was off for the imports, and need never look at what they made.
+    gc.freeze()
+    gc.enable()
     _die_with(parent)
     # Our stdout may be the crawl's records; a print() in user code must not land among them.
     os.dup2(2, 1)

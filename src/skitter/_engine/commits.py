@@ -18,12 +18,15 @@ from skitter._model.records import Purpose, Visit
 log = logging.getLogger("skitter")
 
 BATCH_PAGES = 400
+# Each host in a batch costs about as much as a page, so a batch grows with the hosts, up to so many more pages.
+_MOST_FOR_HOSTS = 800
 BATCH_SECONDS = 0.1
 # Past these, the fetcher waits for the store.
-_MOST_PAGES = 4 * BATCH_PAGES
+_MOST_PAGES = 2000
 _MOST_BYTES = 32 * 1024 * 1024
-# What a new link takes in memory on its way into the store.
+# What a new link takes in memory on its way into the store, and how many times its size in MessagePack that is.
 _LINK_BYTES = 600
+_RAW_GROWTH = 10
 # A batch of this size, with this many URLs to come, shows that a process for the store will pay for its start.
 _FAST_BATCH = 64
 _WORTH_MOVING = 500
@@ -40,16 +43,16 @@ class CommitBuffer:
     def is_full(self) -> bool:
         return len(self.visits) >= _MOST_PAGES or self._bytes > _MOST_BYTES
 
-    def add(self, visits: list[Visit]) -> None:
+    def add(self, visits: list[Visit], hosts: int) -> None:
         self.visits += visits
         for visit in visits:
             if parsed := visit.parsed:
-                self._bytes += _LINK_BYTES * len(parsed.follow)
+                self._bytes += _LINK_BYTES * len(parsed.follow) + _RAW_GROWTH * len(parsed.raw_links or b"")
                 if document := parsed.document:
                     self._bytes += len(document.body or b"") + len(document.content or b"")
-            if self._logs_each or visit.reason is Reason.USER_CODE:
+            if self._logs_each or (visit.reason and visit.reason is Reason.USER_CODE):
                 _log(visit)
-        if len(self.visits) >= BATCH_PAGES or self._bytes > _MOST_BYTES:
+        if len(self.visits) >= BATCH_PAGES + min(hosts, _MOST_FOR_HOSTS) or self._bytes > _MOST_BYTES:
             self.due_at = -inf
 
     def commit_by(self, moment: float) -> None:

@@ -10,7 +10,9 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 from skitter._engine.background import Background
 from skitter._engine.commits import BATCH_SECONDS, CommitBuffer
@@ -27,12 +29,13 @@ from skitter._policy.active_hosts import ActiveHosts, Work
 from skitter._policy.host import Host, Sendable, Subrequest
 from skitter._policy.preflight import Preflight
 from skitter._policy.scheduler import Scheduler
-from skitter._policy.verdicts import Kind, Verdict, judge
+from skitter._policy.verdicts import ANSWERED, Verdict, judge
 from skitter._settings.settings import Settings
 
 # How long a starving scheduler waits for the pages that are still on their way.
 _SHORT_WAIT = 0.01
-_CHECK = Purpose.CHECK.value
+# Looking up a member of an enum is slow, and these are needed for every page.
+_CHECK, _FETCHED, _QUEUED = Purpose.CHECK.value, Outcome.FETCHED, Outcome.QUEUED
 _LOCKED = Refusal(Reason.USER_CODE, "it was sealed with another --key-file")
 
 
@@ -56,8 +59,7 @@ class Parsers(Protocol):
         """Unless the next stage `has_room`, results are left with the parsers."""
 
 
-class Judged(NamedTuple):
-    host: Host
+class Judged(Struct, gc=False):
     task: Task
     response: Response
     verdict: Verdict
@@ -160,7 +162,7 @@ class Pipeline:
             self.stats.count(verdict.kind, response.elapsed)
             self.sessions.note_cookies(host.row.domain, response.head)
             if isinstance(item, Task):
-                judged.append(Judged(host, item, response, verdict))
+                judged.append(Judged(item, response, verdict))
             elif item.is_for_robots:
                 self.preflight.robots_answered(item, response, now)
             else:
@@ -171,9 +173,10 @@ class Pipeline:
     def _parse(self, judged: list[Judged]) -> list[Visit]:
         """Pages go to the parsers. Returns the other answers, and the pages that the parsers have finished."""
         visits, jobs, settings, at, now = [], [], self.settings, time.time(), self.clock()
-        for _, task, response, verdict in judged:
-            if verdict.kind is Kind.ANSWERED and task.purpose != _CHECK:
-                visit = Visit(task, Outcome.FETCHED, at, response.status, response.elapsed)
+        for each in judged:
+            task, response, verdict = each.task, each.response, each.verdict
+            if verdict is ANSWERED and task.purpose != _CHECK:
+                visit = Visit(task, _FETCHED, at, response.status, response.elapsed)
                 jobs.append((visit, _job_for(task, response, at)))
             else:
                 visits.append(
@@ -196,11 +199,11 @@ class Pipeline:
         """A retry is recorded too, but keeps its lease: from the store it would come after its host's whole queue."""
         hosts, scheduler, now = self.hosts, self.scheduler, self.clock()
         for visit in visits:
-            if visit.outcome is Outcome.QUEUED:
+            if visit.outcome is _QUEUED:
                 self.stats.retries += 1
                 hosts.admit_again(hosts.by_id[visit.task.host_id], [visit.task])
         if visits:
-            self.commits.add(visits)
+            self.commits.add(visits, len(hosts.by_id))
             # A commit is hurried when only its links can give the scheduler more to do.
             is_starving = scheduler.queued < scheduler.concurrency and any(
                 not scheduler.backlog(hosts.by_id[host_id])[0] for host_id in {v.task.host_id for v in visits}
@@ -214,5 +217,16 @@ class Pipeline:
 def _job_for(task: Task, response: Response, at: float) -> Job:
     is_revisit = task.page is not None or task.outcome != "queued"
     context = task.extra.context if task.extra else None
-    what = task.url, response.status, response.head, response.body, task.depth, task.purpose
-    return Job(*what, task.seed > 0, is_revisit, False, context, at)
+    return Job(
+        task.url,
+        response.status,
+        response.head,
+        response.body,
+        task.depth,
+        task.purpose,
+        task.seed > 0,
+        is_revisit,
+        False,
+        context,
+        at,
+    )

@@ -46,6 +46,8 @@ class Sessions:
 
     def set_aside_locked(self, work: list[Work]) -> tuple[list[Work], list[Task]]:
         """Take out each request whose form was sealed with another key: it must not go out empty."""
+        if not work:
+            return work, []
         tasks = (item for _, items in work for item in items if isinstance(item, Task) and item.extra)
         locked = {id(task): task for task in tasks if task.extra and self.unseal(task.extra) is None}
         if locked:
@@ -53,7 +55,7 @@ class Sessions:
         return work, list(locked.values())
 
     def note_cookies(self, domain: str, head: bytes) -> None:
-        if b"ookie" in head or b"OOKIE" in head:
+        if head.find(b"ookie") >= 0 or head.find(b"OOKIE") >= 0:
             self.touch(domain)
 
     def touch(self, domain: str) -> None:

@@ -204,7 +204,7 @@ class Parser:
             page.links = [Link(*link) for link in unpack(parsed.links, LinkSet).details or ()]
         page.context = job.context and msgspec.json.decode(job.context)
         items, parsed.requests = run_parse(self._parse, page, base, self._settings.render != "never")
-        parsed.items += items
+        parsed.items = [*parsed.items, *items]
 
 
 def _loaded(function: Any) -> Any:

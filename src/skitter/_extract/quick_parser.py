@@ -2,7 +2,9 @@
 """What `Parser` makes of an ordinary HTML page, with no tree, in time that is safe for the engine's process."""
 
 import cython
+import msgspec
 from cython import Py_ssize_t, bint
+from xxhash import xxh3_128_digest
 
 from skitter._extract.charsets import UTF8, as_utf8, charset_by_header, charset_by_markup
 from skitter._extract.joiner import join_all
@@ -14,7 +16,7 @@ from skitter._model import http
 from skitter._model.codings import decode_body
 from skitter._model.extraction import Link
 from skitter._model.media_types import parse_content_type
-from skitter._model.packing import pack
+from skitter._model.packing import compress
 from skitter._model.reasons import PageError
 from skitter._model.records import Document, Job, LinkSet, Parsed, Purpose
 from skitter._policy.robots import directives, token_of
@@ -30,6 +32,10 @@ MOST_URL_WORK = cython.declare(Py_ssize_t, 500_000)
 # Of a header, a directive, or a URL for the URL parser. Some of their patterns are not linear.
 LONGEST_TEXT = cython.declare(Py_ssize_t, 4096)
 
+# A larger body costs more to copy to the store's process than the engine gains by not compressing it.
+LARGEST_RAW = cython.declare(Py_ssize_t, 64 * 1024)
+
+_encode = msgspec.msgpack.Encoder().encode
 _CACHED_HEADERS = cython.declare(Py_ssize_t, 1024)
 _PAGE = cython.declare(str, Purpose.PAGE.value)
 
@@ -112,11 +118,12 @@ class QuickParser:
         if job.seed and scanner.has_script and (len(follow) < 3 or not self._follows):
             return None
         title = scanner.title
-        document = Document(HTML, charset, (title and title_of(title)) or None, None, stored, None, body)
-        links = pack(LinkSet(follow, nofollow)) if nofollow or not self._follows else None
-        parsed = Parsed(document, links, follow, nofollow) if self._follows else Parsed(document, links)
-        parsed.is_raw = True
-        return parsed
+        document = Document(
+            HTML, charset, (title and title_of(title)) or None, None, stored, None, body, True
+        )
+        if len(body) > LARGEST_RAW:
+            document.digest, document.body, document.is_raw = xxh3_128_digest(body), compress(body), False
+        return Parsed(document, None, _encode(LinkSet(follow, nofollow)))
 
     @cython.cfunc
     def _plain_content_type(self, head: bytes) -> tuple[str, str | None] | None:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections import Counter
 from collections.abc import Iterable
 from enum import Enum, auto
+from math import inf
 from typing import Any
 
 import msgspec
+from xxhash import xxh3_128_digest
 
 from skitter._frontier.directory import Directory
 from skitter._model.reasons import Reason
 from skitter._model.records import Extra, Purpose
 from skitter._model.urls import fingerprint, host_of, path_of
 from skitter._policy.scope import Scope
-from skitter._policy.traps import trap_in
+from skitter._policy.traps import SAFE_STREAK, is_trap_free, trap_in
 from skitter._settings.settings import Settings
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
@@ -28,6 +31,8 @@ REFUSALS = frozenset(
 _NEW_ROW = """id INTEGER, host INTEGER, key BLOB, url TEXT, depth INTEGER, parent INTEGER, purpose TEXT,
     outcome TEXT, reason TEXT, due REAL, priority INTEGER, rank REAL, streak INTEGER"""
 _RARE_COLUMNS = "id INTEGER, hops INTEGER, seed INTEGER, via INTEGER, extra TEXT, detail TEXT"
+# A URL without these is its own key.
+_NOT_PLAIN = re.compile(r"[%?;#]").search
 _PAGE, _CHECK = Purpose.PAGE.value, Purpose.CHECK.value
 
 
@@ -82,6 +87,7 @@ class Admission:
         self._settings = settings
         self._checks_links = checks_links
         self._scope = Scope(settings)
+        self._deepest = inf if settings.depth is None else settings.depth
         self._year = time.gmtime().tm_year
 
     def admit(self, candidates: list[Candidate], counts: Counts, now: float) -> None:
@@ -90,15 +96,28 @@ class Admission:
 
     def _admit(self, candidates: list[Candidate], counts: Counts, now: float) -> list[Candidate]:
         """Returns the targets of seeds that are known redirects, which are to be admitted next."""
-        names = [host_of(candidate.url) for candidate in candidates]
-        self._directory.load(set(names), counts)
+        folders = [url[: url.rfind("/") + 1] for url in [candidate.url for candidate in candidates]]
+        names = {folder: host_of(folder) for folder in set(folders)}
+        self._directory.load(set(names.values()), counts)
+        hosts = {folder: self._directory.hosts[name] for folder, name in names.items()}
+        open_folders = {folder for folder, host in hosts.items() if self._is_open(folder, host.domain)}
+        longest, deepest, link = self._settings.max_url_length, self._deepest, FoundBy.LINK
         chosen: dict[tuple[int, bytes], Candidate] = {}
-        hosts = self._directory.hosts
-        for candidate, name in zip(candidates, names, strict=True):
-            candidate.host, domain = hosts[name]
-            self.judge(candidate, domain)
-            extra = candidate.extra
-            key = candidate.host, fingerprint(candidate.url, extra.variant if extra else b"")
+        for candidate, folder in zip(candidates, folders, strict=True):
+            url, extra = candidate.url, candidate.extra
+            candidate.host, domain = hosts[folder]
+            if (
+                folder in open_folders
+                and candidate.found_by is link
+                and len(url) <= longest
+                and candidate.depth <= deepest
+                and -SAFE_STREAK <= candidate.streak <= SAFE_STREAK
+                and not (extra or _NOT_PLAIN(url, len(folder)))
+            ):
+                key = candidate.host, xxh3_128_digest(url.encode())
+            else:
+                self.judge(candidate, domain)
+                key = candidate.host, fingerprint(url, extra.variant if extra else b"")
             if (rival := chosen.setdefault(key, candidate)) is not candidate:
                 candidate.cash = rival.cash = candidate.cash + rival.cash
                 if candidate.preference < rival.preference:
@@ -116,6 +135,12 @@ class Admission:
         self._write_rare_columns(written)
         wake(self._db, {c.host: c.priority for c in written.values() if not c.reason}, now)
         return redirect_targets
+
+    def _is_open(self, folder: str, domain: str) -> bool:
+        """Whether `judge` would admit any plain name in this folder, as it stands. Most links are then not judged."""
+        if self._scope.has_patterns or _NOT_PLAIN(folder) or not is_trap_free(folder):
+            return False
+        return self._scope.refusal(folder, 0, self._directory.domain_scopes[domain]) is None
 
     def judge(self, candidate: Candidate, domain: str) -> None:
         """Fill in the candidate's reason, if it is refused, and its priority."""
@@ -148,9 +173,11 @@ class Admission:
         return -candidate.cash - is_home
 
     def _row(self, url_id: int, key: bytes, c: Candidate) -> tuple[Any, ...]:
-        fate = ("skipped", c.reason, None) if c.reason else ("queued", None, 0.0)
-        order = c.priority, self.rank(c), c.streak
-        return (url_id, c.host, key, c.url, c.depth, c.parent, c.purpose) + fate + order  # noqa: RUF005
+        outcome, due = ("skipped", None) if c.reason else ("queued", 0.0)
+        return (
+            url_id, c.host, key, c.url, c.depth, c.parent, c.purpose, outcome, c.reason, due, c.priority,
+            self.rank(c), c.streak,
+        )  # fmt: skip
 
     def _update_known(
         self, chosen: dict[tuple[int, bytes], Candidate], first_id: int, counts: Counts

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import lru_cache
+from math import inf
 from typing import Any
 
 from msgspec.structs import astuple
@@ -21,7 +23,6 @@ from skitter._model.packing import pack
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Content, PageRow, Purpose, Seed, Visit
 from skitter._model.urls import fingerprint, host_of, origin_of
-from skitter._policy.changes import Change
 from skitter._policy.revisits import Bounds, first_interval, next_interval
 from skitter._policy.scope import site_of
 from skitter._settings.settings import Settings
@@ -34,6 +35,11 @@ _ENDED = """id INTEGER, purpose TEXT, outcome TEXT, reason TEXT, detail TEXT, st
     at REAL, depth INTEGER, page INTEGER, attempts INTEGER"""
 _HOST = """id INTEGER, ready_at REAL, delay REAL, latency REAL, requests INTEGER, throttled INTEGER,
     addresses TEXT, postponed TEXT, detail TEXT, pages INTEGER, changes INTEGER, watched REAL"""
+
+
+_PAGE, _QUEUED = Purpose.PAGE.value, Outcome.QUEUED.value
+# Hosts that were never revisited all have the same.
+_first_interval = lru_cache(maxsize=64)(first_interval)
 
 
 @dataclass(slots=True)
@@ -96,7 +102,7 @@ class Recorder:
 
     def _still_wanted(self, visits: list[Visit]) -> list[Visit]:
         """Leave out the visit to a link target or a sitemap that has meanwhile been queued as a page."""
-        tests = [(visit.task.id,) for visit in visits if visit.task.purpose != Purpose.PAGE]
+        tests = [(visit.task.id,) for visit in visits if visit.task.purpose != _PAGE]
         sql = "SELECT u.id FROM v CROSS JOIN urls u WHERE u.id = v.id AND u.purpose = 'page'"
         promoted = {url_id for (url_id,) in self._db.query_each("id INTEGER", sql, tests)}
         return [visit for visit in visits if visit.task.id not in promoted] if promoted else visits
@@ -105,28 +111,30 @@ class Recorder:
         self, visits: list[Visit], hosts: dict[int, _Tally], log: PageLog, counts: Counts
     ) -> list[Visit]:
         """Returns the visits that ended their task. A page beyond the budget is left in the queue."""
-        budget = self._settings.max_pages
-        first_intervals = cache(partial(first_interval, bounds=self._bounds))
+        budget, refreshing = self._settings.max_pages or inf, self._facts.refreshing
         finished: list[Visit] = []
         fetched, ended, revisited, retried = [], [], [], []
+        if not refreshing and counts["pages"] + len(visits) <= budget:
+            # Nearly all of a crawl's visits are of this one kind, and need no decision.
+            finished = [visit for visit in visits if _is_first_page(visit)]
+            visits = [v for v in visits if not _is_first_page(v)] if len(finished) < len(visits) else []
+            for host_id, amount in Counter([visit.task.host_id for visit in finished]).items():
+                hosts[host_id].pages += amount
+            fetched = self._fetched(finished, log.record_first(finished), hosts)
         for visit in visits:
             task, parsed = visit.task, visit.parsed
             if visit.outcome is Outcome.QUEUED:
                 retried.append(visit)
                 continue
-            if budget and counts["pages"] >= budget and task.page is None and parsed and parsed.document:
-                if not self._facts.refreshing:
+            if counts["pages"] >= budget and task.page is None and parsed and parsed.document:
+                if not refreshing:
                     continue
                 visit = Visit(task, Outcome.SKIPPED, visit.at, visit.status, reason=Reason.BUDGET)
             finished.append(visit)
             page, change = log.record(visit)
-            host = hosts[task.host_id]
-            host.pages += (page is not None) - (task.page is not None)
-            if change is Change.NEW and task.purpose == Purpose.PAGE and task.outcome == Outcome.QUEUED:
-                revisit = first_intervals(host.changes, host.watched)
-                fetched.append(
-                    (task.id, visit.status, visit.detail, visit.at, task.depth, page, revisit, task.attempts)
-                )
+            hosts[task.host_id].pages += (page is not None) - (task.page is not None)
+            if page and _is_first_page(visit):
+                fetched += self._fetched([visit], [page], hosts)
                 continue
             ended.append(self._ended(visit, page, counts))
             if task.page is not None and (change or visit.outcome is Outcome.FETCHED):
@@ -134,6 +142,23 @@ class Recorder:
         self._reschedule(revisited, hosts)
         self._write_fates(fetched, ended, retried, counts)
         return finished
+
+    def _fetched(self, visits: list[Visit], pages: Iterable[int], hosts: dict[int, _Tally]) -> list[Any]:
+        tallies = {host_id: hosts[host_id] for host_id in {visit.task.host_id for visit in visits}}
+        revisit = {i: _first_interval(h.changes, h.watched, self._bounds) for i, h in tallies.items()}
+        return [
+            (
+                (task := v.task).id,
+                v.status,
+                v.detail,
+                v.at,
+                task.depth,
+                page,
+                revisit[task.host_id],
+                task.attempts,
+            )
+            for v, page in zip(visits, pages, strict=True)
+        ]
 
     def _ended(self, visit: Visit, page: int | None, counts: Counts) -> tuple[Any, ...]:
         task, purpose = visit.task, visit.task.purpose
@@ -235,10 +260,16 @@ class Recorder:
             claims += [Seed(origin + directory, named=False) for directory in directories]
         return claims
 
-    def _heed_sitemap(self, modified: list[tuple[str, float]], counts: Counts, now: float) -> None:
+    def _heed_sitemap(self, modified: Sequence[tuple[str, float]], counts: Counts, now: float) -> None:
         """A page that its sitemap says has changed since our visit is due now. A future date says nothing."""
         self.directory.load({host_of(url) for url, _ in modified}, counts)
         rows = [
             (self.directory.hosts[host_of(url)].id, fingerprint(url), at) for url, at in modified if at <= now
         ]
         self.requeue.modified(rows, counts, now)
+
+
+def _is_first_page(visit: Visit) -> bool:
+    task = visit.task
+    is_unvisited = task.page is None and task.outcome == _QUEUED and task.purpose == _PAGE
+    return is_unvisited and visit.parsed is not None and visit.parsed.document is not None

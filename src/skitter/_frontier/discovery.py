@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+import msgspec
+
 from skitter._frontier.admission import Candidate, FoundBy
-from skitter._model.records import Parsed, Purpose, Task
+from skitter._model.records import LinkSet, Parsed, Purpose, Task
 from skitter._policy.traps import streaks, worst_next_streak
 from skitter._settings.settings import Settings
 
 # Two generations of this many URLs, about 15 MB each. A miss costs one look-up in the unique index.
 CACHED_URLS = 80_000
 CACHED_CHARACTERS = 10_000_000
-_UNSEEN = 1 << 60
+_UNSEEN = 1 << 29
+_decode_links = msgspec.msgpack.Decoder(LinkSet).decode
 
 
 class Discovery:
@@ -23,6 +28,16 @@ class Discovery:
         self._characters = 0
 
     def offers(self, task: Task, parsed: Parsed) -> list[Candidate]:
+        if parsed.raw_links is None:
+            return (
+                self._requests(task, parsed)
+                + self._linked(task, parsed, parsed.sitemaps is not None)
+                + self._unfollowed(task, parsed.assets, FoundBy.ASSET)
+            )
+        # Decoded page by page, so that the many links that are known already never pile up in memory.
+        return self._linked(task, _decode_links(parsed.raw_links), False) if self._settings.follow else []
+
+    def _requests(self, task: Task, parsed: Parsed) -> list[Candidate]:
         depth, parent = task.depth + 1, task.id
         found = [
             Candidate(
@@ -37,15 +52,17 @@ class Discovery:
                 Candidate(url, task.depth, parent, FoundBy.GRANTED, purpose=purpose, hops=hops)
                 for url in parsed.sitemaps
             ]
-        if parsed.follow:
-            found += self._links(task, parsed.follow, in_sitemap=parsed.sitemaps is not None)
-        if parsed.nofollow or parsed.assets:
-            for found_by, urls in ((FoundBy.NOFOLLOW, parsed.nofollow), (FoundBy.ASSET, parsed.assets)):
-                # Cached at a depth that any followable link beats.
-                found += [Candidate(url, depth, parent, found_by) for url in self._unseen(urls, _UNSEEN - 1)]
         return found
 
-    def _links(self, task: Task, urls: list[str], in_sitemap: bool) -> list[Candidate]:
+    def _linked(self, task: Task, links: Parsed | LinkSet, in_sitemap: bool) -> list[Candidate]:
+        found = self._followed(task, links.follow, in_sitemap) if links.follow else []
+        return found + self._unfollowed(task, links.nofollow, FoundBy.NOFOLLOW) if links.nofollow else found
+
+    def _unfollowed(self, task: Task, urls: Sequence[str], found_by: FoundBy) -> list[Candidate]:
+        # Cached at a depth that any followable link beats.
+        return [Candidate(url, task.depth + 1, task.id, found_by) for url in self._unseen(urls, _UNSEEN - 1)]
+
+    def _followed(self, task: Task, urls: Sequence[str], in_sitemap: bool) -> list[Candidate]:
         depth, parent = task.depth + 1, task.id
         new = self._unseen(urls, depth)
         if not new:
@@ -68,7 +85,7 @@ class Discovery:
                 candidate.cash = share
         return found
 
-    def _unseen(self, urls: list[str], depth: int) -> list[str]:
+    def _unseen(self, urls: Sequence[str], depth: int) -> list[str]:
         """Those that the cache lacks, or has only at a greater depth. They are cached now."""
         recent = self._recent
         known_depth = recent.get

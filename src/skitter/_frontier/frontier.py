@@ -7,14 +7,12 @@ from contextlib import contextmanager
 from math import inf
 from time import monotonic, time
 
-from xxhash import xxh3_128_digest
-
 from skitter._frontier import clock, leasing
 from skitter._frontier.commit import Recorder
 from skitter._frontier.membership import Membership, dismiss, is_alone
 from skitter._model.exchange import Batch, HostDemand, LeaseRequest, LeaseResult
-from skitter._model.packing import compress, pack
-from skitter._model.records import Content, LinkSet, PageRow, Visit
+from skitter._model.packing import pack_raw
+from skitter._model.records import Content, PageRow
 from skitter._settings.settings import Settings
 from skitter._store import upkeep
 from skitter._store.database import Database
@@ -72,7 +70,7 @@ class Frontier:
 
     def exchange(self, batch: Batch, request: LeaseRequest, now: float) -> LeaseResult:
         db, recorder = self.db, self._recorder
-        _pack_raw_pages(batch.visits, self.settings.bodies)
+        pack_raw([visit.parsed for visit in batch.visits if visit.parsed])
         with self.writing() as counts:
             if self.settings.watch and now >= self._next_look:
                 self._queue_what_is_due(counts, request.delivered, now)
@@ -151,14 +149,3 @@ class Frontier:
         return dict(
             self.db.query("SELECT id, mirror_of FROM hosts WHERE active = 1 AND mirror_of IS NOT NULL")
         )
-
-
-def _pack_raw_pages(visits: list[Visit], keeps_bodies: bool) -> None:
-    """Finish the pages that were scanned in the engine, which leaves this work to the store's core."""
-    for visit in visits:
-        if (parsed := visit.parsed) and parsed.is_raw:
-            if document := parsed.document:
-                body = document.body or b""
-                document.digest = xxh3_128_digest(body) if body else None
-                document.body = compress(body) if keeps_bodies else None
-            parsed.links, parsed.is_raw = parsed.links or pack(LinkSet(parsed.follow, [])), False

@@ -7,7 +7,7 @@ from typing import Any
 
 from skitter._model.packing import unpack
 from skitter._model.reasons import Outcome, Reason
-from skitter._model.records import Content, Document, PageRow, Visit
+from skitter._model.records import Content, Document, PageRow, Parsed, Visit
 from skitter._policy.changes import Change, same_content
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
@@ -36,6 +36,28 @@ class PageLog:
         self._changes: list[tuple[Any, ...]] = []
         self._cleared: list[tuple[int]] = []
 
+    def _append(self, visits: list[Visit]) -> range:
+        """Add each visit's page as a new one. Returns their `seq`s."""
+        first = self._counts["last_page"] + 1
+        self._counts["last_page"] += len(visits)
+        self._counts["pages"] += len(visits)
+        for seq, visit in enumerate(visits, first):
+            task, parsed = visit.task, visit.parsed
+            assert parsed is not None and parsed.document is not None
+            d = parsed.document
+            self._pages.append([
+                seq, task.id, task.host_id, task.url, visit.status, visit.at, visit.elapsed, task.depth,
+                int(parsed.rendered), d.content_type, d.charset, d.title, d.head, d.content, d.body, d.digest, None,
+            ])  # fmt: skip
+        return range(first, first + len(visits))
+
+    def record_first(self, visits: list[Visit]) -> range:
+        """As `record`, for pages of URLs that were never visited, outside a refresh. Returns their `seq`s."""
+        for visit in visits:
+            assert visit.parsed is not None
+            self._add_links_and_items(visit.task.id, visit.parsed, has_new_items=True)
+        return self._append(visits)
+
     def record(self, visit: Visit) -> tuple[int | None, Change | None]:
         """Returns the URL's current page, and how that differs from before."""
         task, parsed = visit.task, visit.parsed
@@ -43,14 +65,14 @@ class PageLog:
         page, change = task.page, None
         if task.page is None:
             if document:
-                page, change = self._append(visit, document), Change.NEW
+                page, change = self._append([visit])[0], Change.NEW
         elif document is None:
             if _is_gone(visit):
                 self._supersede(task.page)
                 page, change = None, Change.GONE
         elif self._differs(visit, document, task.page):
             self._supersede(task.page)
-            page, change = self._append(visit, document), Change.CHANGED
+            page, change = self._append([visit])[0], Change.CHANGED
         else:
             # Unchanged, so only store the newest headers and bytes. The old digest keeps the page in its group of
             # duplicates. A page stored without content gets none, since that marks its digest as the body's.
@@ -75,36 +97,24 @@ class PageLog:
             self._counts["items"] -= self._db.execute("DELETE FROM items WHERE url_id = ?", task.id)
         if is_revisit:
             self._cleared.append((task.id,))
-        if parsed is None:
-            return
+        if parsed:
+            self._add_links_and_items(task.id, parsed, has_new_items=bool(change) or task.page is None)
+
+    def _add_links_and_items(self, url_id: int, parsed: Parsed, has_new_items: bool) -> None:
         if parsed.links:
-            self._links.append((task.id, parsed.links))
-        if parsed.items and (change or task.page is None):
+            self._links.append((url_id, parsed.links))
+        if parsed.items and has_new_items:
             self._items += [
-                (self._counts.next_id("last_item"), task.id, item.decode()) for item in parsed.items
+                (self._counts.next_id("last_item"), url_id, item.decode()) for item in parsed.items
             ]
         for name in parsed.matched:
             self._counts[f"matched:{name}"] += 1
-
-    def _append(self, visit: Visit, d: Document) -> int:
-        task, seq = visit.task, self._counts.next_id("last_page")
-        when = (
-            visit.status,
-            visit.at,
-            visit.elapsed,
-            task.depth,
-            int(bool(visit.parsed and visit.parsed.rendered)),
-        )
-        what = d.content_type, d.charset, d.title, d.head, d.content, d.body, d.digest, None
-        self._pages.append([seq, task.id, task.host_id, task.url, *when, *what])
-        self._counts["pages"] += 1
-        return seq
 
     def _differs(self, visit: Visit, document: Document, seq: int) -> bool:
         old = Reader(self._db).page(seq)
         assert old is not None and visit.parsed is not None and document.content is not None
         items = self._db.query("SELECT item FROM items WHERE url_id = ? ORDER BY seq", visit.task.id)
-        if [item.encode() for (item,) in items] != visit.parsed.items:
+        if [item.encode() for (item,) in items] != list(visit.parsed.items):
             return True
         if not same_content(old.title or "", document.title or ""):
             return True

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import msgspec
 import zstandard
+from xxhash import xxh3_128_digest
+
+from skitter._model.records import Parsed
 
 T = TypeVar("T")
 
@@ -37,6 +41,16 @@ def decompress(blob: bytes) -> bytes:
 def pack(value: Any) -> bytes:
     data = msgspec.msgpack.encode(value)
     return _codecs.compress_small(data) if len(data) < _SMALL else _codecs.compress(data)
+
+
+def pack_raw(pages: Iterable[Parsed]) -> None:
+    """Finish what the scanner left undone, so that the store's core does that work and not the engine's."""
+    large, small = _codecs.compress, _codecs.compress_small
+    for parsed in pages:
+        if raw := parsed.raw_links:
+            parsed.links = small(raw) if len(raw) < _SMALL else large(raw)
+        if (document := parsed.document) and document.is_raw and (body := document.body):
+            document.digest, document.body, document.is_raw = xxh3_128_digest(body), large(body), False
 
 
 def unpack(blob: bytes, shape: type[T]) -> T:

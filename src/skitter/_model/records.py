@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ class Extra(Struct, array_like=True, gc=False):
     variant: bytes = b""
 
 
-class Task(Struct, array_like=True, gc=False, frozen=True):
+class Task(Struct, array_like=True, gc=False, frozen=True, omit_defaults=True):
     """A leased URL. The fields up to `page` are its row in the store."""
 
     host_id: int
@@ -100,6 +101,8 @@ class Document(Struct, array_like=True, gc=False):
     head: bytes
     content: bytes | None
     body: bytes | None
+    # The body is not compressed yet, and has no digest. See `pack_raw`.
+    is_raw: bool = False
 
 
 class UserRequest(Struct, array_like=True, gc=False):
@@ -110,31 +113,30 @@ class UserRequest(Struct, array_like=True, gc=False):
     extra: Extra
 
 
-class Parsed(Struct, array_like=True, gc=False):
+class Parsed(Struct, array_like=True, gc=False, omit_defaults=True):
     """All that a parser found in a response."""
 
     document: Document | None = None
     links: bytes | None = None
-    follow: list[str] = []
-    nofollow: list[str] = []
+    # From the scanner, in place of the three fields around it: a `LinkSet` in MessagePack. See `pack_raw`.
+    raw_links: bytes | None = None
+    follow: Sequence[str] = ()
+    nofollow: Sequence[str] = ()
     reason: Reason | None = None
     detail: str | None = None
     script_built: bool = False
-    items: list[bytes] = []
-    requests: list[UserRequest] = []
-    matched: list[str] = []
-    assets: list[str] = []
+    items: Sequence[bytes] = ()
+    requests: Sequence[UserRequest] = ()
+    matched: Sequence[str] = ()
+    assets: Sequence[str] = ()
     # Set, if only to an empty list, when the response is a sitemap.
     sitemaps: list[str] | None = None
-    modified: list[tuple[str, float]] = []
+    modified: Sequence[tuple[str, float]] = ()
     # On a revisit, for comparing with a page that was stored with neither content nor body.
     body_digest: bytes | None = None
     rendered: bool = False
     # Where the page's script sent the browser, if it did nothing else.
     location: str | None = None
-    # Packing is left to the store: the document's body is not compressed and has no digest yet, and
-    # `links`, if None, stands for `LinkSet(follow, [])`.
-    is_raw: bool = False
 
 
 class Visit(Struct, array_like=True, gc=False, frozen=True):

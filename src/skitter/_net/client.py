@@ -84,7 +84,7 @@ class Client:
 
     def aim(self, handle: Any, request: HttpRequest, route: Route) -> None:
         """Set all that can differ between requests, apart from the URL: a reused handle keeps everything."""
-        setopt, (address, proxy, _) = handle.setopt, route
+        setopt, address, proxy = handle.setopt, route.address, route.proxy
         setopt(pycurl.USERAGENT, self._next_agent().encode())
         setopt(pycurl.PROXY, proxy.url if proxy else "")
         self.point(handle, None if proxy and proxy.resolves_names else address)

@@ -6,7 +6,8 @@ import logging
 from collections.abc import Sequence
 from ipaddress import ip_address, ip_network
 from time import monotonic
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from skitter._model.http import HttpRequest
 from skitter._model.reasons import Reason
@@ -79,7 +80,7 @@ class ProxyPool:
         return False
 
 
-class Route(NamedTuple):
+class Route(Struct, frozen=True):
     """`address` is None when a proxy resolves the name."""
 
     address: str | None
@@ -90,10 +91,13 @@ class Route(NamedTuple):
 class Router:
     def __init__(self, proxies: ProxyPool) -> None:
         self._proxies = proxies
+        self._has_proxies = bool(proxies)
         self._failed_at: dict[tuple[str, str], float] = {}
 
     def first(self, request: HttpRequest) -> Route:
-        proxy = self._proxies.choose(request.url, monotonic()) if self._proxies else None
+        if not self._has_proxies and len(request.addresses) == 1:
+            return Route(request.addresses[0])
+        proxy = self._proxies.choose(request.url, monotonic()) if self._has_proxies else None
         return Route(self._best_address(request, ()), proxy)
 
     def after(self, request: HttpRequest, route: Route, fault: Reason, detail: str) -> Route | None:

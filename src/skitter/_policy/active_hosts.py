@@ -164,12 +164,14 @@ class ActiveHosts:
 
     def report(self, visits: list[Visit], now: float) -> HostReport:
         """Account for the visits that are about to be committed."""
-        finished: Counter[int] = Counter()
+        finished, leases, retried = (
+            Counter([visit.task.host_id for visit in visits]),
+            self._leases,
+            Outcome.QUEUED,
+        )
         for visit in visits:
-            task = visit.task
-            finished[task.host_id] += 1
-            if visit.outcome is not Outcome.QUEUED:
-                self._leases[task.host_id].held.discard(task.id)
+            if visit.outcome is not retried:
+                leases[visit.task.host_id].held.discard(visit.task.id)
         for host_id, amount in finished.items():
             self._rotate(self.by_id[host_id], amount)
         demands = self._demands(finished, now)
@@ -224,13 +226,20 @@ class ActiveHosts:
             # Another host, or another worker, may have linked a URL on one whose requests are all slow.
             self._asked_at = now
             asking += [i for i, host in self.by_id.items() if i not in finished and self._is_starved(host)]
-        demands = []
+        demands, is_saturated = [], self._is_saturated
         for host_id in asking:
             host, lease = self.by_id[host_id], self._leases[host_id]
+            # Other hosts keep every connection busy, so one that has URLs left can be asked for later.
+            if is_saturated and self._settings.order == "bfs" and self._scheduler.backlog(host)[0] > 2:
+                continue
             if not host.leaving and (amount := self._shortfall(host, finished[host_id])):
                 lease.exhausted = False
                 demands.append(HostDemand(host_id, amount, list(lease.held)))
         return demands
+
+    @property
+    def _is_saturated(self) -> bool:
+        return len(self.by_id) > _FEW_HOSTS and self._scheduler.queued >= 8 * self._scheduler.concurrency
 
     def _is_starved(self, host: Host) -> bool:
         is_unfinished = self._leases[host.id].held or not self._leases[host.id].exhausted
@@ -243,7 +252,7 @@ class ActiveHosts:
             window = max(self._smallest, host.limit * min(self._smallest, 2))
             return max(0, window - len(self._leases[host.id].held))
         # Where other hosts keep every connection busy, this one needs no reserve for its own.
-        reserve = 2 * host.limit if self._scheduler.queued < 8 * self._scheduler.concurrency else 0
+        reserve = 0 if self._is_saturated else 2 * host.limit
         window = min(LARGEST_WINDOW, max(self._smallest, reserve, 4 * finished))
         missing = window - ready - self._waiting_for(host)
         if 2 * missing < window or sleeping > LARGEST_WINDOW:

@@ -23,7 +23,7 @@ from skitter._model.records import Purpose, Task
 from skitter._policy import robots
 from skitter._policy.fates import falls_back_on_get
 from skitter._policy.pacing import LONGEST_PAUSE, Pace, backoff
-from skitter._policy.verdicts import Kind, Verdict
+from skitter._policy.verdicts import ANSWERED, Kind, Verdict
 from skitter._settings.settings import Settings
 
 # Seconds for which a look-up, or its failure, is believed.
@@ -276,9 +276,11 @@ class Host:
         self._sent_at = now - response.latency
         if response.status:
             origin.has_answered = True
-        if kind is Kind.ANSWERED:
+        if verdict is ANSWERED:
             self.pace.answered(response.latency)
-        if isinstance(item, Task):
+            if isinstance(item, Task):
+                self.recover(now - response.elapsed)
+        elif isinstance(item, Task):
             self._learn(item, origin, response, verdict, now, chance)
         elif kind is Kind.THROTTLED and not item.is_for_robots:
             self._pause_for(response, verdict, now, chance)

@@ -163,6 +163,7 @@ class Preflight:
 
     def _admit(self, host: Host, items: list[Sendable], now: float, crawl_is_full: bool) -> None:
         by_origin: dict[Origin, list[Sendable]] = {}
+        may_be_full = crawl_is_full or host.mirror_of or self._settings.max_host_pages
         for item in items:
             if isinstance(item, Task):
                 if host.leaving and not host.refusal:
@@ -170,7 +171,9 @@ class Preflight:
                     continue
                 if item.seed and not item.hops:
                     host.trust(host.origin(item.url))
-                refusal = self._over_budget(host, item, crawl_is_full) or host.refusal
+                refusal = (
+                    self._over_budget(host, item, crawl_is_full) if may_be_full else None
+                ) or host.refusal
             elif item.is_for_robots and self._is_unwanted(item, items):
                 continue
             else:

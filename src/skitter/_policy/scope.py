@@ -79,6 +79,7 @@ class Scope:
         self._exclude = [re.compile(pattern) for pattern in settings.exclude]
         weights = (entry.rpartition("=") for entry in settings.priority)
         self._priorities = [(re.compile(pattern), int(weight)) for pattern, _, weight in weights]
+        self.has_patterns = bool(self._include or self._exclude or self._priorities)
 
     def refusal(
         self, url: str, depth: int, domain_scope: DomainScope, requested: bool = False

@@ -17,6 +17,8 @@ LONGEST_PAGER = 5000
 # A streak below zero counts pages in a row that lengthen their own URL. A path that does so counts for more.
 LONGEST_GROWTH = 12
 _PATH_GROWTH = 4
+# No rule looks at a streak that is this near to zero.
+SAFE_STREAK = 11
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _NO_NUMBERS = str.maketrans("", "", "0123456789-")
@@ -89,6 +91,12 @@ def _chain_lengths(url: str, shape: str, streak: int, new_links: list[str]) -> l
         else:
             return [0] * len(new_links)
     return found
+
+
+def is_trap_free(folder: str) -> bool:
+    """Whether `trap_in` passes every name in this folder that has no query and a safe streak."""
+    segments = path_of(folder).split("/")[1:-1]
+    return len(segments) < MOST_SEGMENTS and len(set(segments)) == len(segments)
 
 
 def trap_in(url: str, streak: int, this_year: int) -> str | None:

@@ -63,9 +63,9 @@ def judge(
     scheme_in_doubt: bool = False,
 ) -> Verdict:
     """With `scheme_in_doubt`, the host has only ever answered on the other scheme, so silence is no outage."""
-    kind, fault = kind_of(response, conditional), response.fault
-    if kind is Kind.ANSWERED:
+    if 200 <= response.status < 300 and not response.fault:
         return ANSWERED
+    kind, fault = kind_of(response, conditional), response.fault
     if kind is Kind.UNCHANGED:
         return Verdict(kind)
     if kind is Kind.REDIRECTED:

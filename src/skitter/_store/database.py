@@ -40,7 +40,7 @@ class Database(Protocol):
         """The rows of a query, a few at a time. Only inside `snapshot`."""
 
     def query_json(self, columns: str, sql: str, *values: Any) -> bytes:
-        """These text and integer columns of a query's rows, as a JSON array of arrays in any order.
+        """These columns of a query's rows, as a JSON array of arrays in any order. A real may lose digits.
 
         The database makes it in one step, whereas a driver takes the GIL for every row.
         """

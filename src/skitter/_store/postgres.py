@@ -157,6 +157,7 @@ class Postgres:
             yield from cursor.execute(sql)
 
     def query_json(self, columns: str, sql: str, *values: Any) -> bytes:
+        columns = columns.replace("json_object", "json_build_object")
         whole = f"SELECT coalesce(json_agg(json_build_array({columns})), '[]')::text FROM ({sql}) r"
         return bytes(self.query(whole, *values)[0][0].encode())
 

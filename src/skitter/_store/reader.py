@@ -71,6 +71,7 @@ _URL = """u.id, u.url, u.purpose, u.outcome, u.reason, u.detail, u.status, u.loc
     (SELECT url FROM urls WHERE id = u.parent), (SELECT url FROM urls WHERE id = u.via), u.seed, u.due,
     u.visited_at, u.revisit, u.page, u.host"""
 _HOST = ", ".join(HostRow._fields)
+_decode_step = msgspec.json.Decoder(list[tuple[int, str, dict[str, Any]]]).decode
 
 
 def _page_columns(parts: Collection[str]) -> str:
@@ -115,14 +116,18 @@ class Reader:
             self.scan(f"SELECT {_page_columns(parts)} FROM pages p", "seq", condition, after, step),
         )
 
-    def page_columns(self, names: Sequence[str], after: int) -> Iterator[list[Any]]:
-        """For each current page in order: its `seq`, its type, and then these text or integer columns."""
-        columns = ", ".join(["seq", "content_type", *names])
-        distinct = ", ".join({"seq", "content_type", *names})
+    def page_columns(
+        self, names: Sequence[str], after: int
+    ) -> Iterator[list[tuple[int, str, dict[str, Any]]]]:
+        """In steps, each current page in order: its `seq`, its type, and these text or integer columns."""
+        pairs = ", ".join(f"'{name}', {name}" for name in names)
+        distinct = ", ".join(sorted({"seq", "content_type", *names}))
         sql = f"SELECT {distinct} FROM pages WHERE seq > ? AND superseded = 0 ORDER BY seq LIMIT {STEP}"
         while True:
-            rows = sorted(msgspec.json.decode(self.db.query_json(columns, sql, after)))
-            yield from rows
+            rows = sorted(
+                _decode_step(self.db.query_json(f"seq, content_type, json_object({pairs})", sql, after))
+            )
+            yield rows
             if len(rows) < STEP:
                 return
             after = rows[-1][0]

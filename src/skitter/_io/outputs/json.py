@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from skitter._io.outputs.sinks import compressor, finish, sink_for
-from skitter._io.outputs.values import rows_of, to_json
+from skitter._io.outputs.values import rows_of, to_json_lines
 from skitter._model.delivery import Bookmark, Destination, Record
 
 # JSON allows these raw, but str.splitlines and many editors break lines at them.
@@ -14,8 +14,8 @@ _LINE_BREAKS = [(mark.encode(), b"\\u%04x" % ord(mark)) for mark in "\x85\u2028\
 _TERMINAL_CONTROL = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def _encode(records: Sequence[Record], fields: Sequence[str] | None, between: bytes, terminal: bool) -> bytes:
-    data = between.join(map(to_json, rows_of(records, fields)))
+def _lines(records: Sequence[Record], fields: Sequence[str] | None, terminal: bool) -> bytes:
+    data = to_json_lines(rows_of(records, fields))
     for raw, escaped in _LINE_BREAKS:
         if raw[-1] in data:
             data = data.replace(raw, escaped)
@@ -35,7 +35,7 @@ class JsonLines:
 
     def write(self, records: Sequence[Record]) -> Bookmark:
         if records:
-            lines = _encode(records, self._fields, b"\n", self._sink.terminal) + b"\n"
+            lines = _lines(records, self._fields, self._sink.terminal)
             self._sink.append(self._compress(lines))
         return self._sink.mark()
 
@@ -56,7 +56,8 @@ class JsonArray:
     def write(self, records: Sequence[Record]) -> Bookmark:
         if records:
             lead = b",\n" if self._sink.size else b"[\n"
-            self._sink.append(lead + _encode(records, self._fields, b",\n", self._sink.terminal))
+            lines = _lines(records, self._fields, self._sink.terminal)
+            self._sink.append(lead + lines[:-1].replace(b"\n", b",\n"))
         return self._sink.mark()
 
     def close(self) -> None:

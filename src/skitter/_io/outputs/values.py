@@ -24,7 +24,15 @@ def rows_of(records: Sequence[Record], fields: Sequence[str] | None) -> list[Row
     """The rows, with exactly `fields` in that order when there are any."""
     if fields is None:
         return [record.row for record in records]
-    return [{name: record.row.get(name) for name in fields} for record in records]
+    names = list(fields)
+    return [row if list(row) == names else {name: row.get(name) for name in names} for _, row, _ in records]
+
+
+def to_json_lines(rows: Sequence[Row]) -> bytes:
+    try:
+        return _ENCODER.encode_lines(rows)
+    except (UnicodeEncodeError, TypeError):
+        return b"".join([to_json(row) + b"\n" for row in rows])
 
 
 def to_json(value: object) -> bytes:
