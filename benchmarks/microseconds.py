@@ -120,7 +120,7 @@ def by_step(files: dict[str, Path], wants_markdown: bool) -> dict[str, float]:
     for url, file in files.items():
         body = file.read_bytes()
         if scanner and not wants_markdown:
-            with step("scan, join the links"):
+            with step("scan, join the links, compress a large body"):
                 scanner.parse(Job(url, 200, HEAD, body))
         else:
             with step("decode, build the tree"):

@@ -16,7 +16,7 @@ from skitter._extract.links import LinkResolver, resolve_link
 from skitter._extract.parser import Parser
 from skitter._extract.quick import quick_parser
 from skitter._model.compiled import SWITCH
-from skitter._model.packing import pack_raw, unpack
+from skitter._model.packing import compress, pack_raw, unpack
 from skitter._model.records import Job, LinkSet
 from skitter._settings.settings import Settings
 from support.markup import BASES, broken_page, odd_url
@@ -169,7 +169,7 @@ def test_the_tree_is_left_what_only_it_can_read_or_bound(markup):
 )
 def test_a_compressed_page_is_read_unless_it_is_cut_or_huge(coding, encode):
     both, header, page = Both(), f"Content-Encoding: {coding}", PAGE.encode() * 20
-    assert both.read(encode(page), header).document.body == page
+    assert both.read(encode(page), header).document.body == compress(page)
     assert both.read(encode(page)[:-9], header) is None
     assert both.read(encode(page + b" " * 5_000_000), header) is None
 
@@ -233,7 +233,8 @@ from skitter._model.records import Job
 from skitter._settings.settings import Settings
 parser = quick_parser(Settings(), ["title"], False)
 job = Job({URL!r}, 200, b"HTTP/1.1 200\\nContent-Type: text/html", {PAGE.encode()!r})
-print(parser and parser.parse(job).raw_links.count(b'https:'), *{{"turbohtml", "importlib.metadata"}} & set(sys.modules))
+links = parser and parser.parse(job).raw_links.count(b'https:')
+print(links, *{{"turbohtml", "importlib.metadata"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "2\n"
     (tmp_path / "plugin-1.dist-info").mkdir()
