@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from time import monotonic, thread_time
 
 from skitter._engine.parser_pool import ParserPool
 from skitter._model.records import Job, Parsed, Visit
+
+# A tiny compressed page can take a third of a second, or give megabytes of links. Past these the pool takes over:
+# the time in one turn of the pipeline, and the links since the commit buffer last had room.
+_MOST_SECONDS = 0.1
+_MOST_LINK_BYTES = 8 * 1024 * 1024
 
 
 class Scanning:
@@ -16,6 +22,7 @@ class Scanning:
         self._pool = pool
         self._results: list[tuple[Visit, Parsed]] = []
         self._is_held = False
+        self._link_bytes = 0
 
     @property
     def is_full(self) -> bool:
@@ -31,8 +38,12 @@ class Scanning:
 
     def submit(self, jobs: list[tuple[Visit, Job]]) -> None:
         scan, results, others = self._scan, self._results, []
+        started, until = thread_time(), monotonic() + _MOST_SECONDS
         for visit, job in jobs:
-            if parsed := scan(job):
+            # The CPU clock costs a system call, and only a busy machine makes the two differ.
+            is_late = monotonic() > until and thread_time() > started + _MOST_SECONDS
+            if not is_late and self._link_bytes < _MOST_LINK_BYTES and (parsed := scan(job)):
+                self._link_bytes += len(parsed.raw_links or b"")
                 results.append((visit, parsed))
             else:
                 others.append((visit, job))
@@ -41,5 +52,7 @@ class Scanning:
 
     def finished(self, has_room: bool) -> list[tuple[Visit, Parsed]]:
         self._is_held = not has_room
+        if has_room:
+            self._link_bytes = 0
         results, self._results = self._results, []
         return results + self._pool.finished(has_room)
