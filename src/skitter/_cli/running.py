@@ -225,5 +225,9 @@ def _exit_code(summary: skitter.Summary, signalled: int) -> int:
         log.error("no page fetched: %s", summary.problem, extra={"hint": summary.hint})
         # A host that answered "later" is incomplete; one that never answered may well be a typing mistake.
         later = summary.stopped_by or any(host.reason not in _UNREACHABLE for host in summary.postponed)
+        later = later or Reason.CHALLENGE in summary.reasons or Reason.LOGIN_REQUIRED in summary.reasons
         return 1 if not later else 0 if summary.stopped_by else INCOMPLETE
+    # A refresh that met only walls has learnt nothing.
+    if not summary.new_pages and summary.reasons.get(Reason.CHALLENGE, 0) >= max(1, summary.pages):
+        return INCOMPLETE
     return INCOMPLETE if summary.undelivered or not (summary.complete or summary.stopped_by) else 0

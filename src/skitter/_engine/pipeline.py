@@ -131,7 +131,9 @@ class Pipeline:
 
     def _request_for(self, task: Task) -> HttpRequest:
         request = HttpRequest(task.url, [], False, "GET", task.validators, None, None, self.settings.media)
-        if task.purpose == _CHECK:
+        if task.purpose == _CHECK and _reads_style_sheet(task):
+            request.wants_media = True
+        elif task.purpose == _CHECK:
             request.method, request.enough, request.wants_media = (
                 "GET" if task.head_refused else "HEAD",
                 0,
@@ -175,7 +177,7 @@ class Pipeline:
         visits, jobs, settings, at, now = [], [], self.settings, time.time(), self.clock()
         for each in judged:
             task, response, verdict = each.task, each.response, each.verdict
-            if verdict is ANSWERED and task.purpose != _CHECK:
+            if verdict is ANSWERED and (task.purpose != _CHECK or _reads_style_sheet(task)):
                 visit = Visit(task, _FETCHED, at, response.status, response.elapsed)
                 jobs.append((visit, _job_for(task, response, at)))
             else:
@@ -212,6 +214,10 @@ class Pipeline:
                 now + ((_SHORT_WAIT if self.under_way else 0) if is_starving else BATCH_SECONDS)
             )
         self.exchanges.start_if_due(now)
+
+
+def _reads_style_sheet(task: Task) -> bool:
+    return task.is_style_sheet or task.url.partition("?")[0].lower().endswith(".css")
 
 
 def _job_for(task: Task, response: Response, at: float) -> Job:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from skitter._extract import links
+from skitter._extract.assets import links_and_assets_of
 from skitter._model.extraction import Link
 from skitter._model.packing import pack
 from skitter._model.reasons import PageError, Reason
@@ -43,19 +44,20 @@ class LinkSorter:
 
     def sort_html(
         self, tree: Tree, outline: links.Outline, body: bytes, charset: str, parsed: Parsed, asked: set[str]
-    ) -> None:
+    ) -> int:
+        """Returns the number of distinct URLs that the page links, assets apart."""
         hrefs = links.hrefs_of(tree)
         room = self._settings.max_links - len(outline.others)
         if len(hrefs) > room and may_hold_more_anchors(body, room):
             self._count(len(hrefs) + len(outline.others))
         # The body of a noindex page is not stored.
         if self._wants_details or "noindex" in asked:
-            details = links.links_of(
-                tree, outline, charset, assets=self._checks_links or self._settings.media
-            )
+            if self._checks_links or self._settings.media:
+                details = links_and_assets_of(tree, outline, charset, self._checks_links)
+            else:
+                details = links.links_of(tree, outline, charset)
             anchors = links.targets_in(tree) if self._checks_links else None
-            self._sort(details, anchors, parsed, asked)
-            return
+            return self._sort(details, anchors, parsed, asked)
         hrefs += [link.url for link in outline.others]
         marked: list[str] = []
         if "nofollow" in asked:
@@ -72,13 +74,14 @@ class LinkSorter:
         parsed.links = pack(LinkSet(follow, nofollow))
         if self._settings.follow:
             parsed.follow, parsed.nofollow = follow, nofollow
+        return len(follow) + len(nofollow)
 
     def sort_found(self, found: list[Link], base: str, parsed: Parsed, asked: set[str]) -> None:
         """The links that an extractor found in a document of another type."""
         self._count(len(found))
         self._sort(links.resolved(found, base), None, parsed, asked)
 
-    def _sort(self, details: list[Link], anchors: list[str] | None, parsed: Parsed, asked: set[str]) -> None:
+    def _sort(self, details: list[Link], anchors: list[str] | None, parsed: Parsed, asked: set[str]) -> int:
         """The slower way, which keeps each link's text."""
         settings = self._settings
         follow, nofollow, assets = [], [], []
@@ -98,6 +101,7 @@ class LinkSorter:
             parsed.follow, parsed.nofollow = list(followed), refused
         if self._checks_links:
             parsed.assets = list(self._resolver.resolve_all(base, assets))
+        return len(followed) + len(refused)
 
     def _count(self, found: int) -> None:
         if found > self._settings.max_links:

@@ -22,7 +22,6 @@ _SAME_FROM_ANY_PAGE = re.compile(r"https?://|[\w./][^:]*$", re.ASCII).match
 _REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
 _FOLLOWED_RELS = frozenset({"next", "prev", "previous"})
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json")
-_ASSET_RELS = frozenset({"stylesheet", "icon", "apple-touch-icon", "manifest", "preload", "modulepreload"})
 ASSET_TAGS = ("img", "script", "link", "source", "video", "audio", "track", "embed", "object")
 
 
@@ -136,13 +135,13 @@ class Outline:
             rel = (attr("rel") or "").lower()
             is_feed = "alternate" in rel and (attr("type") or "").lower().startswith(_FEED_TYPES)
             if (is_feed or not _FOLLOWED_RELS.isdisjoint(rel.split())) and (href := attr("href")):
-                self.others.append(Link(href, _line(attr("title") or ""), rel))
+                self.others.append(Link(href, one_line(attr("title") or ""), rel))
         elif tag == "base":
             if not self._has_base and (href := attr("href")) is not None:
                 self.base, self._has_base = (href and resolve(self.base, href)) or self.base, True
         elif href := attr("href" if tag == "area" else "src"):
             rel = (attr("rel") or "").lower() if tag == "area" else tag
-            self.others.append(Link(href, _line(attr("alt") or attr("title") or ""), rel))
+            self.others.append(Link(href, one_line(attr("alt") or attr("title") or ""), rel))
 
     def add_refresh(self, instruction: str) -> None:
         if to := _REFRESH.match(instruction):
@@ -169,28 +168,13 @@ def has_nofollow(tree: Document) -> bool:
 def anchors_of(tree: Document) -> Iterator[Link]:
     """Each `<a>` as it is written. A link that is only a picture takes the picture's words."""
     for anchor in tree.select("a[href]"):
-        text = _line(anchor.text)
+        text = one_line(anchor.text)
         if not text:
             picture = anchor.select_one("img[alt]")
-            text = _line(
+            text = one_line(
                 (picture and picture.attr("alt")) or anchor.attr("aria-label") or anchor.attr("title") or ""
             )
         yield Link(anchor.attr("href") or "", text, (anchor.attr("rel") or "").lower())
-
-
-def assets_of(tree: Document) -> Iterator[Link]:
-    """What a browser would load along with the page. `rel` is the element's name."""
-    for element in tree.iter_elements(ASSET_TAGS):
-        tag, attr = element.tag, element.attr
-        if tag == "link":
-            is_asset = not _ASSET_RELS.isdisjoint((attr("rel") or "").lower().split())
-            sources = [attr("href")] if is_asset else []
-        else:
-            candidates = re.findall(r"(?:^|,)\s*(\S*[^\s,])(?:\s+[^,]*)?", attr("srcset") or "")
-            sources = [attr("data" if tag == "object" else "src"), attr("poster"), *candidates]
-        for source in sources:
-            if source and source.strip():
-                yield Link(source, _line(attr("alt") or ""), tag)
 
 
 def resolved(links: Iterable[Link], base: str, charset: str = "UTF-8") -> list[Link]:
@@ -203,9 +187,8 @@ def resolved(links: Iterable[Link], base: str, charset: str = "UTF-8") -> list[L
     return list(found)
 
 
-def links_of(tree: Document, outline: Outline, charset: str, assets: bool) -> list[Link]:
-    written = [*anchors_of(tree), *outline.others, *(assets_of(tree) if assets else ())]
-    return resolved(written, outline.base, charset)
+def links_of(tree: Document, outline: Outline, charset: str) -> list[Link]:
+    return resolved([*anchors_of(tree), *outline.others], outline.base, charset)
 
 
 def targets_in(tree: Document) -> list[str]:
@@ -214,5 +197,5 @@ def targets_in(tree: Document) -> list[str]:
     return list(dict.fromkeys(map(storable, names)))
 
 
-def _line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(text[: 4 * LONGEST_TEXT].split())[:LONGEST_TEXT]

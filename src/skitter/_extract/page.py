@@ -130,7 +130,7 @@ class Page:
     def links(self) -> list[Link]:
         from skitter._extract.links import links_of
 
-        return links_of(self._tree, self._outline, self.charset or "UTF-8", False) if self._has_html else []
+        return links_of(self._tree, self._outline, self.charset or "UTF-8") if self._has_html else []
 
     def css(self, query: str) -> Selection:
         """Matches of a CSS selector; `::text` and `::attr(name)` select values."""

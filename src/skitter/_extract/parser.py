@@ -9,8 +9,10 @@ import msgspec
 from xxhash import xxh3_128_digest
 
 from skitter._extract import links
+from skitter._extract.assets import read_style_sheet
 from skitter._extract.html import HTML, content_of, tree_of
 from skitter._extract.link_sorter import LinkSorter
+from skitter._extract.screening import refuse_wall, signs_of
 from skitter._extract.sniff import sniff
 from skitter._model import http
 from skitter._model.codings import decode_body
@@ -69,6 +71,8 @@ class Parser:
             job.purpose = Purpose.PAGE.value
         head = http.Head(job.head)
         body = decode_body(job.body, head.coding, settings.max_size)
+        if job.purpose == Purpose.CHECK:
+            return read_style_sheet(job, body)
         declared, charset = parse_content_type(head.content_type)
         media_type = sniff(body, declared)
         if (media_type != HTML or job.purpose != Purpose.PAGE) and (sitemap := self._sitemap(job, body)):
@@ -81,6 +85,7 @@ class Parser:
             if surveys and parsed.script_built:
                 document.content = pack(content) if content else None
                 return parsed
+            parsed.signs = signs_of(job, body, document.title, content.text if content else None)
         else:
             content, base = self._other(job, body, document, parsed, asked), job.url
         if content is None:
@@ -106,16 +111,17 @@ class Parser:
     ) -> tuple[Content | None, str]:
         settings = self._settings
         tree, document.charset = tree_of(body, document.charset)
-        if surveys and settings.render == "always":
-            parsed.script_built = True
-            return None, job.url
         outline = links.Outline(tree, job.url, self._agent)
         document.title = outline.title or None
         if b"efresh" in job.head or b"EFRESH" in job.head:
             outline.add_refresh(http.header(job.head, "refresh"))
         if outline.robots and not settings.ignore_robots:
             asked |= directives(outline.robots, self._agent)
-        self._sorter.sort_html(tree, outline, body, document.charset, parsed, asked)
+        linked = self._sorter.sort_html(tree, outline, body, document.charset, parsed, asked)
+        refuse_wall(job, body, document.title, linked)
+        if surveys and settings.render == "always":
+            parsed.script_built = True
+            return None, job.url
         if self._scraper and "noindex" not in asked:
             from skitter._extract.user_code import encode_item
 

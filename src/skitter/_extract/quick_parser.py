@@ -11,6 +11,7 @@ from skitter._extract.joiner import join_all
 from skitter._extract.link_sorter import may_hold_more_anchors
 from skitter._extract.links import Outline, outline_elements, resolve_link, title_of
 from skitter._extract.scanner import Scanner, UnsureError
+from skitter._extract.screening import refuse_wall, signs_of
 from skitter._extract.sniff import HTML, sniff
 from skitter._model import http
 from skitter._model.codings import decode_body
@@ -121,9 +122,13 @@ class QuickParser:
         document = Document(
             HTML, charset, (title and title_of(title)) or None, None, stored, None, body, True
         )
+        refuse_wall(job, body, document.title, len(follow) + len(nofollow))
+        signs = signs_of(job, body, document.title, None)
         if len(body) > LARGEST_RAW:
             document.digest, document.body, document.is_raw = xxh3_128_digest(body), compress(body), False
-        return Parsed(document, None, _encode(LinkSet(follow, nofollow)))
+        parsed = Parsed(document, None, _encode(LinkSet(follow, nofollow)))
+        parsed.signs = signs
+        return parsed
 
     @cython.cfunc
     def _plain_content_type(self, head: bytes) -> tuple[str, str | None] | None:

@@ -17,6 +17,7 @@ from skitter._frontier.directory import Directory
 from skitter._model.reasons import Reason
 from skitter._model.records import Extra, Purpose
 from skitter._model.urls import fingerprint, host_of, path_of
+from skitter._policy.actions import action_in
 from skitter._policy.scope import Scope
 from skitter._policy.traps import SAFE_STREAK, is_trap_free, trap_in
 from skitter._settings.settings import Settings
@@ -42,6 +43,8 @@ class FoundBy(Enum):
     LINK = auto()
     NOFOLLOW = auto()
     ASSET = auto()
+    # Its text or label says that it signs out, buys or deletes.
+    ACTION = auto()
     REQUEST = auto()
     # No rule of scope applies: a seed, its redirect's target, a sitemap, or a mirror's URL on the original host.
     GRANTED = auto()
@@ -67,10 +70,12 @@ class Candidate(msgspec.Struct, gc=False):
     host: int = 0
 
     @property
-    def preference(self) -> tuple[bool, bool, bool, bool, int, int]:
+    def preference(self) -> tuple[bool, bool, bool, bool, bool, int, int]:
         """Of two candidates for one URL, the one for which this is lower is kept."""
         tested = self.purpose == _CHECK or (self.purpose != _PAGE and self.via is not None)
         return (
+            # One link that says what it does outweighs those that do not, but never a seed.
+            self.reason != Reason.ACTION and self.found_by not in (FoundBy.GRANTED, FoundBy.REQUEST),
             bool(self.reason),
             tested,
             self.reason == Reason.NOFOLLOW,
@@ -112,7 +117,7 @@ class Admission:
                 and len(url) <= longest
                 and candidate.depth <= deepest
                 and -SAFE_STREAK <= candidate.streak <= SAFE_STREAK
-                and not (extra or _NOT_PLAIN(url, len(folder)))
+                and not (extra or _NOT_PLAIN(url, len(folder)) or action_in(url))
             ):
                 key = candidate.host, xxh3_128_digest(url.encode())
             else:
@@ -148,6 +153,11 @@ class Admission:
         candidate.priority += self._scope.priority(url)
         if found_by is FoundBy.GRANTED:
             return
+        if found_by is not FoundBy.REQUEST and found_by is not FoundBy.ASSET:
+            candidate.detail = action_in(url) or ("its text says so" if found_by is FoundBy.ACTION else None)
+            if candidate.detail:
+                candidate.reason = Reason.ACTION.value
+                return
         if found_by is FoundBy.NOFOLLOW or found_by is FoundBy.ASSET:
             reason: Reason | None = Reason.NOFOLLOW
         else:
@@ -246,6 +256,8 @@ class Admission:
 
 def _improves(new: Candidate, depth: int, purpose: str, outcome: str, reason: str | None, extra: Any) -> bool:
     """Whether a new candidate for a known URL replaces its row."""
+    if reason == Reason.ACTION:
+        return bool(new.seed or new.extra) and not new.reason
     if reason in REFUSALS:
         return not new.reason or (
             new.found_by is FoundBy.LINK and (reason == Reason.NOFOLLOW or new.depth < depth)

@@ -15,6 +15,7 @@ from skitter._frontier import redirects
 from skitter._frontier.admission import Admission, Candidate, FoundBy
 from skitter._frontier.directory import Directory
 from skitter._frontier.discovery import Discovery
+from skitter._frontier.landings import landings
 from skitter._frontier.mirrors import Mirrors
 from skitter._frontier.page_log import PageLog
 from skitter._frontier.requeue import Requeue
@@ -22,7 +23,7 @@ from skitter._model.exchange import Batch
 from skitter._model.packing import pack
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Content, PageRow, Purpose, Seed, Visit
-from skitter._model.urls import fingerprint, host_of, origin_of
+from skitter._model.urls import fingerprint, host_of
 from skitter._policy.revisits import Bounds, first_interval, next_interval
 from skitter._policy.scope import site_of
 from skitter._settings.settings import Settings
@@ -78,7 +79,9 @@ class Recorder:
         visits = self._record_visits(self._still_wanted(batch.visits), tallies, log, counts)
         duplicates = log.write()
         self._record_hosts(batch, tallies)
-        claims = batch.seeds + self._landings(visits)
+        landed, moved = landings(self._db, visits)
+        self.landings += moved
+        claims = batch.seeds + landed
         if self._settings.merge_mirrors and duplicates:
             claims += self._merge(self._mirrors.find(duplicates), counts)
         widened = self.directory.claim(claims, counts) if claims else []
@@ -236,18 +239,6 @@ class Recorder:
         sql = """INSERT INTO sessions SELECT * FROM v WHERE true
             ON CONFLICT (domain) DO UPDATE SET sealed = excluded.sealed"""
         self._db.execute_each("domain TEXT, sealed BLOB", sql, [*batch.sessions.items()])
-
-    def _landings(self, visits: list[Visit]) -> list[Seed]:
-        """A seed's landing place comes into scope; so does the whole site of a seed that is a sitemap."""
-        claims = []
-        for visit in visits:
-            task, parsed = visit.task, visit.parsed
-            if task.seed and parsed and (task.hops or parsed.sitemaps is not None):
-                url = task.url if parsed.sitemaps is None else origin_of(task.url) + "/"
-                claims.append(Seed(url, named=False))
-                if task.hops:
-                    self.landings.append(task.url)
-        return claims
 
     def _merge(self, mirrors: dict[str, str], counts: Counts) -> list[Seed]:
         """What was in scope on a mirror is in scope on the host that it mirrors."""

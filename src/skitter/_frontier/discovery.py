@@ -56,6 +56,11 @@ class Discovery:
 
     def _linked(self, task: Task, links: Parsed | LinkSet, in_sitemap: bool) -> list[Candidate]:
         found = self._followed(task, links.follow, in_sitemap) if links.follow else []
+        if links.actions:
+            found += [
+                Candidate(url, task.depth + 1, task.id, FoundBy.ACTION)
+                for url in self._unseen(links.actions, 0)
+            ]
         return found + self._unfollowed(task, links.nofollow, FoundBy.NOFOLLOW) if links.nofollow else found
 
     def _unfollowed(self, task: Task, urls: Sequence[str], found_by: FoundBy) -> list[Candidate]:

@@ -175,4 +175,8 @@ class PageLog:
 
 def _is_gone(visit: Visit) -> bool:
     """A page is gone only if the site says so, never because of a passing error."""
-    return visit.status in (404, 410) or visit.outcome is Outcome.REDIRECTED or visit.reason is Reason.NOINDEX
+    return (
+        visit.status in (404, 410)
+        or visit.outcome is Outcome.REDIRECTED
+        or visit.reason in (Reason.NOINDEX, Reason.FILTERED)
+    )

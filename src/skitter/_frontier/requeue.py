@@ -18,6 +18,10 @@ from skitter._store.ledger import Counts
 _SCOPE_SETTINGS = {"scope", "include", "exclude", "depth", "traps", "max_url_length", "order", "priority"}
 _REASONS_BY_SETTING = {
     "ignore_robots": (Reason.ROBOTS, Reason.NOINDEX),
+    "ignore_noindex": (Reason.NOINDEX,),
+    "keep": (Reason.FILTERED,),
+    "require": (Reason.FILTERED,),
+    "type": (Reason.FILTERED, Reason.MEDIA),
     "robots_agent": (Reason.ROBOTS, Reason.NOINDEX),
     "max_pages": (Reason.BUDGET,),
     "max_host_pages": (Reason.HOST_BUDGET,),
@@ -38,7 +42,8 @@ _REASONS_BY_SETTING = {
 }
 _BUDGETS = frozenset({Reason.BUDGET, Reason.HOST_BUDGET})
 _REVISITABLE = """(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT NULL
-    OR reason IN ('robots', 'rate_limited', 'robots_unavailable')) AND (extra IS NULL OR extra NOT LIKE '["POST"%')"""
+    OR reason IN ('robots', 'rate_limited', 'robots_unavailable', 'challenge', 'login_required'))
+    AND (extra IS NULL OR extra NOT LIKE '["POST"%')"""
 _UNREAD = (Reason.MEDIA, Reason.UNSUPPORTED, Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _JUDGED = """SELECT u.id, u.host, h.domain, u.url, u.depth, u.streak, u.purpose, u.outcome, u.reason, u.extra,
     u.priority, u.rank FROM urls u JOIN hosts h ON h.id = u.host"""
@@ -77,7 +82,7 @@ class Requeue:
             )
         if lifted:
             self._queue(f"reason IN ({_sql_list(lifted)})", counts, now)
-        if "ignore_robots" in changed and self._settings.ignore_robots:
+        if any(getattr(self._settings, name) for name in changed & {"ignore_robots", "ignore_nofollow"}):
             self._judge_all("reason = 'nofollow'", counts, now)
         if changed & _SCOPE_SETTINGS:
             refused = _sql_list(REFUSALS - {Reason.NOFOLLOW})
@@ -86,6 +91,18 @@ class Requeue:
         if "follow" in changed and self._settings.follow:
             self._db.execute(f"UPDATE urls SET visited_depth = {1 << 40} WHERE outcome = 'fetched'")
             self.deepen(counts, now)
+
+    def turned_away(self, reason: Reason, counts: Counts, now: float) -> None:
+        """Try again what met a wall or a sign-in form, unless the scope now leaves it out."""
+        if reason not in counts.reasons(Outcome.SKIPPED):
+            return
+        sql = f"{_JUDGED} WHERE reason = '{reason}' AND u.due IS NULL AND seed = 0 AND purpose = 'page'"
+        rows = self._db.query(sql + " AND page IS NULL")
+        self._judge(rows, counts, now)
+        # Behind the rest of the queue, which a wall could otherwise keep from ever having its turn.
+        sql = "UPDATE urls SET due = 1 FROM v WHERE urls.id = v.id AND due = 0"
+        self._db.execute_each("id INTEGER", sql, [row[:1] for row in rows])
+        self._queue(f"reason = '{reason}'", counts, now)
 
     def failed(self, counts: Counts, now: float) -> None:
         self._queue("outcome = 'failed'", counts, now)

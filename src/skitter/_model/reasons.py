@@ -30,10 +30,12 @@ class Reason(StrEnum):
     SCOPE = "scope", "outside the crawl's scope", "widen it with --scope host, domain or any"
     EXCLUDED = "excluded", "ruled out by --include or --exclude"
     DEPTH = "depth", "deeper than --depth", "run again with a larger --depth"
-    NOFOLLOW = "nofollow", "only linked with nofollow", "if this is your own site, pass --ignore-robots"
+    NOFOLLOW = "nofollow", "only linked with nofollow", "if you may follow them, pass --ignore-nofollow"
     ROBOTS = "robots", "disallowed by robots.txt", "if this is your own site, pass --ignore-robots"
-    NOINDEX = "noindex", "marked noindex", "if this is your own site, pass --ignore-robots"
+    NOINDEX = "noindex", "marked noindex", "if you may record them, pass --ignore-noindex"
     TRAP = "trap", "looks like an endless trap", "pass --no-traps to follow such links"
+    ACTION = "action", "a link that signs out, buys or deletes", "give it as a seed if it is a page"
+    FILTERED = "filtered", "followed, but left out by --keep, --require or --type"
     URL_TOO_LONG = "url_too_long", "longer than --max-url-length", "raise --max-url-length"
     BUDGET = "budget", "a refresh found the crawl at --max-pages", "raise --max-pages"
     HOST_BUDGET = "host_budget", "its host reached --max-host-pages", "raise --max-host-pages"
@@ -43,6 +45,7 @@ class Reason(StrEnum):
     PRIVATE_ADDRESS = "private_address", "at a private address", "pass --allow-private if you trust the site"
 
     HTTP_STATUS = "http_status", "the server answered with an error status"
+    SOFT_404 = "soft_404", 'the site\'s "not found" page, served as if it were found'
     BAD_URL = "bad_url", "not a URL that can be requested"
     BAD_REDIRECT = "bad_redirect", "redirects to something that is not an http(s) URL"
     REDIRECT_LOOP = "redirect_loop", "redirects in a loop"
@@ -64,6 +67,12 @@ class Reason(StrEnum):
     RENDER = "render", "the browser could not render it"
     MISSING_FRAGMENT = "missing_fragment", "the page has no such anchor"
 
+    CHALLENGE = "challenge", "a wall against bots, in place of the page", "ask the site's owner for access"
+    LOGIN_REQUIRED = (
+        "login_required",
+        "leads to a sign-in form",
+        "sign in with --login, or --exclude such URLs",
+    )
     RATE_LIMITED = "rate_limited", "the host asked for a pause", "run the same command later"
     ROBOTS_UNAVAILABLE = "robots_unavailable", "robots.txt cannot be read", "run the same command later"
     PROXY = "proxy", "no proxy works", "check the proxy's address and password"
@@ -78,6 +87,8 @@ SKIP_REASONS = frozenset(
         Reason.PRIVATE_ADDRESS,
         Reason.ROBOTS,
         Reason.ROBOTS_UNAVAILABLE,
+        Reason.CHALLENGE,
+        Reason.LOGIN_REQUIRED,
         Reason.RATE_LIMITED,
         Reason.PROXY,
         Reason.MIRROR,

@@ -53,6 +53,8 @@ class Task(Struct, array_like=True, gc=False, frozen=True, omit_defaults=True):
     page: int | None = None
     validators: tuple[str, ...] = ()
     head_refused: bool = False
+    # A link target that proved to be a style sheet, and so is read.
+    is_style_sheet: bool = False
 
 
 class Job(Struct, array_like=True, gc=False):
@@ -89,6 +91,8 @@ class LinkSet(Struct, array_like=True, gc=False):
     nofollow: list[str]
     details: list[tuple[str, str, str]] | None = None
     anchors: list[str] | None = None
+    # Links whose text or label says that they sign out, buy or delete.
+    actions: list[str] = []
 
 
 class Document(Struct, array_like=True, gc=False):
@@ -113,6 +117,10 @@ class UserRequest(Struct, array_like=True, gc=False):
     extra: Extra
 
 
+class Signs(Struct, array_like=True, gc=False):
+    """What suggests that an answer is not the page that was asked for."""
+
+
 class Parsed(Struct, array_like=True, gc=False, omit_defaults=True):
     """All that a parser found in a response."""
 
@@ -129,6 +137,8 @@ class Parsed(Struct, array_like=True, gc=False, omit_defaults=True):
     requests: Sequence[UserRequest] = ()
     matched: Sequence[str] = ()
     assets: Sequence[str] = ()
+    actions: Sequence[str] = ()
+    signs: Signs | None = None
     # Set, if only to an empty list, when the response is a sitemap.
     sitemaps: list[str] | None = None
     modified: Sequence[tuple[str, float]] = ()

@@ -33,6 +33,8 @@ def after_response(
         return _again(visit)
     if falls_back_on_get(task, verdict):
         return _again(visit, head_refused=True)
+    if kind is Kind.ANSWERED and is_style_sheet(response):
+        return _again(visit, head_refused=True, is_style_sheet=True)
     if kind is Kind.RETRY:
         return _retried(visit, settings, now, chance)
     if kind is Kind.REDIRECTED:
@@ -48,11 +50,15 @@ def after_parsing(visit: Visit, parsed: Parsed, settings: Settings, now: float, 
     reason = parsed.reason
     if parsed.location:
         return _redirected(visit, parsed.location, settings)
-    if reason is None or reason is Reason.NOINDEX:
+    if reason is None or reason in (Reason.NOINDEX, Reason.FILTERED):
         detail = "looks script-built" if parsed.script_built else parsed.detail
         return replace(visit, reason=reason, detail=detail, parsed=parsed)
     visit = replace(visit, outcome=_outcome_of(reason), reason=reason, detail=parsed.detail)
     return _retried(visit, settings, now, chance) if reason is Reason.TRUNCATED else visit
+
+
+def is_style_sheet(response: Response) -> bool:
+    return header(response.head, "content-type").lower().startswith("text/css")
 
 
 def falls_back_on_get(task: Task, verdict: Verdict) -> bool:

@@ -13,17 +13,17 @@ from weakref import WeakSet
 from skitter._model.http import HttpRequest, Response
 from skitter._model.reasons import Reason, Refusal
 from skitter._model.records import Purpose, Task
-from skitter._model.urls import host_of, name_of, origin_of, resolve
+from skitter._model.urls import host_of, name_of, origin_of
 from skitter._policy import robots
 from skitter._policy.active_hosts import ActiveHosts, Work
 from skitter._policy.host import NO_ROBOTS, Host, Origin, Phase, RobotsFiles, Sendable, Subrequest
 from skitter._policy.robots_answers import RobotsRedirect, RobotsUnavailable, judge_robots
 from skitter._policy.scheduler import Scheduler
+from skitter._policy.sitemap_places import first_places
 from skitter._settings.settings import Settings
 
 log = logging.getLogger("skitter")
 
-_MOST_SITEMAPS = 1000
 # The comparisons with robots.txt rules that one host may take from one turn of the pipeline.
 _MOST_COMPARISONS = 10_000
 
@@ -328,12 +328,10 @@ class Preflight:
             self._hosts.admit_again(host, items)
 
     def _offer_sitemaps(self, origin: Origin, items: list[Sendable]) -> None:
-        pages = (item.url for item in items if isinstance(item, Task) and item.purpose == Purpose.PAGE)
-        if self._wants_sitemaps and (url := next(pages, None)):
+        pages = [item for item in items if isinstance(item, Task) and item.purpose == Purpose.PAGE]
+        if self._wants_sitemaps and pages:
             self._offered.add(origin)
-            named = filter(None, (resolve(url, href) for href in origin.robots.sitemaps[:_MOST_SITEMAPS]))
-            offers = [(sitemap, Purpose.SITEMAP) for sitemap in named]
-            self._sitemaps += offers or [(origin_of(url) + "/sitemap.xml", Purpose.GUESS)]
+            self._sitemaps += first_places(pages, origin.robots.sitemaps)
 
 
 def _is_for_robots(item: Sendable) -> bool:

@@ -62,7 +62,8 @@ class Settings:
     priority: tuple[str, ...] = _scope((), v.several(v.weighting, "="), "REGEX=N",
         "Fetch matching hosts or URLs sooner (N above 0) or later (below).")
     follow: bool = _scope(True, v.switch, "", "Follow links. Without, only requests from --parse lead on.")
-    traps: bool = _scope(True, v.switch, "", "Cut endless paths, calendars and queries.")
+    traps: bool = _scope(True, v.switch, "",
+        "Cut endless paths, calendars, queries and filters, and the tool pages of wikis and blogs.")
     merge_mirrors: bool = _scope(True, v.switch, "", "Crawl a site with several names only once.")
 
     delay: float = _pace("200ms", v.duration, "DURATION",
@@ -85,11 +86,17 @@ class Settings:
     robots_agent: str = _identity("skitter", v.line, "TOKEN",
         "The name that robots.txt and robots tags are matched on, whatever the User-Agent.")
     ignore_robots: bool = _identity(False, v.switch, "", "Ignore robots.txt, noindex and nofollow.")
+    ignore_nofollow: bool = _identity(False, v.switch, "", "Follow links marked nofollow. robots.txt still holds.")
+    ignore_noindex: bool = _identity(False, v.switch, "", "Record pages marked noindex. robots.txt still holds.")
 
     header: tuple[str, ...] = _requests((), v.several(v.header, ": "), "'NAME: VALUE'",
         "A header for the seeds' origins.", "-H", remembered=False)
     user: str | None = _requests(None, v.login, "USER:PASSWORD",
         "Basic authentication for the seeds' origins.", "-u", remembered=False)
+    login: str | None = _requests(None, v.text, "URL",
+        "Sign in through the form on this page, and again when the session ends.", remembered=False)
+    login_field: tuple[str, ...] = _requests((), v.several(v.form_field, "="), "NAME=VALUE",
+        "What to type into the --login form.", remembered=False)
     cookie: tuple[str, ...] = _requests((), v.several(v.line, "="), "NAME=VALUE|FILE",
         "Cookies for the seeds' origins, or a cookies.txt to read.", "-b", remembered=False)
     cookie_jar: str | None = _requests(None, v.text, "FILE",
@@ -107,12 +114,22 @@ class Settings:
     max_size: int = _requests("32MB", _some_bytes, "SIZE", "Largest body, counted after decoding.")
     cacert: str | None = _requests(None, v.text, "FILE", "Trust the certificates in this file.")
     capath: str | None = _requests(None, v.text, "FOLDER", "Trust the certificates in this folder.")
+    client_cert: str | None = _requests(None, v.text, "FILE",
+        "A certificate (PEM) to show to the seeds' origins.", remembered=False)
+    client_key: str | None = _requests(None, v.text, "FILE",
+        "Its private key, unless --client-cert holds it.", remembered=False)
     insecure: bool = _requests(False, v.switch, "", "Do not check certificates.", "-k")
     resolve: tuple[str, ...] = _requests((), v.several(v.address_rule), "HOST:PORT:ADDRESS",
         "Use this address for a host. HOST and PORT may be *.")
     allow_private: bool = _requests(False, v.switch, "", "Follow links to private and loopback addresses.")
 
     fields: tuple[str, ...] = _content((), v.names, "A,B,C", "The fields to write, in order.")
+    keep: tuple[str, ...] = _content((), v.several(v.pattern), "REGEX",
+        "Record only pages whose URL matches. The others are still followed.")
+    require: tuple[str, ...] = _content((), _texts, "SELECTOR",
+        "Record only pages that have such an element. The others are still followed.")
+    type: tuple[str, ...] = _content((), v.names, "MEDIA-TYPE",
+        "Record only these types, such as application/pdf or image/*. Pages are still followed.")
     whole_page: bool = _content(False, v.switch, "", "Keep navigation and footers in the content.")
     each: str | None = _content(None, v.text, "SELECTOR", "Scrape one item from each matching element.")
     select: tuple[str, ...] = _content((), v.several(v.assignment, "="), "NAME=SELECTOR",
@@ -145,6 +162,8 @@ class Settings:
     keep_changes: int = _refresh(5, _at_least_one, "N", "Changes kept for each page; older ones are pruned.")
 
     fragments: bool = _checking(False, v.switch, "", "Also report links to anchors that do not exist.")
+    accept: tuple[str, ...] = _checking((), v.status_ranges, "CODES",
+        "Statuses that do not count as broken, such as 403,500-599.")
 
     protocol: str = _streams("auto", v.one_of("auto", "sse", "jsonl", "json", "xml"), "auto|sse|jsonl|json|xml",
         "What an http(s) stream holds. auto: tell by its type and first bytes.")

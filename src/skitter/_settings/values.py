@@ -164,6 +164,29 @@ def assignment(value: Any) -> str:
     return f"{name.strip()}={content.strip()}"
 
 
+def form_field(value: Any) -> str:
+    """The value is a secret, so no message shows it, and its spaces are kept."""
+    name, equals, content = text(value).partition("=")
+    if not (equals and name.strip()):
+        raise ValueError("expected NAME=VALUE")
+    return f"{name.strip()}={content}"
+
+
+def status_ranges(value: Any) -> tuple[str, ...]:
+    """Each as "LOW-HIGH", from `403`, `500-599` or `5xx`."""
+    ranges = []
+    for part in re.split(r"[,;\s]+", re.sub(r"\s*(?:-|–|\.\.=?)\s*", "-", ",".join(several(str)(value)))):
+        if not part:
+            continue
+        low, _, high = re.sub(r"(?i)^(\d)xx$", r"\g<1>00-\g<1>99", part).partition("-")
+        if not re.fullmatch(r"[1-9]\d\d(-[1-9]\d\d)?|[1-9]xx", part, re.IGNORECASE | re.ASCII) or low > (
+            high or low
+        ):
+            raise ValueError(f"{part!r} is not a status such as 403, or a range such as 500-599")
+        ranges.append(f"{low}-{high or low}")
+    return tuple(ranges)
+
+
 def weighting(value: Any) -> str:
     expression, _, weight = text(value).rpartition("=")
     if not expression or not re.fullmatch(r"[+-]?\d{1,9}", weight.strip()):
