@@ -1,3 +1,4 @@
+import ssl
 import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
@@ -5,12 +6,13 @@ from pathlib import Path
 import pytest
 import trustme
 
+from skitter import UsageError
 from support.command import skitter
 from support.crawls import crawl
 from support.needs import need_program
 from support.nginx import nginx
 from support.tls import authority, serving
-from support.web import html
+from support.web import Reply, html
 
 
 @pytest.mark.parametrize("way", ["cacert", "capath", "SSL_CERT_FILE", "SSL_CERT_DIR", "insecure"])
@@ -57,3 +59,29 @@ def test_http2(tmp_path):
         summary = crawl(site.url, cacert="ca.pem", host_concurrency=8).summary
         assert {protocol for _, _, protocol in site.requests()} == {"HTTP/2.0"}
     assert (summary.pages, summary.redirected, summary.failed) == (21, 1, 1)
+
+
+def test_a_client_certificate_goes_to_the_seeds_origins_only(new_web):
+    issuer = authority()
+    context = serving(issuer.issue_cert("127.0.0.1"))
+    issuer.configure_trust(context)
+    context.verify_mode = ssl.CERT_OPTIONAL
+    seed, other, shown = new_web(tls=context), new_web(tls=context), {}
+    for web in (seed, other):
+
+        def answer(seen, web=web):
+            shown[web] = bool(seen.socket.getpeercert())
+            return Reply(200, {}, html(web.host, [other.url]))
+
+        web.replies("/", answer)
+    client = issuer.issue_cert("ada.test")
+    client.cert_chain_pems[0].write_to_path("client.pem")
+    client.private_key_pem.write_to_path("key.pem")
+    options = {"cacert": "ca.pem", "scope": "any", "client_cert": "client.pem"}
+    assert len(crawl(seed.url, client_key="key.pem", **options).pages) == 2
+    assert shown == {seed: True, other: False}
+
+    issuer.issue_cert("bob.test").private_key_pem.write_to_path("other.pem")
+    for key, message in ((None, "cannot read"), ("other.pem", "does not belong"), ("none.pem", "not a file")):
+        with pytest.raises(UsageError, match=message):
+            crawl(seed.url, client_key=key, **options)

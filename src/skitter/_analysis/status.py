@@ -45,11 +45,13 @@ class Status:
 
 
 def status_of(reader: Reader) -> Status:
-    counts = reader.counts()
+    counts, facts = reader.counts(), reader.facts()
+    # A link to a page for members works, so it leaves a check complete.
+    lacks_login = Reason.LOGIN_REQUIRED in counts.reasons(Outcome.SKIPPED) and not facts.checks_links
     return Status(
         state=reader.db.label,
-        seeds=tuple(reader.facts().seeds),
-        complete=counts["pending"] == 0 and counts["last_url"] > 0,
+        seeds=tuple(facts.seeds),
+        complete=counts["pending"] == 0 and counts["last_url"] > 0 and not lacks_login,
         pages=counts["pages"],
         items=counts["items"],
         queued=counts.queued,

@@ -13,8 +13,10 @@ from skitter._engine.context import CrawlContext
 from skitter._engine.exchanges import Exchanges
 from skitter._engine.parser_pool import ParserPool, usable_cores
 from skitter._engine.pipeline import Parsers, Pipeline
+from skitter._engine.probes import Probes
 from skitter._engine.scanning import Scanning
 from skitter._engine.sessions import Sessions
+from skitter._engine.sign_in import SignIn
 from skitter._engine.subrequests import Subrequests
 from skitter._engine.wakeup import Wakeup
 from skitter._frontier.frontier import Frontier
@@ -59,6 +61,7 @@ def assemble(
     resolver = Resolver(settings, client.proxies)
     background = resources.enter_context(closing(Background(resolver, settings.robots_agent, wakeup)))
     resources.push_async_callback(wakeup.cancel_all)
+    login = client.secrets.sign_in_url
     return Pipeline(
         settings=settings,
         clock=lambda: monotonic() + offset,
@@ -72,6 +75,8 @@ def assemble(
         fetcher=fetcher,
         subrequests=subrequests,
         parsers=parsers,
+        probes=Probes(subrequests, hosts, wakeup, login),
+        sign_in=SignIn(login, settings, subrequests, hosts, scheduler, wakeup) if login else None,
         commits=commits,
     )
 

@@ -54,7 +54,12 @@ class Engine:
         """How many more pages the stages after the fetcher, and the budget, have room for."""
         context, pipeline = self._context, self._pipeline
         is_full = pipeline.parsers.limit or pipeline.commits.is_full or pipeline.fetcher.lacks_descriptors
-        if context.stop or is_full or self._slow_follower():
+        if (
+            context.stop
+            or is_full
+            or self._slow_follower()
+            or (pipeline.sign_in and pipeline.sign_in.is_needed)
+        ):
             return 0
         uncommitted = pipeline.under_way + len(pipeline.commits.visits) + pipeline.exchanges.committing
         return context.page_budget - context.stats.pages - uncommitted
@@ -110,6 +115,8 @@ class Engine:
 
     def _slow_stage(self) -> str | None:
         pipeline = self._pipeline
+        if pipeline.sign_in and pipeline.sign_in.is_needed:
+            return "signing in"
         if pipeline.commits.is_full:
             return "the state's disk"
         return pipeline.parsers.limit or ("--max-bandwidth" if pipeline.fetcher.is_resting else None)

@@ -1,4 +1,4 @@
-"""A URL's way through the engine: lease, admit, send, judge, parse, commit.
+"""A URL's way through the engine: lease, admit, send, judge, parse, screen, commit.
 
 `turn` is the whole of it. Each stage takes a list and returns a list, and none waits: what is slow runs
 elsewhere, and its results are picked up in a later turn. Decisions are made in `_policy`.
@@ -17,7 +17,9 @@ from msgspec import Struct
 from skitter._engine.background import Background
 from skitter._engine.commits import BATCH_SECONDS, CommitBuffer
 from skitter._engine.exchanges import Exchanges
+from skitter._engine.probes import Probes
 from skitter._engine.sessions import Sessions
+from skitter._engine.sign_in import SignIn
 from skitter._engine.stats import Stats
 from skitter._engine.subrequests import Subrequests
 from skitter._model.http import HttpRequest, Response
@@ -79,6 +81,8 @@ class Pipeline:
     fetcher: Fetcher[tuple[Host, Sendable]]
     subrequests: Subrequests
     parsers: Parsers
+    probes: Probes
+    sign_in: SignIn | None
     commits: CommitBuffer
     # URLs that were sent and have not reached the commit buffer.
     under_way: int = 0
@@ -90,7 +94,7 @@ class Pipeline:
         self._send(self.scheduler.ready(now, room))
         responses = self.fetcher.finished(has_room=not self.parsers.is_full)
         judged = self._judge(responses)
-        visits = self._parse(judged)
+        visits = self._screen(self._parse(judged))
         self._commit(refused + visits)
         return bool(leased or responses or visits)
 
@@ -194,6 +198,21 @@ class Pipeline:
             for request in parsed.requests:
                 self.sessions.seal(request.extra)
             visits.append(fates.after_parsing(visit, parsed, settings, now, random.random()))
+        return visits
+
+    def _screen(self, visits: list[Visit]) -> list[Visit]:
+        """Sort out the answers that only stand in for a page. Some wait for a probe."""
+        by_id = self.hosts.by_id
+        for visit in visits:
+            if visit.outcome is _FETCHED:
+                by_id[visit.task.host_id].gave_page()
+            elif visit.reason is Reason.CHALLENGE:
+                by_id[visit.task.host_id].met_wall(visit.detail, self.clock())
+                self.hosts.changed(by_id[visit.task.host_id])
+        visits = self.probes.settle(visits)
+        if self.sign_in:
+            visits = self.sign_in.review(visits)
+            self.sign_in.start_if_needed()
         self.under_way -= len(visits)
         return visits
 

@@ -1,4 +1,4 @@
-"""The browser's requests, which enter the pipeline at `admit` and leave it after `judge`."""
+"""Requests for the browser, a sign-in or a probe. They enter the pipeline at `admit` and leave it after `judge`."""
 
 from __future__ import annotations
 
@@ -38,17 +38,34 @@ class Subrequests:
         if not subrequest.ticket.done():
             subrequest.ticket.set_result(response)
 
-    async def ask(self, request: HttpRequest, near: Host, is_handshake: bool = False) -> Response:
+    async def ask(
+        self, request: HttpRequest, near: Host, *, is_handshake: bool = False, is_for_sign_in: bool = False
+    ) -> Response:
         answer: asyncio.Future[Response] = asyncio.get_running_loop().create_future()
-        self._new.append(Subrequest(request, near, answer, is_handshake=is_handshake))
+        self._new.append(Subrequest(request, near, answer, False, is_handshake, is_for_sign_in))
         self._wake()
-        response = await answer
-        if response.fault in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS):
-            self._report(request.url, Reason(response.fault))
-        return response
+        return await answer
 
-    def _report(self, url: str, reason: Reason) -> None:
-        if host_of(url) not in self._reported:
+    async def ask_patiently(
+        self, request: HttpRequest, near: Host, *, is_for_sign_in: bool = False
+    ) -> Response:
+        """With a few more tries after a passing fault, unless it is a POST."""
+        settings, tries = self.settings, 0
+        while True:
+            response = await self.ask(request, near, is_for_sign_in=is_for_sign_in)
+            tries += 1
+            may_repeat = request.method != "POST" and response.fault is not Reason.TIMEOUT
+            is_passing = kind_of(response) in (Kind.RETRY, Kind.THROTTLED)
+            if not (may_repeat and is_passing) or tries > min(settings.retries, _MOST_RETRIES):
+                return response
+            await asyncio.sleep(backoff(tries, settings.retry_delay, random.random()))
+
+    def report_refusal(self, url: str, reason: Reason | None) -> None:
+        if (
+            reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS)
+            and reason
+            and host_of(url) not in self._reported
+        ):
             if len(self._reported) >= _MOST_REPORTED:
                 self._reported.clear()
             self._reported.add(host_of(url))
@@ -63,18 +80,14 @@ class PageNetwork:
     near: Host
 
     async def send(self, request: HttpRequest) -> Response:
-        settings, tries = self.subrequests.settings, 0
-        while True:
-            response = await self.subrequests.ask(request, self.near)
-            tries += 1
-            may_repeat = request.method != "POST" and response.fault is not Reason.TIMEOUT
-            is_passing = kind_of(response) in (Kind.RETRY, Kind.THROTTLED)
-            if not (may_repeat and is_passing) or tries > min(settings.retries, _MOST_RETRIES):
-                return response
-            await asyncio.sleep(backoff(tries, settings.retry_delay, random.random()))
+        response = await self.subrequests.ask_patiently(request, self.near)
+        self.subrequests.report_refusal(request.url, response.fault)
+        return response
 
     async def admit(self, request: HttpRequest) -> bool:
-        return not (await self.subrequests.ask(request, self.near, is_handshake=True)).fault
+        response = await self.subrequests.ask(request, self.near, is_handshake=True)
+        self.subrequests.report_refusal(request.url, response.fault)
+        return not response.fault
 
     def turn(self) -> float:
         settings = self.subrequests.settings

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Coroutine
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class Wakeup:
@@ -12,7 +14,7 @@ class Wakeup:
         self._loop = asyncio.get_running_loop()
         self._waiter: asyncio.Future[None] | None = None
         self._is_due = False
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     def __call__(self, *_: object) -> None:
         self._is_due = True
@@ -32,7 +34,7 @@ class Wakeup:
                 timer.cancel()
         self._is_due = False
 
-    def after(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    def after(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run `work` in the background, and wake when it ends. Its error ends the crawl."""
         task = self._loop.create_task(work)
         self._tasks.add(task)
@@ -44,7 +46,7 @@ class Wakeup:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _ended(self, task: asyncio.Task[None]) -> None:
+    def _ended(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         self()
         if not task.cancelled():

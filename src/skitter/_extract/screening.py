@@ -1,14 +1,64 @@
-"""Telling a page from a wall, a sign-in form or a "not found" page that stands in its place."""
+"""Telling a page from a wall, a sign-in form or a "not found" page that stands in its place.
+
+Every HTML page passes here, so each test starts with something that nearly all pages fail at once.
+"""
 
 from __future__ import annotations
 
+from skitter._model.reasons import PageError, Reason
 from skitter._model.records import Job, Signs
+from skitter._policy import walls
+from skitter._policy.markup import LARGEST, split, title_in
+from skitter._policy.not_found import says_not_found, words_of
+from skitter._policy.sign_ins import password_field
+
+# A page of so few bytes, or with so few characters of main content, is searched whole for "not found".
+_TINY_BODY = 1500
+_SHORT_TEXT = 500
+_LARGEST_FORM = 64 * 1024
+_LONGEST_HEADING = 400
+# How far after the <h1>, which may be the site's name, an <h2> may be the page's heading.
+_NEAR = 8 * 1024
 
 
 def refuse_wall(job: Job, body: bytes, title: str | None, links: int) -> None:
     """`links` counts the page's distinct links."""
+    if links <= walls.MOST_LINKS and (wall := walls.wall_in(body, title, job.status)):
+        raise PageError(Reason.CHALLENGE, wall)
 
 
 def signs_of(job: Job, body: bytes, title: str | None, text: str | None) -> Signs | None:
     """`text` is the main content, if the crawl extracts it."""
-    return None
+    size = len(body)
+    if size > LARGEST:
+        return None
+    if size <= _LARGEST_FORM and body.find(b"assword") >= 0 and (name := password_field(body)) is not None:
+        return Signs(name)
+    headings = _headings(body)
+    if says_not_found(f"{title} | {headings}", job.url):
+        return described(body, headline_says_so=True)
+    if size <= _TINY_BODY:
+        text = split(body).text
+    return described(body) if text and len(text) <= _SHORT_TEXT and says_not_found(text, job.url) else None
+
+
+def described(body: bytes, headline_says_so: bool = False) -> Signs:
+    """What is compared between a suspect page and the answer to a made-up path."""
+    return Signs(
+        None, headline_says_so, words_of(f"{title_in(body)} {_headings(body)}"), words_of(split(body).text)
+    )
+
+
+def _headings(body: bytes) -> str:
+    first = body.find(b"<h1")
+    second = body.find(b"<h2", first + 1, first + _NEAR)
+    return f"{_heading_at(body, first)} | {_heading_at(body, second)}"
+
+
+def _heading_at(body: bytes, start: int) -> str:
+    if start < 0:
+        return ""
+    inner = body[start : start + _LONGEST_HEADING].partition(b"</h")[0].partition(b">")[2]
+    return (
+        inner.decode(errors="replace") if inner.find(b"<") < 0 and inner.find(b"&") < 0 else split(inner).text
+    )

@@ -19,6 +19,7 @@ from skitter._frontier.landings import landings
 from skitter._frontier.mirrors import Mirrors
 from skitter._frontier.page_log import PageLog
 from skitter._frontier.requeue import Requeue
+from skitter._frontier.stand_ins import find_sign_in_forms
 from skitter._model.exchange import Batch
 from skitter._model.packing import pack
 from skitter._model.reasons import Outcome, Reason
@@ -76,7 +77,8 @@ class Recorder:
         found = self._db.query_each("id INTEGER", sql, [(host.id,) for host in batch.hosts])
         tallies = {host_id: _Tally(*tally) for host_id, *tally in found}
         log = PageLog(self._db, counts, self._content_of, self._facts.refreshing)
-        visits = self._record_visits(self._still_wanted(batch.visits), tallies, log, counts)
+        visits = find_sign_in_forms(self._db, self._still_wanted(batch.visits), counts)
+        visits = self._record_visits(visits, tallies, log, counts)
         duplicates = log.write()
         self._record_hosts(batch, tallies)
         landed, moved = landings(self._db, visits)
@@ -94,7 +96,7 @@ class Recorder:
                 offers += self._discovery.offers(visit.task, visit.parsed)
                 if visit.parsed.modified and self._facts.refreshing:
                     self._heed_sitemap(visit.parsed.modified, counts, now)
-            elif visit.location and visit.outcome is not Outcome.FAILED:
+            elif visit.location and (visit.outcome is Outcome.REDIRECTED or visit.reason is Reason.MIRROR):
                 offers += filter(
                     None, [redirects.follow(self._db, visit, counts, now, self._settings.max_redirects)]
                 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from skitter._frontier.stand_ins import is_stored_wall
 from skitter._model.packing import unpack
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Content, Document, PageRow, Parsed, Visit
@@ -67,7 +68,7 @@ class PageLog:
             if document:
                 page, change = self._append([visit])[0], Change.NEW
         elif document is None:
-            if _is_gone(visit):
+            if _is_gone(visit) or (visit.reason is Reason.CHALLENGE and self._holds_wall(task.page)):
                 self._supersede(task.page)
                 page, change = None, Change.GONE
         elif self._differs(visit, document, task.page):
@@ -109,6 +110,10 @@ class PageLog:
             ]
         for name in parsed.matched:
             self._counts[f"matched:{name}"] += 1
+
+    def _holds_wall(self, seq: int) -> bool:
+        old = Reader(self._db).page(seq)
+        return old is not None and old.content_type == "text/html" and is_stored_wall(old)
 
     def _differs(self, visit: Visit, document: Document, seq: int) -> bool:
         old = Reader(self._db).page(seq)
@@ -178,5 +183,5 @@ def _is_gone(visit: Visit) -> bool:
     return (
         visit.status in (404, 410)
         or visit.outcome is Outcome.REDIRECTED
-        or visit.reason in (Reason.NOINDEX, Reason.FILTERED)
+        or visit.reason in (Reason.NOINDEX, Reason.FILTERED, Reason.SOFT_404)
     )

@@ -8,7 +8,9 @@ from enum import StrEnum
 from skitter._frontier import leasing
 from skitter._frontier.frontier import Frontier
 from skitter._frontier.requeue import Requeue
+from skitter._frontier.stand_ins import screen_stored_pages
 from skitter._model.errors import UsageError
+from skitter._model.reasons import Reason
 from skitter._settings.settings import SETTINGS, Settings, layered, memory_of
 from skitter._store import upkeep
 from skitter._store.database import Database
@@ -49,6 +51,8 @@ def settle_facts(db: Database, mode: Mode, settings: Settings, seeds: list[str],
     in_use = {
         "header": settings.header,
         "user": settings.user,
+        "login": settings.login,
+        "client_cert": settings.client_cert,
         "cookie": settings.cookie or settings.cookie_jar,
         "proxy": settings.proxy_file or (settings.proxy and proxied),
         "parse": settings.parse,
@@ -95,6 +99,9 @@ def begin(frontier: Frontier, mode: Mode, settings: Settings, facts: Facts) -> N
             requeue.adopt(changed, counts, now)
         if counts["last_page"] and changed & {"each", "select"}:
             _scrape_again(db, settings, counts)
+        if not counts["screened"]:
+            screen_stored_pages(db)
+            counts["screened"] = 1
         if settings.retry_failed:
             requeue.failed(counts, now)
         elif not counts["last_page"] and not counts["pending"]:
@@ -107,6 +114,10 @@ def begin(frontier: Frontier, mode: Mode, settings: Settings, facts: Facts) -> N
         goes_on = counts["pending"] and stored.checks_links
         if mode is Mode.REFRESH or (mode is Mode.CHECK and counts["last_page"] and not goes_on):
             _open_pass(requeue, mode, settings, facts, counts, now)
+        requeue.turned_away(Reason.LOGIN_REQUIRED, counts, now)
+        # In a pass, walls wait for the next one. Otherwise a site with many could keep it open for ever.
+        if not facts.refreshing:
+            requeue.turned_away(Reason.CHALLENGE, counts, now)
         write_facts(db, facts)
 
 

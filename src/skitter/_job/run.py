@@ -86,7 +86,7 @@ class Run:
         self._lease = settings.lease
         self.targets = Targets(mode, settings, own.fields)
         facts = opening.settle_facts(db, mode, settings, feed.listed, bool(secrets.proxies))
-        client = self._resources.enter_context(closing(Client(settings, secrets)))
+        client = self._resources.enter_context(closing(Client(settings, secrets, facts.checks_links)))
         plan = plan_for(settings, self.targets.computed, facts.checks_links)
         quick = quick_parser(settings, self.targets.computed, facts.checks_links)
         scan = quick.parse if quick else None

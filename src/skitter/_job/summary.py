@@ -50,6 +50,13 @@ def summarise(
         for first in islice(reader.urls("reason = 'trap'"), 1):
             cut = f"{status.reasons[Reason.TRAP]:,} URLs were cut as traps, such as {first.url[:200]}"
             notes.append(f"{cut} ({first.detail}); {Reason.TRAP.hint}")
+    for reason in (Reason.LOGIN_REQUIRED, Reason.CHALLENGE):
+        if status.pages and mode is not Mode.CHECK and (amount := status.reasons.get(reason)):
+            for example in islice(reader.urls(f"reason = '{reason}'"), 1):
+                which = (
+                    f"{amount:,} {'URL' if amount == 1 else 'URLs'} gave no page, such as {example.url[:200]}"
+                )
+                notes.append(f"{which}: {reason.meaning}; {reason.hint}")
     if settings.select and status.pages:
         from skitter._analysis.items import never_matched
 

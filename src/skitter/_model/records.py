@@ -118,7 +118,14 @@ class UserRequest(Struct, array_like=True, gc=False):
 
 
 class Signs(Struct, array_like=True, gc=False):
-    """What suggests that an answer is not the page that was asked for."""
+    """What suggests that an answer is not the page that was asked for: a sign-in form, or else "not found"."""
+
+    # The name of its field, in lower case.
+    password: str | None = None
+    headline_says_so: bool = False
+    # The distinct words of its title and first headings, and of all its text.
+    headline: list[str] = []
+    words: list[str] = []
 
 
 class Parsed(Struct, array_like=True, gc=False, omit_defaults=True):

@@ -12,4 +12,5 @@ class Secrets:
     no_proxy: list[str] = field(default_factory=list)
     cookie_lines: list[str] = field(default_factory=list)
     cookie_header: str = ""
+    sign_in_url: str | None = None
     logins_by_origin: dict[str, str] = field(default_factory=dict)

@@ -28,7 +28,7 @@ _LONGEST_MILLISECONDS = 2**31 - 1
 
 
 class Client:
-    def __init__(self, settings: Settings, secrets: Secrets) -> None:
+    def __init__(self, settings: Settings, secrets: Secrets, checks_links: bool = False) -> None:
         self.settings = settings
         self.secrets = secrets
         self.proxies = ProxyPool(secrets.proxies, secrets.no_proxy)
@@ -39,9 +39,13 @@ class Client:
         self._next_agent = cycle(self.agents).__next__
         # Decoded by us, not by libcurl, which discards a body whose Content-Encoding is mislabelled.
         self._headers = ["Accept-Encoding: gzip, deflate, br, zstd"]
+        if checks_links:
+            # Some servers answer 404 to a client that does not ask for HTML, though the link works for readers.
+            self._headers.append("Accept: text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8")
         if settings.contact:
             self._headers.append(f"From: {settings.contact}")
         self._ca_file, self._ca_folder = _authorities(settings)
+        self._certificate = _client_certificate(settings)
 
     def new_handle(self) -> Any:
         settings = self.settings
@@ -94,6 +98,10 @@ class Client:
             request.trusted and self.settings.user
         )
         setopt(pycurl.USERPWD, login.encode() if login else None)
+        if self._certificate:
+            # As blobs, since pycurl cannot unset the options that name files.
+            for option, pem in zip((pycurl.SSLCERT_BLOB, pycurl.SSLKEY_BLOB), self._certificate, strict=True):
+                setopt(option, pem if request.trusted else None)
         cookies = request.trusted and self.secrets.cookie_header
         setopt(pycurl.COOKIE, cookies.encode() if cookies else None)
         if request.method == "POST":
@@ -123,6 +131,39 @@ def _merged(headers: Sequence[str]) -> list[bytes]:
     """A later header replaces an earlier one of the same name."""
     by_name = {line.partition(":")[0].lower(): line for line in headers}
     return [line.encode("utf-8", "surrogateescape") for line in by_name.values()]
+
+
+def _client_certificate(settings: Settings) -> tuple[bytes, bytes] | None:
+    """The certificate and its key. libcurl would report a bad one as a fault of each site."""
+    if not settings.client_cert:
+        if settings.client_key:
+            raise UsageError("--client-key needs --client-cert")
+        return None
+    import ssl
+
+    certificate, key = map(
+        os.path.expanduser, (settings.client_cert, settings.client_key or settings.client_cert)
+    )
+    for flag, path in (("--client-cert", certificate), ("--client-key", key)):
+        if not os.path.isfile(path):
+            raise UsageError(f"{flag}: {path} is not a file")
+
+    def refuse_passphrase() -> str:
+        raise UsageError(
+            f"the key in {key} has a passphrase", "take it off with: openssl pkey -in FILE -out key.pem"
+        )
+
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(certificate, key, refuse_passphrase)
+    except ssl.SSLError as error:
+        if error.reason == "KEY_VALUES_MISMATCH":
+            raise UsageError(f"the key in {key} does not belong to {certificate}") from None
+        raise UsageError(
+            f"--client-cert: cannot read a PEM certificate from {certificate} and its key from {key}",
+            "give the key with --client-key; convert a .p12 with: openssl pkcs12 -in FILE -noenc -out client.pem",
+        ) from None
+    with open(certificate, "rb") as certificate_file, open(key, "rb") as key_file:
+        return certificate_file.read(), key_file.read()
 
 
 def _authorities(settings: Settings) -> tuple[str | None, str | None]:

@@ -9,6 +9,7 @@ from skitter._model.reasons import SKIP_REASONS, Outcome, Reason, Refusal
 from skitter._model.records import Parsed, Purpose, Task, Visit
 from skitter._model.urls import path_of
 from skitter._policy.pacing import backoff
+from skitter._policy.sign_ins import SIGN_IN_FORM
 from skitter._policy.verdicts import Kind, Verdict
 from skitter._settings.settings import Settings
 
@@ -29,6 +30,8 @@ def after_response(
     if kind is Kind.THROTTLED:
         # The URL keeps its tries, but not its place: it may be the only one that the host refuses.
         return visit if task.purpose == Purpose.GUESS else _again(visit, priority=task.priority - 1)
+    if kind is Kind.CHALLENGED:
+        return replace(visit, outcome=Outcome.SKIPPED)
     if kind is Kind.UNREACHABLE:
         return _again(visit)
     if falls_back_on_get(task, verdict):
@@ -52,9 +55,21 @@ def after_parsing(visit: Visit, parsed: Parsed, settings: Settings, now: float, 
         return _redirected(visit, parsed.location, settings)
     if reason is None or reason in (Reason.NOINDEX, Reason.FILTERED):
         detail = "looks script-built" if parsed.script_built else parsed.detail
+        if parsed.signs and parsed.signs.password is not None:
+            detail = SIGN_IN_FORM
         return replace(visit, reason=reason, detail=detail, parsed=parsed)
     visit = replace(visit, outcome=_outcome_of(reason), reason=reason, detail=parsed.detail)
     return _retried(visit, settings, now, chance) if reason is Reason.TRUNCATED else visit
+
+
+def in_place_of_page(visit: Visit, reason: Reason, detail: str | None = None) -> Visit:
+    """The answer proved to be no page, so nothing in it is recorded or followed."""
+    return replace(visit, outcome=_outcome_of(reason), reason=reason, detail=detail, parsed=None)
+
+
+def after_session_ended(visit: Visit) -> Visit:
+    """It goes first once there is a new session, which may be a short one."""
+    return _again(replace(visit, location=None), priority=visit.task.priority + 1)
 
 
 def is_style_sheet(response: Response) -> bool:

@@ -32,6 +32,9 @@ ADDRESS_LIFETIME = 300.0
 OUTAGE = 8
 # A host that names its pauses is plainly alive, and so gets more of them than one that is silent.
 MOST_ASKED_PAUSES = 10
+# Walls in a row after which a host is postponed: if it has given a page in this run, and if it has not.
+MOST_WALLS = 12
+MOST_WALLS_ONLY = 6
 # Faults that another try would meet again.
 LASTING = frozenset({Reason.DNS, Reason.BAD_URL, Reason.PRIVATE_ADDRESS, Reason.CERTIFICATE, Reason.TLS})
 
@@ -61,6 +64,8 @@ class Subrequest(Struct, eq=False):
     is_for_robots: bool = False
     # It only takes a turn, and its maker sends it: a WebSocket's handshake.
     is_handshake: bool = False
+    # The user asked for it by --login, and robots.txt often disallows the form.
+    is_for_sign_in: bool = False
 
     priority: ClassVar[float] = inf
     rank: ClassVar[float] = 0.0
@@ -127,7 +132,8 @@ class Host:
         self._checks_links = checks_links
         self._sent_at = self._paused_at = -inf
         # Faults that suggest an outage, and pauses, each counted while they come in a row.
-        self._faults = self._pauses = 0
+        self._faults = self._pauses = self._walls = 0
+        self._has_given_page = False
         self._requests = self._throttled = 0
         self._addresses: str | None = None
 
@@ -264,6 +270,8 @@ class Host:
         self.active += 1
         if delay := self.pace.delay:
             self._wait_until(now + delay * (1 + self._settings.jitter * chance))
+        if self._walls:
+            self._wait_after_walls(now)
 
     def sent_late(self, now: float) -> None:
         """A request that took its turn earlier has only now left."""
@@ -282,11 +290,24 @@ class Host:
                 self.recover(now - response.elapsed)
         elif isinstance(item, Task):
             self._learn(item, origin, response, verdict, now, chance)
-        elif kind is Kind.THROTTLED and not item.is_for_robots:
+        elif (kind is Kind.THROTTLED or verdict.retry_after) and not item.is_for_robots:
             self._pause_for(response, verdict, now, chance)
         if self.pace.delay:
             # The delay counts from when the request left, since connecting may have held it back.
             self._wait_until(self._sent_at + self.pace.delay)
+
+    def met_wall(self, wall: str | None, now: float) -> None:
+        """Never try to get past it: ask less often, and in the end stay away."""
+        self._walls += 1
+        self._wait_after_walls(now)
+        if self._walls >= (MOST_WALLS if self._has_given_page else MOST_WALLS_ONLY):
+            self._give_up(
+                Refusal(Reason.CHALLENGE, f"it answers with nothing but a wall against bots ({wall})")
+            )
+        self.must_be_saved = True
+
+    def gave_page(self) -> None:
+        self._walls, self._has_given_page = 0, True
 
     def finish_handshake(self) -> None:
         self.active -= 1
@@ -301,7 +322,8 @@ class Host:
         self, task: Task, origin: Origin, response: Response, verdict: Verdict, now: float, chance: float
     ) -> None:
         started = now - response.elapsed
-        if verdict.kind is Kind.THROTTLED or verdict.kind is Kind.UNREACHABLE:
+        is_told_to_wait = verdict.kind is Kind.CHALLENGED and verdict.retry_after
+        if verdict.kind is Kind.THROTTLED or verdict.kind is Kind.UNREACHABLE or is_told_to_wait:
             self._pause_for(response, verdict, now, chance)
             return
         if not verdict.suggests_outage:
@@ -341,6 +363,9 @@ class Host:
         elif is_hopeless:
             self._give_up(cause)
         self.must_be_saved = True
+
+    def _wait_after_walls(self, now: float) -> None:
+        self._wait_until(now + self.pace.delay + self._settings.retry_delay * min(self._walls, 4) / 2)
 
     def _give_up(self, cause: Refusal) -> None:
         if self._checks_links and self.id:

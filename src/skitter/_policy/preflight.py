@@ -211,7 +211,8 @@ class Preflight:
         )
         allowed, undecided = [], []
         for item in items:
-            allows = _is_for_robots(item) or matched.get(item.url)
+            is_exempt = isinstance(item, Subrequest) and (item.is_for_robots or item.is_for_sign_in)
+            allows = is_exempt or matched.get(item.url)
             if allows is None and rules.cost > most:
                 undecided.append(item)
             elif allows or (allows is None and rules.allows(item.url)):

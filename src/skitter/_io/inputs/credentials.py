@@ -6,15 +6,16 @@ import logging
 import os
 import time
 
-from skitter._model.errors import UsageError
+from skitter._model.errors import URLError, UsageError
 from skitter._model.secrets import Secrets
+from skitter._model.urls import seed_url
 from skitter._settings.settings import Settings
 
 log = logging.getLogger("skitter")
 
 
 def gather_secrets(settings: Settings) -> Secrets:
-    secrets = Secrets(*_proxies(settings))
+    secrets = Secrets(*_proxies(settings), sign_in_url=_sign_in_url(settings))
     files = [cookie for cookie in settings.cookie if "=" not in cookie or os.path.isfile(cookie)]
     secrets.cookie_header = "; ".join(cookie.strip("; ") for cookie in settings.cookie if cookie not in files)
     if jar := settings.cookie_jar:
@@ -28,6 +29,25 @@ def gather_secrets(settings: Settings) -> Secrets:
     if files:
         secrets.cookie_lines = [line for file in files for line in _cookies(file, is_jar=file == jar)]
     return secrets
+
+
+def _sign_in_url(settings: Settings) -> str | None:
+    if not settings.login:
+        if settings.login_field:
+            raise UsageError("--login-field needs --login", "give the address of the page with the form")
+        return None
+    try:
+        url = seed_url(settings.login)
+    except URLError:
+        # Not shown: it may be the USER:PASSWORD that belongs to -u.
+        raise UsageError(
+            "--login takes the URL of a sign-in form", "for basic authentication, pass -u"
+        ) from None
+    if not settings.login_field:
+        raise UsageError(
+            "--login needs what to type", "add --login-field NAME=VALUE for the user and the password"
+        )
+    return url
 
 
 def _cookies(path: str, is_jar: bool) -> list[str]:

@@ -1,0 +1,110 @@
+"""Answers that stand in for a page, where it takes the stored crawl to tell."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec.structs import replace
+
+from skitter._extract.screening import signs_of
+from skitter._model.packing import decompress
+from skitter._model.reasons import Outcome, Reason
+from skitter._model.records import Job, PageRow, Visit
+from skitter._model.urls import fingerprint, host_of
+from skitter._policy import fates
+from skitter._policy.markup import split
+from skitter._policy.sign_ins import SIGN_IN_FORM, is_sign_in_form, may_be_turned_away
+from skitter._policy.walls import wall_in
+from skitter._store.database import Database
+from skitter._store.ledger import Counts
+from skitter._store.reader import Reader
+
+_VALIDATORS = re.compile(rb"(?i)\n(?:etag|last-modified)[ \t]*:[^\n]*")
+# Characters of text on a page that may be no more than a redirect.
+_NOTICE = 1000
+_REDIRECTS_TO = """SELECT u.id, u.url, u.status FROM urls u WHERE u.outcome = 'redirected' AND u.purpose = 'page'
+    AND u.due IS NULL AND u.extra IS NULL AND u.location = ? AND """
+
+
+def find_sign_in_forms(db: Database, visits: list[Visit], counts: Counts) -> list[Visit]:
+    """Redirects to a sign-in form with an unusual name, whichever of the two is committed first."""
+    if not any(visit.location or visit.detail == SIGN_IN_FORM for visit in visits):
+        return visits
+    forms = {visit.task.url for visit in visits if visit.detail == SIGN_IN_FORM and not visit.task.extra}
+    targets = {visit.location for visit in visits if visit.location and _is_turned_away(visit)}
+    sql = """SELECT v.url FROM v CROSS JOIN hosts h CROSS JOIN urls u
+        WHERE h.name = v.host AND u.host = h.id AND u.key = v.key AND u.detail = 'a sign-in form'"""
+    keys = [(url, host_of(url), fingerprint(url)) for url in targets - forms]
+    known = forms | {url for (url,) in db.query_each("url TEXT, host TEXT, key BLOB", sql, keys)}
+    found = []
+    for visit in visits:
+        if visit.task.url in forms:
+            visit = _form(db, visit, counts)
+        elif visit.location in known and _is_turned_away(visit):
+            visit = fates.in_place_of_page(
+                visit, Reason.LOGIN_REQUIRED, str(visit.location).partition("?")[0]
+            )
+        found.append(visit)
+    return found
+
+
+def _is_turned_away(visit: Visit) -> bool:
+    task = visit.task
+    is_plain = visit.outcome is Outcome.REDIRECTED and task.purpose == "page" and not task.extra
+    return is_plain and may_be_turned_away(task.url, visit.status, visit.location or "")
+
+
+def _form(db: Database, visit: Visit, counts: Counts) -> Visit:
+    task = visit.task
+    if task.page is not None:
+        old = Reader(db).page(task.page)
+        if old and old.body and not is_sign_in_form(decompress(old.body)) and _title(visit) != old.title:
+            return fates.in_place_of_page(visit, Reason.LOGIN_REQUIRED, "it shows a sign-in form")
+        return visit
+    if not counts["redirected/"]:
+        return visit
+    rows = db.query(_REDIRECTS_TO + "u.id = (SELECT via FROM urls WHERE id = ?)", task.url, task.id)
+    # A form has a URL with a query for each page that links it, and this reads all of the host's rows.
+    if "?" not in task.url:
+        rows += db.query(_REDIRECTS_TO + "u.host = ?", task.url, task.host_id)
+    sources = {(url_id,) for url_id, url, status in rows if may_be_turned_away(url, status, task.url)}
+    sql = """UPDATE urls SET outcome = 'skipped', reason = 'login_required', detail = v.form FROM v
+        WHERE urls.id = v.id"""
+    db.execute_each(
+        "id INTEGER, form TEXT", sql, [(*source, task.url.partition("?")[0]) for source in sources]
+    )
+    counts.move("page", Outcome.REDIRECTED, None, -len(sources))
+    counts.move("page", Outcome.SKIPPED, Reason.LOGIN_REQUIRED, len(sources))
+    # Nobody asked for this page, unless it was linked.
+    return replace(visit, parsed=None) if sources and task.hops else visit
+
+
+def _title(visit: Visit) -> str | None:
+    return visit.parsed.document.title if visit.parsed and visit.parsed.document else None
+
+
+def is_stored_wall(page: PageRow) -> bool:
+    """Version 1.0 stored walls as pages. Without its body, only a wall's title can tell."""
+    return wall_in(decompress(page.body) if page.body else b"<script>", page.title) is not None
+
+
+def screen_stored_pages(db: Database) -> None:
+    """Have the pages that may be walls, soft 404s or redirects fetched whole at their next visit.
+
+    Version 1.0 stored them as pages, and a "not modified" would keep them so.
+    """
+    for page in Reader(db).pages({"head", "body"}):
+        head = page.head or b""
+        if page.content_type == "text/html" and _VALIDATORS.search(head) and _may_stand_in(page):
+            db.execute("UPDATE pages SET head = ? WHERE seq = ?", _VALIDATORS.sub(b"", head), page.seq)
+
+
+def _may_stand_in(page: PageRow) -> bool:
+    if page.body is None or b"\nrefresh" in (page.head or b"").lower():
+        return True
+    body = decompress(page.body)
+    code, text = split(body)
+    if len(text) < _NOTICE and ("refresh" in code or "location" in code):
+        return True
+    signs = signs_of(Job(page.url, page.status, b"", b""), body, page.title, text)
+    return signs is not None or is_stored_wall(page)

@@ -1,0 +1,215 @@
+"""Pages behind a sign-in form, without and with --login."""
+
+import os
+from pathlib import Path
+from urllib.parse import parse_qs, quote
+
+import pytest
+
+import skitter
+from support import command
+from support.command import fates, rows, start
+from support.crawls import QUICK, STATE, crawl
+from support.needs import need_program
+from support.web import Reply, html, redirect
+
+PASSWORD = "s3cr&t pass=é "
+FORM = """<!DOCTYPE html><html><meta charset=utf-8><title>Members</title>
+<form action="/search"><input name="q"></form>
+<form action="/register" method="post"><input name="email"><input name="nick"><input name="new"></form>
+<form method="post"><input type="hidden" name="token" value="{token}"><input name="user">
+<input type="password" name="password"><input type="checkbox" name="remember"><input name="off" disabled>
+<button name="go" value="in">Enter</button><button name="forgot">Forgot</button></form></html>"""
+
+
+class Members:
+    """A site of 20 posts. A session lasts for `lasts` pages."""
+
+    def __init__(self, web, form="/gate", lasts=1000, returns=False, in_place=False):
+        self.web, self.sessions, self.lasts, self.is_open = web, {}, lasts, False
+        self.urls = web.tree(21, fanout=20)
+        self.flags = "--delay", 0, "--login", web.origin + form, "--login-field", "user=ada", "-o", "p.jsonl"
+        self._form, self._returns, self._in_place = form, returns, in_place
+        for path, handler in list(web.handlers.items()):
+            web.handlers[path] = self._guarded(handler)
+        web.fallback = self._other
+        web.file("/robots.txt", "User-agent: *\nDisallow: /login", "text/plain")
+
+    @property
+    def posts(self):
+        return [seen for seen in self.web.log if seen.method == "POST"]
+
+    def crawl(self, *flags, password=PASSWORD, code=0):
+        words = "crawl", self.web.url, *self.flags, "--login-field", f"password={password}", *flags
+        return command.skitter(*words, code=code)
+
+    def _guarded(self, handler):
+        def answer(seen):
+            session = (seen.headers["Cookie"] or "").partition("session=")[2][:16]
+            if self.is_open or self.sessions.get(session, 0) > 0:
+                self.sessions[session] = self.sessions.get(session, 0) - 1
+                return handler(seen)
+            if self._in_place:
+                return Reply(200, {}, FORM.format(token=""))
+            return redirect(self._form + (f"?next={quote(seen.path, '')}" if self._returns else ""))
+
+        return answer
+
+    def _other(self, seen):
+        if seen.path == "/welcome":
+            return Reply(200, {}, html("Welcome"))
+        if seen.path.partition("?")[0] != self._form:
+            return Reply(404)
+        sent, token = parse_qs(seen.body.decode()), os.urandom(8).hex()
+        known = (seen.headers["Cookie"] or "").partition("token=")[2][:16]
+        if sent == {"token": [known], "user": ["ada"], "password": [PASSWORD], "go": ["in"]}:
+            self.sessions[token] = self.lasts
+            return redirect("/welcome", Set_Cookie=f"session={token}; Path=/")
+        return Reply(200, {"Set-Cookie": f"token={token}; Path=/"}, FORM.format(token=token))
+
+
+def written():
+    return sorted(row["url"] for row in rows("p.jsonl"))
+
+
+@pytest.mark.parametrize("returns", [False, True])
+@pytest.mark.parametrize("form", ["/gate", "/anmelden", "/login"])
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_pages_that_lead_to_a_form_need_a_login(web, form, returns, is_linked):
+    site = Members(web, form, returns=returns)
+    web.page("/", [form] * is_linked + ["/p1", "/p2", "/p3"])
+    flags = "crawl", web.url, "--delay", 0, "--state", STATE, "-o", "p.jsonl"
+    assert "--login" in command.skitter(*flags, code=4).stderr
+    assert [fates(STATE)[f"{web.url}p{n}"]["reason"] for n in (1, 2, 3)] == ["login_required"] * 3
+    assert set(written()) <= {web.url, *[web.origin + form] * is_linked}
+    site.crawl("--state", STATE)
+    assert {f"{web.url}p{n}" for n in (1, 2, 3)} <= set(written())
+
+
+def test_a_form_on_another_host_and_leaving_such_urls_out(web, new_web):
+    other = new_web("127.0.0.2")
+    web.page("/", ["/account"])
+    web.replies("/account", redirect(other.origin + "/oauth2/authorize?client_id=1"))
+    flags = "crawl", web.url, "--delay", 0, "--state", STATE
+    command.skitter(*flags, code=4)
+    assert fates(STATE)[web.url + "account"]["reason"] == "login_required"
+    command.skitter(*flags, "--exclude", "account")
+
+
+def test_other_redirects_and_forms_are_pages(web):
+    prose = "All about signing in, at length. " * 60
+    web.page("/", ["/signin", "/old", "/help", "/forum", "/docs"])
+    web.replies("/signin", redirect("/login"))
+    web.replies("/login", Reply(200, {}, FORM.format(token="")))
+    web.replies("/old", redirect("/help/how-to-log-in"))
+    web.replies("/help", redirect("/api/login"))
+    web.replies("/forum", redirect("/board"))
+    web.replies("/docs", redirect("/docs/"))
+    for path in ("/help/how-to-log-in", "/api/login", "/docs/"):
+        web.page(path)
+    web.page("/board", text=f'{prose}<form><input type="password" name="p"></form>')
+    done = crawl(web.url)
+    assert done.summary.complete and not done.summary.reasons and len(done.pages) == 6
+
+
+@pytest.mark.parametrize("options", [{}, {"returns": True}, {"form": "/login"}, {"in_place": True}], ids=str)
+def test_nothing_is_gone_when_the_session_has_expired(web, state, options):
+    site = Members(web, **options)
+    site.is_open = True
+    skitter.crawl(web.url, **QUICK | {"state": state}).run()
+    site.is_open = False
+    done = command.skitter("refresh", "--state", state, code=4)
+    assert rows(done) == [] and "--login" in done.stderr
+    site.is_open = True
+    assert rows(command.skitter("refresh", "--state", state)) == []
+    with skitter.open(state) as stored:
+        assert {page.url for page in stored.pages()} == site.urls
+
+
+def test_it_signs_in_once_and_keeps_the_password_to_itself(web):
+    site = Members(web, "/login")
+    done = site.crawl("-v", "--state", STATE)
+    assert written() == sorted(site.urls) and len(site.posts) == 1
+    assert web.paths[:2] == ["/login", "/login"]
+    assert "s3cr" not in done.stderr + Path("p.jsonl").read_text() and b"s3cr" not in Path(STATE).read_bytes()
+
+
+@pytest.mark.parametrize("options", [{}, {"returns": True}, {"in_place": True}], ids=str)
+def test_it_signs_in_again_when_the_session_ends(web, options):
+    site = Members(web, lasts=6, **options)
+    site.crawl("--host-concurrency", 4)
+    assert written() == sorted(site.urls) and len(site.posts) == 4
+
+
+def test_a_session_that_never_works_is_not_asked_for_without_end(web):
+    site = Members(web, lasts=0)
+    site.crawl(code=4)
+    assert len(site.posts) == 3
+
+
+def test_one_page_that_is_closed_to_this_user(web):
+    site = Members(web)
+    web.replies("/p7", redirect("/gate"))
+    site.crawl("--state", STATE, code=4)
+    assert written() == sorted(site.urls - {web.url + "p7"}) and len(site.posts) == 3
+    assert fates(STATE)[web.url + "p7"]["reason"] == "login_required"
+
+
+def test_another_form_with_a_password_is_a_page(web):
+    site = Members(web)
+    web.page("/p7", text='<form method="post"><input type="password" name="post_password"></form>')
+    site.crawl()
+    assert written() == sorted(site.urls) and len(site.posts) == 1
+
+
+def test_rendered_pages_get_the_session(web):
+    need_program("chromium")
+    site = Members(web, lasts=12)
+    site.crawl("--render", "always", "--tabs", 2)
+    assert written() == sorted(site.urls) and len(site.posts) >= 2
+
+
+def test_a_wrong_password_is_one_post(web):
+    site = Members(web)
+    assert "failed" in site.crawl(password="wrong", code=1).stderr
+    assert len(site.posts) == 1 and web.paths == ["/gate", "/gate"]
+    site.crawl()
+    assert written() == sorted(site.urls)
+
+
+def test_a_refusal_with_no_form_is_one_post_too(web):
+    site = Members(web)
+    web.replies("/gate", lambda seen: Reply(200, {}, html("No") if seen.body else FORM.format(token="")))
+    site.crawl(code=1)
+    assert len(site.posts) == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "message"),
+    [
+        (["--login", "{}/gate"], 2, "--login-field"),
+        (["--login-field", "user=ada"], 2, "needs --login"),
+        (["--login", "ada:s3cr", "--login-field", "a=b"], 2, "pass -u"),
+        (["--login", "{}/gate", "--login-field", "s3cr"], 2, "NAME=VALUE"),
+        (
+            ["--login", "{}/gate", "--login-field", "name=a", "--login-field", "password=s3cr"],
+            2,
+            "user, password",
+        ),
+        (["--login", "{}/welcome", "--login-field", "password=s3cr"], 1, "no form with a password"),
+        (["--login", "{}/nowhere", "--login-field", "password=s3cr"], 1, "answers 404"),
+    ],
+)
+def test_a_slip_is_refused_before_any_post(web, flags, code, message):
+    site = Members(web)
+    done = command.skitter("crawl", web.url, "--delay", 0, *(f.format(web.origin) for f in flags), code=code)
+    assert message in done.stderr and "s3cr" not in done.stderr and not site.posts
+
+
+def test_each_worker_signs_in_for_itself(web, postgres):
+    site = Members(web)
+    flags = *site.flags[:-2], "--login-field", f"password={PASSWORD}", "--state", postgres.new_database()
+    workers = [start("crawl", web.url, *flags, "-o", f"{number}.jsonl") for number in range(2)]
+    assert [(worker.communicate(), worker.returncode)[1] for worker in workers] == [0, 0]
+    assert sorted(row["url"] for row in rows("0.jsonl")) == sorted(site.urls)
+    assert 1 <= len(site.posts) <= 2

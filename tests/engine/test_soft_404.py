@@ -1,0 +1,98 @@
+"""A "not found" page with status 200 is no page, once a made-up path has got the same."""
+
+import itertools
+
+import pytest
+
+import skitter
+from support.crawls import QUICK, crawl
+from support.web import Reply, html, redirect
+
+MENU = "".join(f"<li>{word}</li>" for word in ["teas", "pots", "cups", "about", "contact", "delivery"]) * 40
+NOT_FOUND = {
+    "title": lambda path: html("Page not found", ["/from-missing"], f"There is nothing at {path}."),
+    "german": lambda path: html("Seite nicht gefunden", ["/from-missing"], f"{path} gibt es nicht."),
+    "japanese": lambda path: html("ページが見つかりません", ["/from-missing"], path),
+    "path in title": lambda path: html(f"{path}: 404", ["/from-missing"], "Sorry"),
+    "heading": lambda path: (
+        f"<html><title>Shop</title><ul>{MENU}</ul><h1>Shop</h1><h2><b>Page</b> introuvable</h2>"
+    ),
+    "text": lambda path: f"<html><title>Shop</title><p>We couldn&#39;t find {path}</p></html>",
+}
+
+
+def made_up(web):
+    return [
+        path
+        for path in web.paths
+        if path not in web.handlers and "dead" not in path and "sitemap" not in path
+    ]
+
+
+def answer_all_with(web, body_of):
+    numbers = itertools.count()
+    web.fallback = lambda seen: Reply(200, {}, body_of(seen.path) + f"<!-- {next(numbers)} -->")
+
+
+@pytest.mark.parametrize("fields", [None, "url,title"])
+@pytest.mark.parametrize("kind", NOT_FOUND)
+def test_missing_pages_are_not_recorded_or_followed(web, kind, fields):
+    web.page("/", ["/dead-tea", "/essay", "/old/dead.html", "/tea"])
+    web.page("/tea")
+    web.page("/essay", title="Why you see 404 Page not found", text="A server says so when a link rots away.")
+    answer_all_with(web, NOT_FOUND[kind])
+    done = crawl(web.url, fields=fields)
+    assert set(done.pages) == {web.url, web.url + "tea", web.url + "essay"}
+    assert done.summary.reasons == {"soft_404": 2}
+    assert len(made_up(web)) == 1 and "/from-missing" not in web.paths
+
+
+def test_the_probe_keeps_the_pace_and_is_sent_only_for_a_suspect(web):
+    web.page("/", ["/tea"])
+    web.page("/tea")
+    answer_all_with(web, NOT_FOUND["title"])
+    crawl(web.url)
+    assert made_up(web) == []
+    web.log.clear()
+    web.page("/", ["/dead", "/tea"])
+    crawl(web.url, fresh=True, delay=0.2)
+    assert len(made_up(web)) == 1 and min(web.gaps()) > 0.15
+
+
+def test_a_page_about_404s_stays_on_a_site_with_real_ones(web):
+    web.page("/", ["/essay"])
+    web.page("/essay", title="Page not found")
+    assert web.url + "essay" in crawl(web.url).pages
+
+
+def test_a_home_page_that_unknown_paths_fall_back_to_is_a_page(web):
+    answer_all_with(web, lambda path: html("Lost, not found: a novel", ["/real"]))
+    web.page("/real")
+    assert set(crawl(web.url).pages) == {web.url, web.url + "real"}
+
+
+def test_a_redirect_to_the_not_found_page(web):
+    web.page("/", ["/dead"])
+    web.page("/error", title="Page not found")
+    web.fallback = lambda seen: Reply(404) if "." in seen.path else redirect("/error")
+    done = crawl(web.url)
+    assert list(done.pages) == [web.url] and done.summary.reasons == {"soft_404": 1}
+
+
+def test_a_page_that_turns_into_one_is_gone(web, state):
+    web.page("/", ["/tea"])
+    web.page("/tea")
+    answer_all_with(web, NOT_FOUND["title"])
+    options = QUICK | {"state": state}
+    skitter.crawl(web.url, **options).run()
+    del web.handlers["/tea"]
+    assert [(page.url, page.change) for page in skitter.refresh(**options)] == [(web.url + "tea", "gone")]
+
+
+def test_check_asks_as_a_browser_does_and_a_crawl_does_not(web):
+    web.page("/", ["/picky"])
+    web.replies(
+        "/picky", lambda seen: Reply(200 if "text/html" in seen.headers["Accept"] else 404, {}, html("Hi"))
+    )
+    assert not skitter.check(web.url, **QUICK).run().reasons
+    assert crawl(web.url, fresh=True).summary.reasons == {"http_status": 1}

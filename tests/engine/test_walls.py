@@ -1,0 +1,141 @@
+"""A wall against bots is no page, and no page's end."""
+
+import gzip
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+import skitter
+from skitter._model.packing import compress
+from support import command
+from support.command import fates, rows
+from support.crawls import QUICK, STATE, crawl
+from support.web import Reply, html
+
+PROSE = "Walls keep robots out, and this essay explains at some length how they do it. " * 10
+
+
+def page(title, body):
+    return f"<!DOCTYPE html><html><head><title>{title}</title></head><body>{body}</body></html>"
+
+
+CLOUDFLARE = page("Einen Moment…", "<p>Bitte warten</p><script>window._cf_chl_opt={cvId:'3'};</script>")
+WALLS = {
+    "cloudflare": Reply(200, {}, CLOUDFLARE),
+    "compressed-503": Reply(503, {"Content-Encoding": "gzip"}, gzip.compress(CLOUDFLARE.encode())),
+    "header": Reply(403, {"cf-mitigated": "challenge"}, "no"),
+    "header-200": Reply(200, {"CF-Mitigated": "challenge"}, html("Wait")),
+    "aws": Reply(202, {"x-amzn-waf-action": "challenge"}),
+    "anubis": Reply(
+        200,
+        {},
+        page(
+            "Making sure you&#39;re not a bot!",
+            '<meta name="robots" content="noindex,nofollow"><meta http-equiv="refresh" content="0; url=/pass">'
+            f'<script id="anubis_challenge" type="application/json">{{}}</script><details>{PROSE}</details>',
+        ),
+    ),
+    "datadome": Reply(403, {}, page("shop", '<script src="https://ct.captcha-delivery.com/c.js"></script>')),
+    "perimeterx": Reply(403, {}, page("Denied", '<div id="px-captcha"></div>')),
+    "imperva": Reply(
+        200, {}, '<html><script src="/_Incapsula_Resource?SWJIYLWA=1"></script><body></body></html>'
+    ),
+    "akamai": Reply(
+        403, {}, page("Access Denied", "No access on this server.<p>Reference&#32;&#35;18.1</p>")
+    ),
+    "kasada": Reply(429, {"x-kpsdk-ct": "1"}, page("", "<script>window.KPSDK={}</script>")),
+    "captcha": Reply(
+        200, {}, page("確認", '<form><div class="h-captcha" data-sitekey="1"></div><button>OK</form>')
+    ),
+    "picture": Reply(200, {}, page("Check", '<form><img src="/captcha.png"><input name="code"></form>')),
+    "title": Reply(200, {}, page("Just a moment...", "<script>work()</script>")),
+}
+PAGES = {
+    "quotes": page("On Cloudflare", '<code>window._cf_chl_opt</code> and <code>id="anubis_challenge"</code>'),
+    "escaped": page("On Anubis", '<pre>&lt;script id="anubis_challenge"&gt;</pre>'),
+    "demo": page("How captchas work", f'<p>{PROSE}</p><div class="g-recaptcha"></div>'),
+    "contact": page("Contact", '<form><textarea name="m"></textarea><div class="g-recaptcha"></div></form>'),
+    "protected": page("Tea", '<p>Green.</p><script src="/_Incapsula_Resource?SWJIYLWA=1"></script>'),
+    "watched": page(
+        "Tea", "<p>Green.</p><script>a.src='/cdn-cgi/challenge-platform/scripts/jsd/main.js'</script>"
+    ),
+    "poem": page("Just a moment", f"<p>{PROSE}</p><script>count()</script>"),
+    "illustrated": page("Captchas", '<img src="/captcha-example.png"><p>One looks like this.</p>'),
+    "headed": page("Captchas", '<h1 id="captchas">Captchas</h1><p>They annoy people.</p>'),
+}
+
+
+@pytest.mark.parametrize("fields", [None, "url,title"])
+def test_walls_are_skipped_and_pages_about_them_are_not(web, fields):
+    # Pages between the walls, so that the host gives something else too.
+    web.page("/", [*list(WALLS)[:7], *PAGES, *list(WALLS)[7:]])
+    for name, reply in WALLS.items():
+        web.replies(f"/{name}", reply)
+    for name, body in PAGES.items():
+        web.replies(f"/{name}", Reply(200, {}, body))
+    done = crawl(web.url, fields=fields, host_concurrency=1)
+    assert set(done.pages) == {web.url, *(web.url + name for name in PAGES)}
+    assert {name: done.fates[web.url + name]["reason"] for name in WALLS} == dict.fromkeys(WALLS, "challenge")
+    assert set(web.hits.values()) == {1} and "/pass" not in web.hits
+    assert "Anubis" in command.skitter("explain", web.url + "anubis", "--state", STATE).stdout
+
+
+def test_a_host_with_nothing_but_walls_is_slowed_and_postponed_and_later_goes_on(web):
+    urls = web.tree(41, fanout=40)
+    real = dict(web.handlers)
+    for path in real.keys() - {"/"}:
+        web.replies(path, WALLS["cloudflare"])
+    flags = "crawl", web.url, "--delay", 0, "--host-concurrency", 1, "--retry-delay", "40ms", "-o", "p.jsonl"
+    assert "wall against bots" in command.skitter(*flags, code=4).stderr
+    assert len(web.paths) < 25 and web.gaps()[-1] > 0.05
+    web.handlers |= real
+    command.skitter(*flags)
+    assert sorted(row["url"] for row in rows("p.jsonl")) == sorted(urls)
+
+
+def test_a_seed_behind_a_wall_is_not_a_success(web):
+    web.replies("/", WALLS["header"])
+    assert "wall against bots" in command.skitter("crawl", web.url, code=4).stderr
+
+
+def test_a_wall_in_a_refresh_changes_nothing(web, state):
+    urls = web.tree(4)
+    skitter.crawl(web.url, **QUICK | {"state": state}).run()
+    real = dict(web.handlers)
+    for path, name in zip(real, ["cloudflare", "header", "anubis", "aws"], strict=True):
+        web.replies(path, WALLS[name])
+    assert rows(command.skitter("refresh", "--state", state, code=4)) == []
+    with skitter.open(state) as stored:
+        assert {page.url for page in stored.pages()} == urls
+    web.handlers |= real
+    assert rows(command.skitter("refresh", "--state", state)) == []
+
+
+def test_what_the_release_stored_in_place_of_a_page_leaves_at_the_next_refresh(web):
+    missing = html("Page not found")
+    stand_ins = {"/wall": CLOUDFLARE, "/missing": missing}
+
+    def serve(path, body):
+        def answer(seen):
+            return Reply(304) if seen.headers["If-None-Match"] else Reply(200, {"ETag": '"1"'}, body)
+
+        web.replies(path, answer)
+
+    serve("/", html("Home", stand_ins))
+    for path in stand_ins:
+        serve(path, html(path))
+    crawl(web.url)
+    with closing(sqlite3.connect(STATE)) as db, db:
+        db.execute("UPDATE crawl SET counts = json_remove(counts, '$.screened')")
+        for path, body in stand_ins.items():
+            db.execute(
+                "UPDATE pages SET body = ? WHERE url = ?", (compress(body.encode()), web.origin + path)
+            )
+            serve(path, body)
+    web.fallback = lambda seen: Reply(404) if "." in seen.path else Reply(200, {}, missing)
+    assert {page.change for page in skitter.refresh(**QUICK)} == {"gone"}
+    assert [fates(STATE)[web.origin + path]["reason"] for path in stand_ins] == ["challenge", "soft_404"]
+    with skitter.open(STATE) as stored:
+        assert [page.url for page in stored.pages()] == [web.url]
+    assert web.seen("/")[-1].status == 304
