@@ -71,6 +71,12 @@ def test_a_home_page_that_unknown_paths_fall_back_to_is_a_page(web):
     assert set(crawl(web.url).pages) == {web.url, web.url + "real"}
 
 
+def test_page_404_of_a_site_that_answers_any_path(web):
+    web.page("/", ["/rooms/17"])
+    answer_all_with(web, lambda path: html("Room 404" if path == "/rooms/17" else "Room"))
+    assert web.url + "rooms/17" in crawl(web.url).pages
+
+
 def test_a_redirect_to_the_not_found_page(web):
     web.page("/", ["/dead"])
     web.page("/error", title="Page not found")

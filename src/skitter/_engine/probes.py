@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from skitter._engine.subrequests import Subrequests
 from skitter._engine.wakeup import Wakeup
-from skitter._extract.screening import described
+from skitter._extract.screening import not_found_page
 from skitter._model import http
 from skitter._model.http import HttpRequest
 from skitter._model.reasons import Outcome, Reason
@@ -91,7 +91,7 @@ class Probes:
         if response.status in http.REDIRECTS:
             return _Missing(url, location=resolve(url, http.location(response.head)))
         is_page = 200 <= response.status < 300 and not response.fault
-        return _Missing(url, described(body_of(response)) if is_page else None)
+        return _Missing(url, not_found_page(url, body_of(response)) if is_page else None)
 
     def _may_need_login(self, visit: Visit, location: str) -> bool:
         """Any other target is fetched as usual, and the frontier notices if it is a sign-in form."""

@@ -5,6 +5,8 @@ Every HTML page passes here, so each test starts with something that nearly all 
 
 from __future__ import annotations
 
+import re
+
 from skitter._model.reasons import PageError, Reason
 from skitter._model.records import Job, Signs
 from skitter._policy import walls
@@ -19,6 +21,7 @@ _LARGEST_FORM = 64 * 1024
 _LONGEST_HEADING = 400
 # How far after the <h1>, which may be the site's name, an <h2> may be the page's heading.
 _NEAR = 8 * 1024
+_without_tags = re.compile(rb"<[^>]*+>?|&(?:nbsp|[lg]t|amp);").sub
 
 
 def refuse_wall(job: Job, body: bytes, title: str | None, links: int) -> None:
@@ -36,13 +39,19 @@ def signs_of(job: Job, body: bytes, title: str | None, text: str | None) -> Sign
         return Signs(name)
     headings = _headings(body)
     if says_not_found(f"{title} | {headings}", job.url):
-        return described(body, headline_says_so=True)
+        return _described(body, headline_says_so=True)
     if size <= _TINY_BODY:
         text = split(body).text
-    return described(body) if text and len(text) <= _SHORT_TEXT and says_not_found(text, job.url) else None
+    return _described(body) if text and len(text) <= _SHORT_TEXT and says_not_found(text) else None
 
 
-def described(body: bytes, headline_says_so: bool = False) -> Signs:
+def not_found_page(url: str, body: bytes) -> Signs | None:
+    """The answer to a made-up path, if it says "not found". Some sites make up a page for any path."""
+    says_so = says_not_found(f"{title_in(body)} | {_headings(body)}", url) or says_not_found(split(body).text)
+    return _described(body) if says_so else None
+
+
+def _described(body: bytes, headline_says_so: bool = False) -> Signs:
     """What is compared between a suspect page and the answer to a made-up path."""
     return Signs(
         None, headline_says_so, words_of(f"{title_in(body)} {_headings(body)}"), words_of(split(body).text)
@@ -58,7 +67,5 @@ def _headings(body: bytes) -> str:
 def _heading_at(body: bytes, start: int) -> str:
     if start < 0:
         return ""
-    inner = body[start : start + _LONGEST_HEADING].partition(b"</h")[0].partition(b">")[2]
-    return (
-        inner.decode(errors="replace") if inner.find(b"<") < 0 and inner.find(b"&") < 0 else split(inner).text
-    )
+    inner = _without_tags(b" ", body[start : start + _LONGEST_HEADING].partition(b"</h")[0])
+    return split(inner).text if inner.find(b"&") >= 0 else inner.decode(errors="replace")

@@ -12,7 +12,8 @@ from urllib.parse import unquote
 from skitter._model.records import Signs
 from skitter._model.urls import path_of
 
-_PHRASES = """not found|nothing found|no page found|not be found|t be found|cannot be found|t find|not find
+_PHRASES = """not found|error 404|404 error|nothing found|no page found|not be found|t be found|cannot be found
+|t find|not find
 |cannot find|unable to find|does not exist|doesn t exist|no longer exists|no longer available|no such page
 |nothing here|nothing was found|page missing|missing page|page unavailable|page not available|t available|oops
 |whoops|unknown page|nicht gefunden|nichts gefunden|existiert nicht|gibt es nicht|introuvable|non trouvée|non trouvé
@@ -30,6 +31,9 @@ _STEMS = """не найден|не существует|не знайден|не
 |ไม่พบ|غير موجود|لم يتم العثور|یافت نشد|پیدا نشد|לא נמצא|नहीं मिल|পাওয়া যায়নি"""
 
 _words = re.compile(r"[^\W_]+").findall
+# For ASCII this gives the same words in a third of the time.
+_SPACES = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
+_has_other_script = re.compile("[\u0370-\u1fff\u3040-\ud7ff]").search
 _ALL_PHRASES = [f" {phrase} " for phrase in _PHRASES.replace("\n", "").split("|")]
 # Every page's title is tested, and nearly all have none of these.
 _KEY_WORDS = frozenset(
@@ -45,17 +49,18 @@ def _stems() -> re.Pattern[str]:
     return re.compile(_STEMS.replace("\n", ""))
 
 
-def says_not_found(text: str, url: str) -> bool:
+def says_not_found(text: str, url: str | None = None) -> bool:
+    """With the page's `url`, the text is a headline, where a bare 404 says so too."""
     lower = text.lower()
-    words = _words(lower)
+    words = lower.encode().translate(_SPACES).decode().split() if lower.isascii() else _words(lower)
     if not _KEY_WORDS.isdisjoint(words):
         spaced = f" {' '.join(words)} "
         if any(phrase in spaced for phrase in _ALL_PHRASES):
             return True
         # Page 404 of a list has the number in its URL.
-        if "404" in words and "404" not in path_of(url).replace("/404.", "/").removesuffix("/404"):
+        if url and "404" in words and "404" not in path_of(url).replace("/404.", "/"):
             return True
-    return not lower.isascii() and _stems().search(lower) is not None
+    return not lower.isascii() and _has_other_script(lower) is not None and _stems().search(lower) is not None
 
 
 def words_of(text: str) -> list[str]:
