@@ -2,34 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from skitter._analysis.graph import redirect_ends
+from skitter._analysis.link_verdicts import JUDGED_REASONS, LinkVerdict, verdict_on
 from skitter._analysis.pages import Pages
+from skitter._extract.hrefs import BAD, is_hidden_email
 from skitter._extract.page import Page
 from skitter._model.reasons import Reason
+from skitter._model.records import LinkSet
 from skitter._model.urls import fingerprint, resolve
 from skitter._store.reader import Reader
 
-# The other failures, such as a file that is too large to read, come after the link has answered.
-_BROKEN = (
-    *(
-        Reason.HTTP_STATUS,
-        Reason.BAD_URL,
-        Reason.BAD_REDIRECT,
-        Reason.REDIRECT_LOOP,
-        Reason.TOO_MANY_REDIRECTS,
-    ),
-    *(Reason.DNS, Reason.CONNECT, Reason.TLS, Reason.CERTIFICATE, Reason.TIMEOUT, Reason.NETWORK),
-    Reason.TRUNCATED,
-)
-_NOT_CHECKED = (
-    *(Reason.RATE_LIMITED, Reason.ROBOTS, Reason.ROBOTS_UNAVAILABLE, Reason.PRIVATE_ADDRESS, Reason.PROXY),
-    *(Reason.URL_TOO_LONG, Reason.HOST_BUDGET, Reason.BUDGET),
-)
+_STYLE_SHEETS = """page IS NULL AND reason IS NULL AND outcome = 'fetched'
+    AND EXISTS (SELECT 1 FROM links WHERE url_id = urls.id)"""
 
 
 class _Fault(NamedTuple):
@@ -37,32 +26,90 @@ class _Fault(NamedTuple):
     reason: str
 
 
-def broken_links(reader: Reader, fragments: bool) -> Iterator[dict[str, Any]]:
+def accepted(reader: Reader, accept: Sequence[str] | None = None) -> Sequence[str]:
+    """The ranges of statuses that pass: these, or else those of the last check."""
+    return reader.facts().settings.get("accept", ()) if accept is None else accept
+
+
+def broken_links(
+    reader: Reader, fragments: bool, accept: Sequence[str] | None = None
+) -> Iterator[dict[str, Any]]:
     """One row for each page and target. The status and reason are those at the end of any redirects."""
     ends = redirect_ends(reader)
-    faults = _faults(reader, _BROKEN, ends)
-    return _links_to(reader, faults, _Anchors(reader, ends) if fragments else None)
+    faults = _faults(reader, LinkVerdict.BROKEN, ends, accepted(reader, accept))
+    return _links_to(reader, faults, ends, _Anchors(reader, ends) if fragments else None, with_bad=True)
 
 
-def unchecked_links(reader: Reader) -> Iterator[dict[str, Any]]:
-    """The same rows, for targets that may well work but that could not be asked."""
-    return _links_to(reader, _faults(reader, _NOT_CHECKED, redirect_ends(reader)), None)
+def unchecked_links(reader: Reader, accept: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
+    """The same rows, for targets that may well work but that could not be verified."""
+    ends = redirect_ends(reader)
+    faults = _faults(reader, LinkVerdict.UNVERIFIED, ends, accepted(reader, accept))
+    return _links_to(reader, faults, ends, None, with_bad=False)
 
 
-def _faults(reader: Reader, reasons: tuple[Reason, ...], ends: dict[bytes, bytes]) -> dict[bytes, _Fault]:
-    condition = f"reason IN ({', '.join(repr(reason.value) for reason in reasons)})"
-    rows = reader.scan("SELECT id, key, status, reason FROM urls", "id", condition)
-    faults = {key: _Fault(status, reason) for _, key, status, reason in rows}
+def failed_seeds(reader: Reader) -> Iterator[dict[str, Any]]:
+    """The same rows, for the seeds of a check that got no page, and so tested nothing."""
+    if not reader.counts()["last_page"]:
+        for seed in reader.urls("u.seed = 1 AND u.reason IS NOT NULL AND outcome <> 'fetched'"):
+            yield {
+                "source": seed.url,
+                "target": seed.url,
+                "text": "",
+                "status": seed.status,
+                "reason": seed.reason,
+            }
+
+
+def _faults(
+    reader: Reader, verdict: LinkVerdict, ends: dict[bytes, bytes], accept: Sequence[str]
+) -> dict[bytes, _Fault]:
+    condition = f"reason IN ({', '.join(repr(reason.value) for reason in JUDGED_REASONS)})"
+    rows = reader.scan("SELECT id, key, status, reason, detail FROM urls", "id", condition)
+    faults = {
+        key: _Fault(status, reason)
+        for _, key, status, reason, detail in rows
+        if verdict_on(reason, status, detail, accept) is verdict
+    }
     return faults | {key: faults[end] for key, end in ends.items() if end in faults}
 
 
+def _sources(reader: Reader, ends: dict[bytes, bytes]) -> Iterator[tuple[str, int | None, LinkSet]]:
+    """Each page, and then each style sheet that one still loads: an earlier check may have left others."""
+    sheets = {
+        key: (url_id, url)
+        for url_id, key, url in reader.scan("SELECT id, key, url FROM urls", "id", _STYLE_SHEETS)
+    }
+    sheet_ids, loaded = {url_id for url_id, _ in sheets.values()}, []
+
+    def note_sheets(link_set: LinkSet) -> None:
+        for url, _, _ in (link_set.details or ()) if sheets else ():
+            key = fingerprint(url.partition("#")[0])
+            if sheet := sheets.pop(ends.get(key, key), None):
+                loaded.append(sheet)
+
+    for url_id, url, seq, link_set in reader.link_sets():
+        if url_id not in sheet_ids:
+            note_sheets(link_set)
+            yield url, seq, link_set
+    for url_id, url in loaded:
+        if imported := reader.link_set(url_id):
+            note_sheets(imported)
+            yield url, None, imported
+
+
 def _links_to(
-    reader: Reader, faults: dict[bytes, _Fault], anchors: _Anchors | None
+    reader: Reader,
+    faults: dict[bytes, _Fault],
+    ends: dict[bytes, bytes],
+    anchors: _Anchors | None,
+    with_bad: bool,
 ) -> Iterator[dict[str, Any]]:
-    if not faults and not anchors:
+    facts = reader.facts()
+    # A bad href has no row among the URLs, and only a check stores it.
+    if not faults and not anchors and not (with_bad and facts.checks_links):
         return
-    pages, routes = Pages(reader, ()), reader.facts().settings.get("render", "never") != "never"
-    for _, source, seq, link_set in reader.link_sets():
+    pages, routes = Pages(reader, ()), facts.settings.get("render", "never") != "never"
+    for source, seq, link_set in _sources(reader, ends):
         plain = [*link_set.follow, *link_set.nofollow]
         # A link's text may cost parsing the page again.
         if link_set.details is None and not anchors and faults.keys().isdisjoint(map(fingerprint, plain)):
@@ -73,9 +120,14 @@ def _links_to(
             page, _, fragment = url.partition("#")
             target = resolve(url, url, True) or page if routes and fragment else page
             fault = faults.get(fingerprint(target))
-            if not fault and anchors and anchors.lacks(page, fragment):
+            if url.startswith(BAD):
+                target, fault = (
+                    url.removeprefix(BAD),
+                    _Fault(None, Reason.BAD_URL.value) if with_bad else None,
+                )
+            elif not fault and anchors and anchors.lacks(page, fragment):
                 target, fault = url, _Fault(None, Reason.MISSING_FRAGMENT.value)
-            if fault:
+            if fault and not is_hidden_email(url):
                 row = rows.setdefault(target, {"source": source, "target": target, "text": text})
                 row.update(fault._asdict(), text=row["text"] or text)
         yield from rows.values()

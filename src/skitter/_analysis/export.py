@@ -5,12 +5,12 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
-from skitter._analysis.broken import broken_links
+from skitter._analysis.broken import broken_links, failed_seeds, unchecked_links
 from skitter._analysis.corpus import Corpus
 from skitter._analysis.duplicates import Duplicates
 from skitter._analysis.graph import Graph
@@ -18,6 +18,7 @@ from skitter._analysis.hosts import host_rows
 from skitter._analysis.log import item_row, page_record
 from skitter._analysis.pages import Pages
 from skitter._analysis.selection import Selection
+from skitter._extract.hrefs import BAD
 from skitter._extract.page import Page
 from skitter._io.outputs.registry import Chosen
 from skitter._model.delivery import Record
@@ -54,7 +55,8 @@ def rows_of(reader: Reader, kind: str, selection: Selection) -> Iterator[dict[st
         return (row._asdict() for row in reader.urls())
     if kind == "broken":
         remembered = bool(reader.facts().settings.get("fragments"))
-        return broken_links(reader, remembered if selection.fragments is None else selection.fragments)
+        fragments = remembered if selection.fragments is None else selection.fragments
+        return broken_links(reader, fragments, selection.accept)
     if kind == "duplicates":
         return Duplicates(reader, Graph(reader), selection.whole_page).rows()
     return host_rows(reader) if kind == "hosts" else _links(reader)
@@ -79,7 +81,7 @@ def _scraped(reader: Reader, settings: Settings) -> Iterator[tuple[str, bytes]]:
 def _links(reader: Reader) -> Iterator[dict[str, Any]]:
     pages, routes = Pages(reader, ()), reader.facts().settings.get("render", "never") != "never"
     for _, source, seq, link_set in reader.link_sets():
-        links = pages.links(seq, link_set.details)
+        links = (link for link in pages.links(seq, link_set.details) if not link.url.startswith(BAD))
         # A jump within the page is no link between pages.
         between = (link for link in links if not link.url.startswith(source + "#") or routes)
         for target, text, rel in dict.fromkeys((resolve(url, url, routes), *rest) for url, *rest in between):
@@ -114,6 +116,14 @@ def _records(reader: Reader, kind: str, chosen: Chosen, selection: Selection) ->
         for seq, item in _items(reader, selection):
             yield Record(f"{prefix}{seq}", item_row(item, fields))
     else:
-        for row in rows_of(reader, kind, selection):
+        rows = _test_results(reader, selection) if chosen.is_test_report else rows_of(reader, kind, selection)
+        for row in rows:
             subject = xxh3_128_hexdigest(ascii([row[name] for name in _SUBJECTS[kind]]).encode())
             yield Record(prefix + subject, {name: row[name] for name in fields or row})
+
+
+def _test_results(reader: Reader, selection: Selection) -> Iterator[dict[str, Any]]:
+    for row in chain(failed_seeds(reader), rows_of(reader, "broken", selection)):
+        yield row | {"unverified": False}
+    for row in unchecked_links(reader, selection.accept):
+        yield row | {"unverified": True}

@@ -25,6 +25,7 @@ from skitter._store.reader import Reader
 
 Target: TypeAlias = str | os.PathLike[str]
 Selectors: TypeAlias = Mapping[str, str] | Sequence[str]
+Statuses: TypeAlias = str | int | Sequence[str | int]
 
 
 class Stored:
@@ -86,12 +87,15 @@ class Stored:
     def links(self) -> Iterator[dict[str, Any]]:
         return self._rows("links", Selection())
 
-    def broken(self, *, fragments: bool | None = None) -> Iterator[dict[str, Any]]:
-        return self._rows("broken", Selection(fragments=fragments))
+    def broken(
+        self, *, fragments: bool | None = None, accept: Statuses | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """`accept` replaces the statuses that the check was told to accept."""
+        return self._rows("broken", Selection(fragments=fragments, accept=_ranges(accept)))
 
-    def unchecked(self) -> Iterator[dict[str, Any]]:
-        """Rows like the broken ones, for targets that could not be asked: rate-limited, disallowed or private."""
-        return unchecked_links(self._reader)
+    def unchecked(self, *, accept: Statuses | None = None) -> Iterator[dict[str, Any]]:
+        """Rows like the broken ones, for unverified targets: walled, rate-limited, disallowed or private."""
+        return unchecked_links(self._reader, _ranges(accept))
 
     def duplicates(self, *, whole_page: bool | None = None) -> Iterator[dict[str, Any]]:
         return self._rows("duplicates", Selection(whole_page=whole_page))
@@ -111,6 +115,7 @@ class Stored:
         strip_template: bool = False,
         whole_page: bool | None = None,
         fragments: bool | None = None,
+        accept: Statuses | None = None,
         each: str | None = None,
         select: Selectors = (),
     ) -> int:
@@ -124,6 +129,7 @@ class Stored:
             "strip_template": strip_template,
             "whole_page": whole_page,
             "fragments": fragments,
+            "accept": _ranges(accept),
         }
         refuse_misfits(kind, options | {"since": since, "each": each, "select": select})
         selection = Selection(
@@ -147,6 +153,10 @@ class Stored:
         refuse_unkept(self._reader, kind, (), selection)
         rows = rows_of(self._reader, kind, selection)
         return ({name: row[name] for name in DEFAULT_FIELDS.get(kind, row)} for row in rows)
+
+
+def _ranges(accept: Statuses | None) -> tuple[str, ...] | None:
+    return None if accept is None else Settings(accept=accept).accept
 
 
 def _scraping(each: str | None, select: Selectors) -> Settings | None:

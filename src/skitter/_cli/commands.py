@@ -64,7 +64,8 @@ COMMANDS = {
     "check": Command(
         "Find broken links, and the pages that hold them",
         """skitter check https://example.com/
-        skitter check https://example.com/ --fragments -o broken.csv""",
+        skitter check https://example.com/ --fragments -o broken.csv
+        skitter check https://example.com/ --accept 403,500-599 -f junit -o report.xml""",
         ("State", "Seeds", *_RUNNING, "Checking"),
         "running",
     ),
@@ -73,7 +74,7 @@ COMMANDS = {
         """skitter export pages --unique --strip-template -o site/
         skitter export changes --since 7d -f csv
         skitter export items --select 'heading=h1::text'""",
-        (*_STATE, "fields", "whole_page", "each", "select", "fragments", "output", "format", *_LOGGING),
+        (*_STATE, "fields", "whole_page", "each", "select", "Checking", "output", "format", *_LOGGING),
         "stored",
     ),
     "status": Command("Show a crawl's counts and progress", "skitter status --json", _STATE, "stored"),

@@ -8,20 +8,18 @@ import shlex
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any, TypeAlias
+from typing import Any
 
 import skitter
 from skitter._api.configure import configure
+from skitter._cli.link_results import show_links
 from skitter._cli.logs import log, start_logging
 from skitter._cli.progress import Display
 from skitter._cli.wording import amount, span
 from skitter._model.reasons import Reason
-from skitter._model.text import printable
 from skitter._settings.settings import Settings, layered
-
-Row: TypeAlias = Mapping[str, Any]
 
 # Exit codes.
 BROKEN = 3
@@ -34,8 +32,6 @@ _ENDINGS = {
     "stop": "stopped",
 }
 _UNREACHABLE = (Reason.CONNECT, Reason.DNS, Reason.PROXY)
-_SHOWN_UNCHECKED = 20
-_LONGEST_TEXT = 60
 
 
 def crawl_arguments(parser: ArgumentParser) -> None:
@@ -102,48 +98,8 @@ def run_check(arguments: Namespace, settings: Settings) -> int:
     # The summary names a server without its password.
     state = settings.state if "://" in str(settings.state) else summary.state
     with skitter.open(state, name=settings.name) as stored:
-        broken, unchecked = _by_target(stored.broken()), _by_target(stored.unchecked())
-    if on_terminal and "-" not in settings.output:
-        for line in _link_table(broken):
-            print(line)
-        sys.stdout.flush()
-    for target, links in list(unchecked.items())[:_SHOWN_UNCHECKED]:
-        cause = Reason(links[0]["reason"]).meaning
-        log.info("not checked: %s (%s), linked from %s", target, cause, links[0]["source"])
-    if len(unchecked) > _SHOWN_UNCHECKED:
-        log.info("not checked: %s more; see `skitter export urls`", f"{len(unchecked) - _SHOWN_UNCHECKED:,}")
-    pages = {link["source"] for links in broken.values() for link in links}
-    found = f"{amount(len(broken), 'broken target')}, linked from {amount(len(pages), 'page')}"
-    verdict = found if broken else "no broken links" + ("" if summary.complete else " so far")
-    log.info("%s", verdict + (f"; {amount(len(unchecked), 'target')} not checked" if unchecked else ""))
-    return BROKEN if broken and not summary.undelivered else code
-
-
-def _by_target(rows: Iterable[Row]) -> dict[str, list[Row]]:
-    """The most linked target comes first."""
-    groups: dict[str, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(row["target"], []).append(row)
-    return dict(sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])))
-
-
-def _link_table(groups: Mapping[str, list[Row]]) -> Iterator[str]:
-    """Each target once, above the pages that link it. URLs are never cut, so that they can be copied."""
-    labels = {
-        target: str(links[0]["status" if links[0]["reason"] == Reason.HTTP_STATUS else "reason"])
-        for target, links in groups.items()
-    }
-    width = max(map(len, labels.values()), default=0)
-    for target, links in groups.items():
-        yield printable(f"{labels[target]:<{width}}  {target}")
-        for link in sorted(links, key=lambda link: link["source"]):
-            text = (
-                link["text"]
-                if len(link["text"]) <= _LONGEST_TEXT
-                else link["text"][: _LONGEST_TEXT - 3] + "..."
-            )
-            yield printable(f"{'':<{width}}    on {link['source']}" + (f'  "{text}"' if text else ""))
-        yield ""
+        is_broken = show_links(stored, summary.complete, as_table=on_terminal and "-" not in settings.output)
+    return BROKEN if is_broken and not summary.undelivered else code
 
 
 def _add_seeds(parser: ArgumentParser) -> None:

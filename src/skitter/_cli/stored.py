@@ -131,7 +131,7 @@ def _export_options(arguments: Namespace, settings: Settings) -> dict[str, Any]:
     own = given(settings)
     return {
         name: own[name]
-        for name in ("whole_page", "fragments", "each", "select")
+        for name in ("whole_page", "fragments", "accept", "each", "select")
         if name in own and (name in arguments or arguments.kind in KINDS_BY_OPTION[name])
     }
 

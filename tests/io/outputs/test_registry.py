@@ -17,7 +17,7 @@ def choose(target, kind="pages", fields=None, format=None):
 @pytest.mark.parametrize("format", FORMATS)
 def test_choosing_creates_nothing(tmp_path, monkeypatch, format):
     monkeypatch.chdir(tmp_path)
-    chosen = choose("out", format=format)
+    chosen = choose("out", "broken" if format == "junit" else "pages", format=format)
     assert (chosen.label, chosen.shared) == (str(tmp_path / "out"), False)
     assert chosen.needs_exchange == format.startswith("warc")
     assert not list(tmp_path.iterdir())

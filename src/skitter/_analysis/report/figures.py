@@ -11,9 +11,11 @@ from itertools import islice
 from random import Random
 from typing import Any
 
+from skitter._analysis.broken import accepted
 from skitter._analysis.export import Selection, pages_of, rows_of
+from skitter._analysis.link_verdicts import LinkVerdict, verdict_on
 from skitter._analysis.status import Status, status_of
-from skitter._model.reasons import Outcome
+from skitter._model.reasons import Outcome, Reason
 from skitter._store.reader import HostRow, Reader
 
 SHOWN = 10
@@ -88,7 +90,13 @@ def sampled_figures(reader: Reader) -> Figures:
     _add_hosts(figures, reader.hosts(_spread("id", last_host)))
     if last_host > SAMPLE:
         caveats["hosts"] = f"From a sample of {SAMPLE:,} hosts."
-    failed = reader.urls(f"outcome = 'failed' AND {_spread('u.id', counts['last_url'])}")
+    accept = accepted(reader)
+    failed = (
+        u
+        for u in reader.urls(f"outcome = 'failed' AND {_spread('u.id', counts['last_url'])}")
+        if u.reason != Reason.HTTP_STATUS
+        or verdict_on(u.reason, u.status, None, accept) is LinkVerdict.BROKEN
+    )
     figures.broken = _listing(((u.url, u.status, u.reason, u.parent, None) for u in failed), SHOWN_FAULTS)
     caveats["broken"] = "The URLs that failed."
     if counts["last_url"] > SAMPLE:

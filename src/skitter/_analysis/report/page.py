@@ -144,7 +144,7 @@ def _lists(figures: Figures, live: Live | None) -> Iterator[Markup]:
     content = table({"Page": "text", "Change": "word"}, changes)
     yield _section("Changes", content if changes else None, totals, note)
     broken = [
-        (_pair(target, "on ", source), str(status or reason), links)
+        (_pair(target, "on ", source), str(status if status and status >= 300 else reason), links)
         for target, status, reason, source, links in figures.broken.rows
     ]
     content = table({"Target": "text", "Fault": "word", "" if live else "Links": "number"}, broken)

@@ -29,6 +29,8 @@ class Chosen:
     shared: bool
     needs_exchange: bool
     fields: Sequence[str] | None
+    # It takes unverified links beside the broken ones, each row with the field `unverified`.
+    is_test_report: bool = False
 
 
 class _Format(NamedTuple):
@@ -50,6 +52,7 @@ _FILES = {
     "parquet": _Format("parquet:Parquet", binary=True),
     "warc": _Format("warc:Warc", (None,), ("pages",), binary=True),
     "warc.gz": _Format("warc:Warc", ("gz",), ("pages",), binary=True),
+    "junit": _Format("junit:JUnit", kinds=("broken",)),
     "sqlite": _Format("sqlite:SqliteTable"),
     "folder": _Format("folder:Folder", kinds=_DOCUMENTS, needs=("url", "markdown")),
 }
@@ -121,6 +124,9 @@ def _format_of(path: str) -> str:
     for name in _plugins():
         if filename.endswith(f".{name}"):
             return name
+    # After the plugins, since one may write other XML.
+    if filename.endswith(".xml"):
+        return "junit"
     if os.path.isdir(path):
         raise UsageError(f"{printable(path)} is a folder", "end it with / to get one Markdown file a page")
     extension = filename.partition(".")[2]
@@ -134,7 +140,7 @@ def _build(name: str, known: _Format | None, destination: Destination, label: st
     if known is None:
         return Chosen(_load_plugin(name)(destination), label, shared, False, destination.fields)
     if known.kinds and kind not in known.kinds:
-        held = " or ".join(known.kinds)
+        held = "the broken links of check or export broken" if name == "junit" else " or ".join(known.kinds)
         raise UsageError(
             f"the {name} format holds {held}, not {kind}",
             "write them to a .jsonl, .csv, .parquet or .sqlite file",
@@ -145,6 +151,8 @@ def _build(name: str, known: _Format | None, destination: Destination, label: st
     if fields is not None:
         fields = tuple(dict.fromkeys((*fields, *needs)))
     make = resolve_name(f"{__package__}.{known.maker}")
+    if name == "junit":
+        return Chosen(make(destination), label, shared, False, None, is_test_report=True)
     output = make(replace(destination, fields=fields), *known.options)
     return Chosen(output, label, shared, needs_exchange, fields)
 
