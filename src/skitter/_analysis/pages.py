@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
+from skitter._extract.hrefs import BAD
 from skitter._extract.page import Page, stored_content
 from skitter._model.extraction import Link
 from skitter._model.fields import CONTENT_FIELDS
@@ -74,7 +75,7 @@ class Pages:
         if self._fields is None or "links" in self._fields:
             link_set = self._reader.link_set(row.url_id)
             if link_set and link_set.details is not None:
-                page.links = [Link(*link) for link in link_set.details]
+                page.links = [Link(*link) for link in link_set.details if not link[0].startswith(BAD)]
         if row.content_type.startswith(MEDIA_FAMILIES):
             self._caption(page, row)
         elif self._fields and "anchor_text" in self._fields:

@@ -26,6 +26,7 @@ KINDS_BY_OPTION = {
     "strip_template": _DOCUMENTS,
     "whole_page": (*_DOCUMENTS, "duplicates"),
     "fragments": ("broken",),
+    "accept": ("broken",),
     "each": ("items",),
     "select": ("items",),
 }
@@ -42,6 +43,7 @@ class Selection:
     strip_template: bool = False
     whole_page: bool | None = None
     fragments: bool | None = None
+    accept: tuple[str, ...] | None = None
     # Holds selectors to run on the stored pages, in place of the stored items.
     scraping: Settings | None = None
 

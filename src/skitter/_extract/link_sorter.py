@@ -88,6 +88,8 @@ class LinkSorter:
         for link in details:
             if link.rel in links.ASSET_TAGS and not (settings.media and link.rel in _MEDIA_TAGS):
                 assets.append(link.url)
+            elif self._checks_links:
+                follow.append(link.url)
             elif not settings.ignore_robots and ("nofollow" in asked or "nofollow" in link.rel):
                 nofollow.append(link.url)
             else:

@@ -9,7 +9,7 @@ import msgspec
 from xxhash import xxh3_128_digest
 
 from skitter._extract import links
-from skitter._extract.assets import read_style_sheet
+from skitter._extract.assets import CSS, read_style_sheet
 from skitter._extract.html import HTML, content_of, tree_of
 from skitter._extract.link_sorter import LinkSorter
 from skitter._extract.screening import refuse_wall, signs_of
@@ -48,6 +48,7 @@ class Parser:
         from skitter._extract.extractors import Extractors
 
         self._settings = settings
+        self._checks_links = checks_links
         self._wants_content = not CONTENT_FIELDS.isdisjoint(fields)
         self._wants_metadata = "metadata" in fields
         self._keeps_text = "text" in fields or not settings.bodies
@@ -75,6 +76,9 @@ class Parser:
             return read_style_sheet(job, body)
         declared, charset = parse_content_type(head.content_type)
         media_type = sniff(body, declared)
+        # A sheet in scope is queued as a page if a redirect or an <a> leads to it.
+        if self._checks_links and media_type == CSS and not job.seed:
+            return read_style_sheet(job, body)
         if (media_type != HTML or job.purpose != Purpose.PAGE) and (sitemap := self._sitemap(job, body)):
             return sitemap
         asked = directives(head.robots, self._agent) if head.robots and not settings.ignore_robots else set()

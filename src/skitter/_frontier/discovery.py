@@ -14,6 +14,7 @@ from skitter._settings.settings import Settings
 # Two generations of this many URLs, about 15 MB each. A miss costs one look-up in the unique index.
 CACHED_URLS = 80_000
 CACHED_CHARACTERS = 10_000_000
+_DEEPEST_IMPORT = 16
 _UNSEEN = 1 << 29
 _decode_links = msgspec.msgpack.Decoder(LinkSet).decode
 
@@ -32,7 +33,7 @@ class Discovery:
             return (
                 self._requests(task, parsed)
                 + self._linked(task, parsed, parsed.sitemaps is not None)
-                + self._unfollowed(task, parsed.assets, FoundBy.ASSET)
+                + self._assets(task, parsed)
             )
         # Decoded page by page, so that the many links that are known already never pile up in memory.
         return self._linked(task, _decode_links(parsed.raw_links), False) if self._settings.follow else []
@@ -62,6 +63,14 @@ class Discovery:
                 for url in self._unseen(links.actions, 0)
             ]
         return found + self._unfollowed(task, links.nofollow, FoundBy.NOFOLLOW) if links.nofollow else found
+
+    def _assets(self, task: Task, parsed: Parsed) -> list[Candidate]:
+        """No rule of scope applies to assets, so `streak` ends style sheets that import others for ever."""
+        nesting = 0 if parsed.document or parsed.reason else task.streak + 1
+        found = self._unfollowed(task, parsed.assets, FoundBy.ASSET) if nesting <= _DEEPEST_IMPORT else []
+        for candidate in found:
+            candidate.streak = nesting
+        return found
 
     def _unfollowed(self, task: Task, urls: Sequence[str], found_by: FoundBy) -> list[Candidate]:
         # Cached at a depth that any followable link beats.
