@@ -21,6 +21,7 @@ _LARGEST_FORM = 64 * 1024
 _LONGEST_HEADING = 400
 # How far after the <h1>, which may be the site's name, an <h2> may be the page's heading.
 _NEAR = 8 * 1024
+_password_type = re.compile(rb"""=\s*["']?[Pp]assword\b""").search
 _without_tags = re.compile(rb"<[^>]*+>?|&(?:nbsp|[lg]t|amp);").sub
 
 
@@ -35,7 +36,7 @@ def signs_of(job: Job, body: bytes, title: str | None, text: str | None) -> Sign
     size = len(body)
     if size > LARGEST:
         return None
-    if size <= _LARGEST_FORM and body.find(b"assword") >= 0 and (name := password_field(body)) is not None:
+    if size <= _LARGEST_FORM and _may_ask_password(body) and (name := password_field(body)) is not None:
         return Signs(name)
     headings = _headings(body)
     if says_not_found(f"{title} | {headings}", job.url):
@@ -56,6 +57,10 @@ def _described(body: bytes, headline_says_so: bool = False) -> Signs:
     return Signs(
         None, headline_says_so, words_of(f"{title_in(body)} {_headings(body)}"), words_of(split(body).text)
     )
+
+
+def _may_ask_password(body: bytes) -> bool:
+    return body.find(b"assword") >= 0 and _password_type(body) is not None
 
 
 def _headings(body: bytes) -> str:

@@ -14,7 +14,7 @@ from skitter._model.reasons import PageError
 # Of a page that is screened. What stands in for a page is smaller.
 LARGEST = 512 * 1024
 _MARKUP = re.compile(
-    r"(<!--.*?(?:-->|\Z)|<script\b.*?(?:</script\s*>|\Z)|<style\b.*?(?:</style\s*>|\Z)|<[a-z/!?][^>]*+>?)",
+    r"<!--.*?(?:-->|\Z)|(<script\b.*?(?:</script\s*>|\Z)|<style\b.*?(?:</style\s*>|\Z)|<[a-z/!?][^>]*+>?)",
     re.DOTALL,
 )
 
@@ -32,7 +32,7 @@ def split(body: bytes) -> Split:
     # A number of thousands of digits is an error to `unescape`.
     with suppress(ValueError):
         text = unescape(text)
-    return Split("".join(part for part in parts[1::2] if not part.startswith("<!--")), " ".join(text.split()))
+    return Split("".join(filter(None, parts[1::2])), " ".join(text.split()))
 
 
 def title_in(body: bytes) -> str:
