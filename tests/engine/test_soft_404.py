@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 import skitter
+from support import command
 from support.crawls import QUICK, crawl
 from support.web import Reply, html, redirect
 
@@ -102,3 +103,16 @@ def test_check_asks_as_a_browser_does_and_a_crawl_does_not(web):
     )
     assert not skitter.check(web.url, **QUICK).run().reasons
     assert crawl(web.url, fresh=True).summary.reasons == {"http_status": 1}
+
+
+def test_check_counts_it_as_broken_and_walls_and_forms_as_unverified(web, new_web):
+    other = new_web("127.0.0.1")
+    other.replies("/", Reply(403, {"cf-mitigated": "challenge"}))
+    web.page("/", ["/dead", "/members", other.url])
+    web.replies("/members", redirect("/login?next=/members"))
+    answer_all_with(web, NOT_FOUND["title"])
+    done = command.skitter("check", web.url, "--delay", 0, code=3)
+    assert [(row["target"], row["reason"]) for row in command.rows(done)] == [(web.url + "dead", "soft_404")]
+    assert "2 unverified" in done.stderr
+    web.page("/", ["/members", other.url])
+    command.skitter("check", web.url, "--delay", 0)
