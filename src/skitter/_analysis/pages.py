@@ -94,7 +94,19 @@ class Pages:
             return diff(page.markdown, "")
         old = self._reader.page(previous) if previous else None
         before = stored_content(old, self._whole_page) if old else None
-        return diff(before.markdown, page.markdown) if before else None
+        if old is None or before is None:
+            return None
+        texts = [before.markdown, page.markdown]
+        if old.title != page._row.title:
+            titles = old.title, page._row.title
+            texts = [f"Title: {title or ''}\n\n{text}" for title, text in zip(titles, texts, strict=True)]
+        controls = before.controls, page._content.controls if page._content else None
+        if None not in controls and controls[0] != controls[1]:
+            texts = [
+                "\n".join([text, "", "Controls:", *(labels or ())])
+                for text, labels in zip(texts, controls, strict=True)
+            ]
+        return diff(*texts)
 
     def _caption(self, page: Page, row: PageRow) -> None:
         """A picture or a recording is mostly known by the words of the link to it."""

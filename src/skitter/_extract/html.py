@@ -17,12 +17,16 @@ def tree_of(body: bytes, charset: str | None) -> tuple[Document, str]:
     return tree, tree.encoding or UTF8
 
 
-def content_of(tree: Document, base: str, *, whole_page: bool, metadata: bool) -> Content:
+def content_of(
+    tree: Document, base: str, *, whole_page: bool, metadata: bool, controls: bool = True
+) -> Content:
     """Consumes the tree."""
     from skitter._extract.content import read_content
+    from skitter._extract.controls import read_controls
     from skitter._extract.metadata import read_head, read_metadata
 
     head = read_head(tree, base)
     details = read_metadata(tree, base) if metadata else None
+    labels = [storable(label) for label in read_controls(tree)] if controls else None
     main = read_content(tree, base, whole_page=whole_page)
-    return Content(storable(main.markdown), *head, storable(main.text), details)
+    return Content(storable(main.markdown), *head, storable(main.text), details, labels)

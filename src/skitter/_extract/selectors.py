@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 EACH = "--each"
 _Default = TypeVar("_Default")
 _Pattern = str | re.Pattern[str]
-_VISIBLE_TEXT = "descendant::text()[not(parent::script or parent::style)] | descendant::br"
 
 
 class Selector:
@@ -182,6 +181,8 @@ def _run(query: Query, node: Node, name: str) -> list[Any]:
 
 
 def _values(matches: list[Any], base_url: str) -> Iterator[str | float]:
+    from skitter._extract.visible_text import visible_text
+
     for match in matches:
         if isinstance(match, bool):
             yield match
@@ -189,23 +190,11 @@ def _values(matches: list[Any], base_url: str) -> Iterator[str | float]:
             if abs(match) < float("inf"):  # JSON has no NaN
                 yield int(match) if match.is_integer() else match
         elif not isinstance(match, str):
-            yield _text(match)
+            yield visible_text(match)
         elif (attribute := getattr(match, "attrname", None)) in ("href", "src"):
             yield _absolute(match.strip(), base_url)
         elif match.strip() or attribute:
             yield match.strip()
-
-
-def _text(node: Any) -> str:
-    from skitter._extract.queries import from_xpath
-
-    if node.select_one("script, style, br") is None:
-        text: str = getattr(node, "data", node.text)
-    else:
-        text = "".join(
-            part if isinstance(part, str) else "\n" for part in from_xpath(_VISIBLE_TEXT).run(node)
-        )
-    return text.strip()
 
 
 def _absolute(url: str, base_url: str) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 from skitter._frontier.stand_ins import is_stored_wall
 from skitter._model.packing import unpack
+from skitter._frontier.comparison import Comparison
 from skitter._model.reasons import Outcome, Reason
-from skitter._model.records import Content, Document, PageRow, Parsed, Visit
-from skitter._policy.changes import Change, same_content
+from skitter._model.records import Content, PageRow, Parsed, Visit
+from skitter._policy.changes import Change
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
 from skitter._store.reader import Reader
@@ -29,7 +30,7 @@ class PageLog:
     ) -> None:
         self._db = db
         self._counts = counts
-        self._content_of = content_of
+        self._comparison = Comparison(db, content_of)
         self._refreshing = refreshing
         self._pages: list[list[Any]] = []
         self._links: list[tuple[int, bytes]] = []
@@ -71,15 +72,11 @@ class PageLog:
             if _is_gone(visit) or (visit.reason is Reason.CHALLENGE and self._holds_wall(task.page)):
                 self._supersede(task.page)
                 page, change = None, Change.GONE
-        elif self._differs(visit, document, task.page):
+        elif self._comparison.differs(visit, document, task.page):
             self._supersede(task.page)
             page, change = self._append([visit])[0], Change.CHANGED
         else:
-            # Unchanged, so only store the newest headers and bytes. The old digest keeps the page in its group of
-            # duplicates. A page stored without content gets none, since that marks its digest as the body's.
-            sql = """UPDATE pages SET head = ?, body = ?, content = CASE WHEN content IS NOT NULL THEN ? END
-                WHERE seq = ?"""
-            self._db.execute(sql, document.head, document.body, document.content, task.page)
+            self._comparison.keep_up(visit, document, task.page)
         if change and (self._refreshing or task.page):
             seq = self._counts.next_id("last_change")
             self._changes.append(
@@ -114,24 +111,6 @@ class PageLog:
     def _holds_wall(self, seq: int) -> bool:
         old = Reader(self._db).page(seq)
         return old is not None and old.content_type == "text/html" and is_stored_wall(old)
-
-    def _differs(self, visit: Visit, document: Document, seq: int) -> bool:
-        old = Reader(self._db).page(seq)
-        assert old is not None and visit.parsed is not None and document.content is not None
-        items = self._db.query("SELECT item FROM items WHERE url_id = ? ORDER BY seq", visit.task.id)
-        if [item.encode() for (item,) in items] != list(visit.parsed.items):
-            return True
-        if not same_content(old.title or "", document.title or ""):
-            return True
-        before = self._content_of(old)
-        if before is None:
-            return old.digest != visit.parsed.body_digest
-        after = unpack(document.content, Content)
-        # Media have next to no text, and their digest is of the bytes.
-        is_media = document.content_type.startswith(("image/", "audio/", "video/"))
-        if is_media and old.digest != document.digest:
-            return True
-        return not same_content(before.markdown, after.markdown)
 
     def _supersede(self, seq: int) -> None:
         """Keep only what a diff needs. The page's oldest duplicate becomes the original of the others."""

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import re
 
+from skitter._policy.link_tokens import without_tokens
+
 # A longer line is prose or data, and is not searched for clocks.
 _LONGEST_LINE = 2000
 
@@ -69,14 +71,6 @@ _ALONE = _stamp(r"^[\W_]{0,6}", rf"(?:(?=\d\d?:\d\d:\d\d){_CLOCK}|{_EPOCH})(?=[\
 _NONZERO_SECONDS = re.compile(rf"\d:\d\d:(?!00)\d\d|:00[.,]0*[1-9]|{_EPOCH}")
 
 _TARGET = re.compile(r"(?<=\]\()[^)\s]+")
-_TOKEN_IN_URL = re.compile(
-    r"""(?<=[?&;])(?:[\w-]{0,30}(?:token|nonce|sess(?:ion)?_?(?:id)?|csrf|xsrf|signature|expires|timestamp)
-    |sid|sig|ts?|_|cb|rand|rnd|utm_\w{1,20}|x-amz-[\w-]{1,20})=[^&#]*
-    | (?<==)(?:1\d{9,12}|[\da-f]{16,}|(?=[\w%-]{0,40}\d)(?=[\w%-]{0,40}(?-i:[A-Z]))[\w%-]{24,})(?![^&#])
-    | (?<=/email-protection\#)\w+
-    | (?:(?<=\.png|\.jpg|\.gif|\.svg)|(?<=\.jpeg|\.webp|\.avif))\?.*""",
-    re.IGNORECASE | re.VERBOSE,
-)
 
 
 def differ_by_stamps(old: str, new: str, in_footer: bool) -> bool:
@@ -92,5 +86,13 @@ def differ_by_stamps(old: str, new: str, in_footer: bool) -> bool:
     return old == new
 
 
+def without_stamps(line: str) -> str:
+    """A line without the stamps that are known wherever they stand."""
+    line = _without_link_tokens(line)
+    for stamp in _ANYWHERE if len(line) <= _LONGEST_LINE else ():
+        line = stamp.sub(r"\1", line)
+    return line
+
+
 def _without_link_tokens(line: str) -> str:
-    return _TARGET.sub(lambda target: _TOKEN_IN_URL.sub("", target[0]), line)
+    return _TARGET.sub(lambda target: without_tokens(target[0]), line)
