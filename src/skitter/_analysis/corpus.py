@@ -12,6 +12,7 @@ from skitter._analysis.selection import Selection
 from skitter._analysis.template import TemplateCounter, strip_template, strip_template_text
 from skitter._extract.page import Page
 from skitter._model.fields import WHOLE_CRAWL_FIELDS
+from skitter._model.records import PageRow
 from skitter._model.urls import host_of
 from skitter._policy.scope import site_of
 from skitter._store.reader import Reader
@@ -28,6 +29,7 @@ class Corpus:
         self._pages = Pages(reader, fields, selection.whole_page)
         # The stored `duplicate_of` rests on digests that were not made from the content that is asked for.
         self._originals: dict[str, str] | None = None
+        self._knows_originals = False
         if "duplicate_of" in (fields or ()) and (
             self._pages.extracts_again or reader.has_page("content IS NULL")
         ):
@@ -51,8 +53,13 @@ class Corpus:
         self._learn_originals()
         yield from map(self._finished, self._pages.changes(self._selection.after, self._selection.since or 0))
 
+    def page(self, row: PageRow) -> Page:
+        self._learn_originals()
+        return self._finished(self._pages.page(row))
+
     def _learn_originals(self) -> None:
-        if self._originals is not None:
+        if self._originals is not None and not self._knows_originals:
+            self._knows_originals = True
             for page in self._reading("digest").current():
                 if digest := digest_for(page):
                     self._originals.setdefault(digest, page.url)

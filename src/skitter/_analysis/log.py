@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
-import msgspec
-
+from skitter._analysis.item_rows import ItemRows
 from skitter._analysis.pages import Pages
 from skitter._extract.page import Page
 from skitter._io.outputs.registry import Chosen
@@ -49,8 +47,9 @@ class Log:
     ) -> Iterator[tuple[int, Record]]:
         prefix = f"{reader.uid()}-{self.kind}-"
         if self.kind == "items":
-            for seq, item in reader.items(after):
-                yield seq, Record(f"{prefix}{seq}", item_row(item, fields))
+            rows = ItemRows(reader, fields)
+            for seq, url_id, item in reader.items(after):
+                yield seq, Record(f"{prefix}{seq}", rows.row(item, url_id))
             return
         if self.kind == "pages" and fields and not exchanges and _COLUMNS.issuperset(fields):
             yield from _from_columns(reader, after, fields, prefix)
@@ -70,11 +69,6 @@ def _from_columns(
             if content_type.startswith(MEDIA_FAMILIES) and (stored := reader.page(seq, ())):
                 step[place] = seq, content_type, pages.page(stored).to_dict(*fields)
         yield from [(seq, _record((f"{prefix}{seq}", row, None))) for seq, _, row in step]
-
-
-def item_row(item: str | bytes, fields: Sequence[str] | None) -> dict[str, Any]:
-    row: dict[str, Any] = msgspec.json.decode(item)
-    return {name: row.get(name) for name in fields} if fields else row
 
 
 def page_record(page: Page, record_id: str, fields: Sequence[str], exchanges: bool) -> Record:

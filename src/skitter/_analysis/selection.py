@@ -10,7 +10,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import TypeAlias
 
 from skitter._model.errors import UsageError
-from skitter._model.fields import CONTENT_FIELDS
+from skitter._model.fields import CONTENT_FIELDS, page_fields_among, refuse_unselected, selected_names
 from skitter._model.packing import unpack
 from skitter._model.records import Content
 from skitter._settings import values
@@ -74,14 +74,25 @@ def refuse_misfits(kind: str, options: Mapping[str, object]) -> None:
             )
 
 
+def selected_in(reader: Reader, selection: Selection) -> tuple[str, ...]:
+    """The names that selectors give the items."""
+    scraping = selection.scraping
+    return selected_names(scraping.select if scraping else reader.facts().settings.get("select", ()))
+
+
 def refuse_unkept(
     reader: Reader, kind: str, fields: Collection[str], selection: Selection, warc: bool = False
 ) -> None:
-    """Say so when something would come out empty only because the bodies were not stored."""
+    """Say so when something would come out empty because it was not selected, or the bodies were not stored."""
     facts = reader.facts()
+    asked = set(fields if kind in _DOCUMENTS else ())
+    if kind == "items":
+        selected = selected_in(reader, selection)
+        if selection.scraping or "parse" not in facts.withheld:
+            refuse_unselected(fields, selected)
+        asked = set(page_fields_among(fields, selected))
     if facts.settings.get("bodies", True) and not reader.has_page("body IS NULL"):
         return
-    asked = set(fields if kind in _DOCUMENTS else ())
     lacks_content = reader.has_page("body IS NULL AND content IS NULL")
     lost = asked & ({"html"} | (CONTENT_FIELDS | {"reprints"} if lacks_content else set()))
     if "metadata" in asked and _lacks_metadata(reader):

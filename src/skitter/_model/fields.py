@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 from skitter._model.errors import UsageError
@@ -87,6 +87,27 @@ CONTENT_FIELDS = frozenset(
 
 # These depend on every page, so they are known only once a crawl has ended.
 WHOLE_CRAWL_FIELDS = frozenset({"in_degree", "rank", "parent_in_degree", "reprints"})
+
+
+def selected_names(select: Iterable[str]) -> tuple[str, ...]:
+    """The fields that these `--select` entries give an item."""
+    return tuple(entry.partition("=")[0].removesuffix("[]") for entry in select)
+
+
+def page_fields_among(asked: Iterable[str], selected: Collection[str]) -> tuple[str, ...]:
+    """Those fields of an item that come from its page. Every item has a `url` of its own."""
+    known = FIELD_TYPES["pages"] if selected else {}
+    return tuple(name for name in asked if name in known and name != "url" and name not in selected)
+
+
+def refuse_unselected(asked: Iterable[str], selected: Collection[str]) -> None:
+    """For items that come from selectors alone: a parse function may give any name."""
+    known = [*selected, *FIELD_TYPES["pages"]]
+    for name in asked if selected else ():
+        if name not in known:
+            near = get_close_matches(name, known, n=1)
+            hint = f"did you mean {near[0]}?" if near else f"add --select {name}=SELECTOR"
+            raise UsageError(f"{name!r} in --fields is neither selected nor a field of a page", hint)
 
 
 def choose_fields(kind: str, asked: Sequence[str]) -> tuple[str, ...] | None:

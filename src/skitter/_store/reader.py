@@ -136,11 +136,18 @@ class Reader:
         rows = self.db.query(f"SELECT {_page_columns(parts)} FROM pages p WHERE seq = ?", seq)
         return PageRow._make(rows[0]) if rows else None
 
+    def page_at(self, url_id: int, parts: Collection[str]) -> PageRow | None:
+        """A URL's current page."""
+        sql = f"SELECT {_page_columns(parts)} FROM pages p WHERE seq = (SELECT page FROM urls WHERE id = ?)"
+        rows = self.db.query(sql, url_id)
+        return PageRow._make(rows[0]) if rows else None
+
     def has_page(self, condition: str) -> bool:
         return bool(self.db.query(f"SELECT 1 FROM pages WHERE superseded = 0 AND {condition} LIMIT 1"))
 
-    def items(self, after: int = 0) -> Iterator[tuple[int, str]]:
-        return self.scan("SELECT seq, item FROM items", "seq", after=after)
+    def items(self, after: int = 0) -> Iterator[tuple[int, int, str]]:
+        """Each item's `seq`, its URL's id, and its JSON."""
+        return self.scan("SELECT seq, url_id, item FROM items", "seq", after=after)
 
     def changes(self, after: int = 0, since: float = 0.0) -> Iterator[ChangeRow]:
         select = f"SELECT {', '.join(ChangeRow._fields)} FROM changes"
