@@ -15,7 +15,8 @@ from skitter._analysis.corpus import Corpus
 from skitter._analysis.duplicates import Duplicates
 from skitter._analysis.graph import Graph
 from skitter._analysis.hosts import host_rows
-from skitter._analysis.log import item_row, page_record
+from skitter._analysis.item_rows import ItemRows
+from skitter._analysis.log import page_record
 from skitter._analysis.pages import Pages
 from skitter._analysis.selection import Selection
 from skitter._extract.hrefs import BAD
@@ -47,10 +48,12 @@ def pages_of(reader: Reader, kind: str, fields: Sequence[str] | None, selection:
     return corpus.changes() if kind == "changes" else corpus.pages()
 
 
-def rows_of(reader: Reader, kind: str, selection: Selection) -> Iterator[dict[str, Any]]:
-    """Any other kind, with every field."""
+def rows_of(
+    reader: Reader, kind: str, selection: Selection, fields: Sequence[str] = ()
+) -> Iterator[dict[str, Any]]:
+    """Any other kind, with every field. Items have `fields`, if there are any."""
     if kind == "items":
-        return (item_row(item, None) for _, item in _items(reader, selection))
+        return (row for _, row in _items(reader, selection, fields))
     if kind == "urls":
         return (row._asdict() for row in reader.urls())
     if kind == "broken":
@@ -62,18 +65,22 @@ def rows_of(reader: Reader, kind: str, selection: Selection) -> Iterator[dict[st
     return host_rows(reader) if kind == "hosts" else _links(reader)
 
 
-def _items(reader: Reader, selection: Selection) -> Iterator[tuple[int | str, str | bytes]]:
-    return _scraped(reader, selection.scraping) if selection.scraping else reader.items(selection.after)
+def _items(
+    reader: Reader, selection: Selection, fields: Sequence[str] | None
+) -> Iterator[tuple[int | str, dict[str, Any]]]:
+    items = _scraped(reader, selection.scraping) if selection.scraping else reader.items(selection.after)
+    rows = ItemRows(reader, fields, selection)
+    return ((seq, rows.row(item, url_id)) for seq, url_id, item in items)
 
 
-def _scraped(reader: Reader, settings: Settings) -> Iterator[tuple[str, bytes]]:
+def _scraped(reader: Reader, settings: Settings) -> Iterator[tuple[str, int, bytes]]:
     from skitter._analysis.items import never_matched, scrape_stored
 
     matched: set[str] = set()
     for url_id, items, names in scrape_stored(reader, settings):
         matched.update(names)
         for place, item in enumerate(items):
-            yield xxh3_128_hexdigest(b"%d %d %s" % (url_id, place, item)), item
+            yield xxh3_128_hexdigest(b"%d %d %s" % (url_id, place, item)), url_id, item
     for note in never_matched(settings, matched):
         log.warning("%s", note)
 
@@ -113,8 +120,8 @@ def _records(reader: Reader, kind: str, chosen: Chosen, selection: Selection) ->
         for page in pages_of(reader, kind, None if chosen.needs_exchange else fields, selection):
             yield page_record(page, f"{prefix}{page.seq}", fields or (), chosen.needs_exchange)
     elif kind == "items":
-        for seq, item in _items(reader, selection):
-            yield Record(f"{prefix}{seq}", item_row(item, fields))
+        for seq, row in _items(reader, selection, fields):
+            yield Record(f"{prefix}{seq}", row)
     else:
         rows = _test_results(reader, selection) if chosen.is_test_report else rows_of(reader, kind, selection)
         for row in rows:

@@ -62,6 +62,11 @@ class Graph:
     def parent(self, node: int) -> int | None:
         return self.node(self._parents[node])
 
+    def targets(self, node: int) -> Sequence[int]:
+        """The pages that this one links to."""
+        sources, targets = self._edges
+        return targets[bisect_left(sources, node) : bisect_left(sources, node + 1)]
+
     @cached_property
     def in_degrees(self) -> Sequence[int]:
         degrees = array("i", [0]) * len(self)

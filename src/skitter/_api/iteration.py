@@ -9,7 +9,7 @@ from contextlib import closing
 from time import monotonic
 from typing import Any
 
-from skitter._analysis.log import item_row
+from skitter._analysis.item_rows import ItemRows
 from skitter._analysis.pages import EVERY_PART
 from skitter._job.run import Run
 from skitter._store.database import StateUnavailableError
@@ -84,9 +84,10 @@ def _page_fields(run: Run) -> tuple[str, ...]:
 
 def _committed(run: Run, consumer: _Consumer, reader: Reader) -> Iterator[Any]:
     if run.log.kind == "items":
-        for seq, item in reader.items(consumer.position):
+        rows = ItemRows(reader, run.targets.fields)
+        for seq, url_id, item in reader.items(consumer.position):
             consumer.position = seq
-            yield item_row(item, run.targets.fields)
+            yield rows.row(item, url_id)
     else:
         for page in run.log.pages(reader, consumer.position, _page_fields(run)):
             consumer.position = page.seq
@@ -98,6 +99,8 @@ def _at_end(run: Run, reader: Reader, after: int) -> Iterator[Any]:
 
     if run.log.kind == "broken":
         return rows_of(reader, "broken", Selection())
+    if run.log.kind == "items":
+        return rows_of(reader, "items", Selection(after=after), run.targets.fields or ())
     return pages_of(reader, run.log.kind, _page_fields(run), Selection(after=after))
 
 

@@ -77,9 +77,11 @@ class Stored:
         selection = Selection(after, moment_of(since, time.time()), False, strip_template, whole_page)
         return self._documents("changes", fields, selection)
 
-    def items(self, *, each: str | None = None, select: Selectors = ()) -> Iterator[dict[str, Any]]:
+    def items(
+        self, *, each: str | None = None, select: Selectors = (), fields: Sequence[str] = ()
+    ) -> Iterator[dict[str, Any]]:
         """The stored items; with `select`, new ones from the stored pages."""
-        return self._rows("items", Selection(scraping=_scraping(each, select)))
+        return self._rows("items", Selection(scraping=_scraping(each, select)), values.names(fields))
 
     def urls(self) -> Iterator[dict[str, Any]]:
         return self._rows("urls", Selection())
@@ -149,9 +151,9 @@ class Stored:
         refuse_unkept(self._reader, kind, asked, selection)
         return pages_of(self._reader, kind, wanted, selection)
 
-    def _rows(self, kind: str, selection: Selection) -> Iterator[dict[str, Any]]:
-        refuse_unkept(self._reader, kind, (), selection)
-        rows = rows_of(self._reader, kind, selection)
+    def _rows(self, kind: str, selection: Selection, fields: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
+        refuse_unkept(self._reader, kind, fields, selection)
+        rows = rows_of(self._reader, kind, selection, fields)
         return ({name: row[name] for name in DEFAULT_FIELDS.get(kind, row)} for row in rows)
 
 

@@ -141,8 +141,14 @@ class Parser:
             return self._by_extractor(job, body, document)[0], outline.base
         if not (self._wants_content or job.revisit or parsed.script_built or job.rendered):
             return None, outline.base
+        # A first visit leaves the controls to be read from the stored body, if a refresh needs them.
+        controls = job.revisit or not settings.bodies
         content = content_of(
-            tree, outline.base, whole_page=settings.whole_page, metadata=self._wants_metadata
+            tree,
+            outline.base,
+            whole_page=settings.whole_page,
+            metadata=self._wants_metadata,
+            controls=controls,
         )
         return content, outline.base
 

@@ -9,7 +9,14 @@ from skitter._io.outputs.registry import choose_output
 from skitter._job.opening import Mode
 from skitter._model.delivery import Destination
 from skitter._model.errors import OutputUnavailableError, UsageError
-from skitter._model.fields import DEFAULT_FIELDS, WHOLE_CRAWL_FIELDS, choose_fields
+from skitter._model.fields import (
+    DEFAULT_FIELDS,
+    WHOLE_CRAWL_FIELDS,
+    choose_fields,
+    page_fields_among,
+    refuse_unselected,
+    selected_names,
+)
 from skitter._settings.settings import Settings, given
 from skitter._store.reader import Reader
 
@@ -29,12 +36,18 @@ class Targets:
             raise UsageError("the same output is named twice")
         if not settings.bodies and any(chosen.needs_exchange for chosen in outputs):
             raise UsageError("WARC needs the bodies", "leave out --no-bodies")
-        self.is_log = self.kind != "broken" and WHOLE_CRAWL_FIELDS.isdisjoint(self.fields or ())
-        self.is_log |= self.kind == "items"
+        of_page = self.fields or ()
+        if self.kind == "items":
+            selected = selected_names(settings.select)
+            refuse_unselected(() if settings.parse else own_fields, selected)
+            of_page = page_fields_among(of_page, selected)
+        self.is_log = self.kind != "broken" and WHOLE_CRAWL_FIELDS.isdisjoint(of_page)
         self.followed, self._at_end = (outputs, []) if self.is_log else ([], outputs)
         wanted = [chosen.fields or () for chosen in outputs] + [self.fields or ()]
         self.computed = (
-            {name for fields in wanted for name in fields} if self.kind in ("pages", "changes") else set()
+            {name for fields in wanted for name in fields}
+            if self.kind in ("pages", "changes")
+            else set(of_page)
         )
         if self.kind == "changes" or (settings.render != "never" and self.kind == "pages"):
             self.computed |= set(DEFAULT_FIELDS["pages"])

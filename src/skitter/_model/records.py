@@ -82,6 +82,8 @@ class Content(Struct, array_like=True, gc=False):
     canonical: str | None = None
     text: str | None = None
     metadata: dict[str, Any] | None = None
+    # The labels of buttons, forms and badges, for a refresh to compare. None if they were not read.
+    controls: list[str] | None = None
 
 
 class LinkSet(Struct, array_like=True, gc=False):
