@@ -13,6 +13,15 @@ from skitter._store.database import Access
 from skitter._store.ledger import Counts
 
 SEGMENTS = ["docs", "a", "a", "b", "", "2031", "07", "%61", "x;jsessionid=1", "p?q=1/", "calendar", "n" * 40]
+SEGMENTS += [
+    "wiki",
+    "Special:Log",
+    "wp-login.php",
+    "wp-admin",
+    "comments/feed",
+    "node/7/edit",
+    "comment/reply/7",
+]
 
 
 def rows_for(settings, path):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import skitter
 from support.command import fates
-from support.web import Reply, html
+from support.web import Reply, html, is_routine
 
 STATE = "crawl.skitter"
 QUICK = {"state": STATE, "delay": 0, "retry_delay": "10ms", "processes": 1}
@@ -24,7 +24,7 @@ def catch_all(links_of):
     """A fallback that answers every path with a page that links `links_of(path)`."""
 
     def answer(seen):
-        if seen.path in ("/robots.txt", "/sitemap.xml"):
+        if is_routine(seen.path):
             return Reply(404)
         return Reply(200, {}, html(seen.path, links_of(seen.path)))
 

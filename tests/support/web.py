@@ -43,6 +43,11 @@ def html(title="", links=(), text=None, head=""):
     )
 
 
+def is_routine(path):
+    """Whether a crawler asks for this path unbidden: robots.txt, or a guess at a sitemap."""
+    return path in ("/robots.txt", "/sitemap_index.xml", "/wp-sitemap.xml") or path.endswith("/sitemap.xml")
+
+
 def redirect(location, status=302, **headers):
     return Reply(status, {"Location": location, **{k.replace("_", "-"): v for k, v in headers.items()}})
 
@@ -109,8 +114,8 @@ class Web:
 
     @property
     def paths(self):
-        """The requests in order, apart from robots.txt and the guessed sitemap."""
-        return [seen.path for seen in self.log if seen.path not in ("/robots.txt", "/sitemap.xml")]
+        """The requests in order, apart from robots.txt and the guessed sitemaps."""
+        return [seen.path for seen in self.log if not is_routine(seen.path)]
 
     @property
     def hits(self):

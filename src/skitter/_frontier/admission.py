@@ -19,6 +19,7 @@ from skitter._model.records import Extra, Purpose
 from skitter._model.urls import fingerprint, host_of, path_of
 from skitter._policy.actions import action_in
 from skitter._policy.scope import Scope
+from skitter._policy.site_software import TELLING_NAMES
 from skitter._policy.traps import SAFE_STREAK, is_trap_free, trap_in
 from skitter._settings.settings import Settings
 from skitter._store.database import Database
@@ -34,6 +35,8 @@ _NEW_ROW = """id INTEGER, host INTEGER, key BLOB, url TEXT, depth INTEGER, paren
 _RARE_COLUMNS = "id INTEGER, hops INTEGER, seed INTEGER, via INTEGER, extra TEXT, detail TEXT"
 # A URL without these is its own key.
 _NOT_PLAIN = re.compile(r"[%?;#]").search
+# A colon may name a special page of a wiki.
+_ODD_NAME = re.compile(r"[%?;#:]").search
 _PAGE, _CHECK = Purpose.PAGE.value, Purpose.CHECK.value
 
 
@@ -55,7 +58,7 @@ class Candidate(msgspec.Struct, gc=False):
     depth: int
     parent: int | None = None
     found_by: FoundBy = FoundBy.LINK
-    # For the trap rules: see `traps.streaks`.
+    # For the trap rules: see `traps.streaks` and `marks`.
     streak: int = 0
     # Its share of the parent's importance, for --order best.
     cash: float = 0.0
@@ -75,7 +78,7 @@ class Candidate(msgspec.Struct, gc=False):
         tested = self.purpose == _CHECK or (self.purpose != _PAGE and self.via is not None)
         return (
             # One link that says what it does outweighs those that do not, but never a seed.
-            self.reason != Reason.ACTION and self.found_by not in (FoundBy.GRANTED, FoundBy.REQUEST),
+            self.reason != Reason.ACTION and not self.seed and self.found_by is not FoundBy.REQUEST,
             bool(self.reason),
             tested,
             self.reason == Reason.NOFOLLOW,
@@ -117,7 +120,9 @@ class Admission:
                 and len(url) <= longest
                 and candidate.depth <= deepest
                 and -SAFE_STREAK <= candidate.streak <= SAFE_STREAK
-                and not (extra or _NOT_PLAIN(url, len(folder)) or action_in(url))
+                and not (
+                    extra or _ODD_NAME(url, len(folder)) or url.endswith(TELLING_NAMES) or action_in(url)
+                )
             ):
                 key = candidate.host, xxh3_128_digest(url.encode())
             else:
@@ -166,7 +171,7 @@ class Admission:
                 url, candidate.depth, domain_scope, requested=found_by is FoundBy.REQUEST
             )
         if not reason and settings.traps and found_by is FoundBy.LINK:
-            candidate.detail = trap_in(url, candidate.streak, self._year)
+            candidate.detail = trap_in(url, candidate.streak, self._year, candidate.hops > 0)
             reason = Reason.TRAP if candidate.detail else None
         if reason and self._checks_links and reason is not Reason.URL_TOO_LONG:
             reason = Reason.EXCLUDED if self._scope.excludes(url) else None

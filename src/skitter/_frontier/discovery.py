@@ -8,6 +8,9 @@ import msgspec
 
 from skitter._frontier.admission import Candidate, FoundBy
 from skitter._model.records import LinkSet, Parsed, Purpose, Task
+from skitter._policy.facets import Facets
+from skitter._policy.marks import Mark, mark_and_count, marked
+from skitter._policy.site_software import software_marks
 from skitter._policy.traps import streaks, worst_next_streak
 from skitter._settings.settings import Settings
 
@@ -27,6 +30,7 @@ class Discovery:
         self._recent: dict[str, int] = {}
         self._older: dict[str, int] = {}
         self._characters = 0
+        self._facets = Facets(self._was_met)
 
     def offers(self, task: Task, parsed: Parsed) -> list[Candidate]:
         if parsed.raw_links is None:
@@ -49,14 +53,15 @@ class Discovery:
         # Sitemaps in an index get the index's depth, and `hops` ends a nesting that goes on for ever.
         if parsed.sitemaps and task.hops < self._settings.max_redirects:
             purpose, hops = Purpose.SITEMAP.value, task.hops + 1
+            streak = marked(Mark.SEED_SITEMAP) if _lists_seeds(task) else 0
             found += [
-                Candidate(url, task.depth, parent, FoundBy.GRANTED, purpose=purpose, hops=hops)
+                Candidate(url, task.depth, parent, FoundBy.GRANTED, streak, purpose=purpose, hops=hops)
                 for url in parsed.sitemaps
             ]
         return found
 
     def _linked(self, task: Task, links: Parsed | LinkSet, in_sitemap: bool) -> list[Candidate]:
-        found = self._followed(task, links.follow, in_sitemap) if links.follow else []
+        found = (self._listed if in_sitemap else self._followed)(task, links.follow) if links.follow else []
         if links.actions:
             found += [
                 Candidate(url, task.depth + 1, task.id, FoundBy.ACTION)
@@ -76,28 +81,51 @@ class Discovery:
         # Cached at a depth that any followable link beats.
         return [Candidate(url, task.depth + 1, task.id, found_by) for url in self._unseen(urls, _UNSEEN - 1)]
 
-    def _followed(self, task: Task, urls: Sequence[str], in_sitemap: bool) -> list[Candidate]:
+    def _listed(self, task: Task, urls: Sequence[str]) -> list[Candidate]:
+        depth = task.depth + (not _lists_seeds(task))
+        return [Candidate(url, depth, task.id) for url in self._unseen(urls, depth)]
+
+    def _followed(self, task: Task, urls: Sequence[str]) -> list[Candidate]:
         depth, parent = task.depth + 1, task.id
         new = self._unseen(urls, depth)
-        if not new:
-            found = []
-        elif in_sitemap:
-            found = [Candidate(url, depth, parent) for url in new]
-        else:
-            pairs = zip(new, streaks(task.url, task.streak, new), strict=True)
-            found = [Candidate(url, depth, parent, FoundBy.LINK, streak) for url, streak in pairs]
-        if self._settings.order == "best" and not in_sitemap:
+        streak = mark_and_count(task.streak)[1] if task.streak else 0
+        found = []
+        marks = self._marks(task, urls, new) if new or task.streak else None
+        if marks:
+            new = [url for url in new if url not in marks]
+        if new:
+            pairs = zip(new, streaks(task.url, streak, new), strict=True)
+            found = [Candidate(url, depth, parent, FoundBy.LINK, length) for url, length in pairs]
+        if marks:
+            found += [Candidate(url, depth, parent, FoundBy.LINK, mark) for url, mark in marks.items()]
+        if self._settings.order == "best":
             # OPIC: a page hands on the importance that it has gathered, in equal shares.
             share = max(-task.rank, 0.0) / len(urls)
-            offered = set(new)
+            offered = {candidate.url for candidate in found}
+            known = [url for url in urls if url not in offered]
+            tools = software_marks(task.url, False, urls, known)
             found += [
-                Candidate(url, depth, parent, FoundBy.LINK, worst_next_streak(task.streak))
-                for url in urls
-                if url not in offered
+                Candidate(url, depth, parent, FoundBy.LINK, tools.get(url, worst_next_streak(streak)))
+                for url in known
             ]
             for candidate in found:
                 candidate.cash = share
         return found
+
+    def _marks(self, task: Task, urls: Sequence[str], new: list[str]) -> dict[str, int]:
+        """The streaks of the links that the page as a whole says something about."""
+        if not self._settings.traps:
+            return {}
+        filters = self._facets.streaks(task.url, task.streak, urls, new)
+        for url, streak in filters.items():
+            # Another page may yet give a reason to fetch it.
+            if streak == marked(Mark.NEEDLESS_FILTERS):
+                self._recent.pop(url, None)
+                self._older.pop(url, None)
+        return filters | software_marks(task.url, bool(task.seed), urls, new)
+
+    def _was_met(self, url: str) -> bool:
+        return url in self._recent or url in self._older
 
     def _unseen(self, urls: Sequence[str], depth: int) -> list[str]:
         """Those that the cache lacks, or has only at a greater depth. They are cached now."""
@@ -116,3 +144,8 @@ class Discovery:
         if len(recent) > CACHED_URLS or self._characters > CACHED_CHARACTERS:
             self._older, self._recent, self._characters = recent, {}, 0
         return new
+
+
+def _lists_seeds(sitemap: Task) -> bool:
+    """A sitemap that is a seed, or in an index that is, stands for its pages: they are no link away."""
+    return bool(sitemap.seed) or sitemap.streak == marked(Mark.SEED_SITEMAP)

@@ -46,7 +46,7 @@ _REVISITABLE = """(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT
     AND (extra IS NULL OR extra NOT LIKE '["POST"%')"""
 _UNREAD = (Reason.MEDIA, Reason.UNSUPPORTED, Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _JUDGED = """SELECT u.id, u.host, h.domain, u.url, u.depth, u.streak, u.purpose, u.outcome, u.reason, u.extra,
-    u.priority, u.rank FROM urls u JOIN hosts h ON h.id = u.host"""
+    u.priority, u.rank, u.hops FROM urls u JOIN hosts h ON h.id = u.host"""
 _PRIVATE = "u.reason = 'private_address' AND u.due IS NULL"
 _STEP = 5000
 # What has no schedule of its own, such as a 404 or a sitemap, is asked for once a day.
@@ -225,9 +225,16 @@ class Requeue:
     def _judge(self, rows: list[Any], counts: Counts, now: float) -> None:
         self._directory.load_domain_scopes({row[2] for row in rows})
         updates, woken = [], set()
-        for url_id, host, domain, url, depth, streak, purpose, outcome, reason, extra, priority, rank in rows:
+        for url_id, host, domain, url, depth, streak, purpose, outcome, reason, extra, *rest in rows:
+            priority, rank, hops = rest
             found = Candidate(
-                url, depth, None, FoundBy.REQUEST if extra else FoundBy.LINK, streak, max(-rank, 0.0)
+                url,
+                depth,
+                None,
+                FoundBy.REQUEST if extra else FoundBy.LINK,
+                streak,
+                max(-rank, 0.0),
+                hops=hops,
             )
             self._admission.judge(found, domain)
             fate = Outcome.SKIPPED if found.reason else Outcome.QUEUED

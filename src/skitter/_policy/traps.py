@@ -6,6 +6,8 @@ import re
 from collections import Counter
 
 from skitter._model.urls import origin_of, path_of
+from skitter._policy.marks import Mark, mark_and_count
+from skitter._policy.site_software import TELLING_FOLDER, tool_in
 
 MOST_SEGMENTS = 20
 MOST_REPEATS = 2
@@ -20,6 +22,10 @@ _PATH_GROWTH = 4
 # No rule looks at a streak that is this near to zero.
 SAFE_STREAK = 11
 
+_CUTS: dict[int, str] = {
+    Mark.NEEDLESS_FILTERS: "one more combination of filters, from a list that showed nothing new",
+    Mark.REORDERED_FILTERS: "the same filters as another link, spelled or ordered differently",
+}
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _NO_NUMBERS = str.maketrans("", "", "0123456789-")
 _PAGE_NUMBER = re.compile(r"[/?&_-](?:p|paged?|offset|start)[=/-]\d", re.IGNORECASE)
@@ -94,13 +100,18 @@ def _chain_lengths(url: str, shape: str, streak: int, new_links: list[str]) -> l
 
 
 def is_trap_free(folder: str) -> bool:
-    """Whether `trap_in` passes every name in this folder that has no query and a safe streak."""
-    segments = path_of(folder).split("/")[1:-1]
-    return len(segments) < MOST_SEGMENTS and len(set(segments)) == len(segments)
+    """Whether `trap_in` passes every plain name in this folder that has a safe streak and is no tool's."""
+    path = path_of(folder)
+    segments = path.split("/")[1:-1]
+    return len(segments) < MOST_SEGMENTS and len(set(segments)) == len(segments) and not TELLING_FOLDER(path)
 
 
-def trap_in(url: str, streak: int, this_year: int) -> str | None:
-    """What makes a URL look like a trap. `streak` is as `streaks` gives it."""
+def trap_in(url: str, streak: int, this_year: int, is_redirect: bool = False) -> str | None:
+    """What makes a URL look like a trap. `streak` is as `streaks` gives it, perhaps with a mark."""
+    mark, streak = mark_and_count(streak)
+    # A page that redirects to a tool, such as the sign-in form, is understood only by going there.
+    if not is_redirect and (cut := _CUTS.get(mark) or tool_in(url, mark)):
+        return cut
     path, _, query = path_of(url).partition("?")
     segments = path.split("/")[1:]
     if len(segments) > MOST_SEGMENTS:
