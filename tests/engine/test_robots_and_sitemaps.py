@@ -105,7 +105,7 @@ def test_crawl_delay_holds_without_any_delay_of_ours(web):
     web.tree(3)
     web.file("/robots.txt", "User-agent: *\nCrawl-delay: 0.3", "text/plain")
     crawl(web.url, host_concurrency=8)
-    assert len(web.log) == 5
+    assert len(web.log) == 7
     assert min(web.gaps()) > 0.2
 
 

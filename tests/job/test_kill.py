@@ -30,7 +30,9 @@ def test_the_postgresql_manual_is_whole_after_kills():
         requested = Counter(path for path, _, _ in server.requests())
         # The front page is linked as /index.html too.
         pages = {"/", *(f"/{file.name}" for file in site.glob("*.html"))}
-        assert requested == Counter([*pages, "/robots.txt", "/sitemap.xml"])
+        assert requested == Counter(
+            [*pages, "/robots.txt", "/sitemap.xml", "/sitemap_index.xml", "/wp-sitemap.xml"]
+        )
 
         words = ("crawl", server.url, "--delay", 0, "-o", "killed.jsonl")
         kill_repeatedly(words, lambda: len(server.requests()) - len(requested), len(pages), KILLS, seed=1)

@@ -37,7 +37,7 @@ def test_everything_goes_through_the_proxy(new_web, monkeypatch, scheme, program
     monkeypatch.setenv("no_proxy", "*")
     with program("127.0.0.7") as proxy:
         done = crawl(web.url, proxy=f"{scheme}://{LOGIN}@{proxy}", cacert="ca.pem" if secure else None)
-    assert (len(done.pages), len(web.log), web.peers) == (4, 6, {"127.0.0.7"})
+    assert (len(done.pages), len(web.log), web.peers) == (4, 8, {"127.0.0.7"})
     assert not any("Proxy-Authorization" in seen.headers for seen in web.log)
 
 
@@ -55,7 +55,7 @@ def test_a_pool_rotates_and_fails_over(new_web):
         pool = [dead, f"http://{USER}:wrong@{one}", f"http://{LOGIN}@{one}", f"socks5://{LOGIN}@{two}"]
         Path("proxies.txt").write_text("\n".join(pool))
         done = crawl(web.url, proxy_file="proxies.txt", retries=0)
-    assert (len(done.pages), len(web.log), web.peers) == (12, 14, {"127.0.0.7", "127.0.0.8"})
+    assert (len(done.pages), len(web.log), web.peers) == (12, 16, {"127.0.0.7", "127.0.0.8"})
 
 
 @KINDS

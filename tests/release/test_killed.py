@@ -48,7 +48,11 @@ def move_cursor_here(state):
 
 
 def pages_asked_for(proxy):
-    return sorted(path for path in proxy.paths if not path.endswith(("/robots.txt", "/sitemap.xml")))
+    return sorted(
+        path
+        for path in proxy.paths
+        if not path.endswith(("/robots.txt", "sitemap.xml", "/sitemap_index.xml"))
+    )
 
 
 @pytest.mark.parametrize("command", ["crawl", "refresh"])

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from skitter._model.records import Seed
-from skitter._model.urls import domain_of, host_of, name_of, shard_of
-from skitter._policy.scope import DomainScope, origin_and_directory
+from skitter._model.urls import domain_of, fingerprint, host_of, name_of, origin_of, shard_of
+from skitter._policy.scope import DomainScope, Profile, bare_path, origin_and_directory
+from skitter._policy.seed_moves import may_be_folder, place_after_redirect
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
 
@@ -59,10 +60,11 @@ class Directory:
         for domain, origin, directory, named in self._db.query_each("domain TEXT", sql, missing):
             self.domain_scopes[domain].add(origin, directory, named)
 
-    def claim(self, seeds: Iterable[Seed], counts: Counts) -> list[int]:
+    def claim(self, seeds: Collection[Seed], counts: Counts) -> list[int]:
         """Bring the seeds' directories into scope. If any is new, returns the known hosts of the seeds' domains."""
         rows = {
-            (domain_of(name_of(host_of(s.url))), *origin_and_directory(s.url), int(s.named)) for s in seeds
+            (domain_of(name_of(host_of(seed.url))), *_place(seed), int(seed.named))
+            for seed in [*seeds, *self._settled(seeds)]
         }
         columns = "domain TEXT, origin TEXT, directory TEXT, named INTEGER"
         if not self._db.insert("scopes", columns, sorted(rows), or_ignore=True):
@@ -73,3 +75,24 @@ class Directory:
                 domain_scope.add(origin, directory, bool(named))
         sql = "SELECT h.id FROM v CROSS JOIN hosts h WHERE h.domain = v.domain"
         return [host for (host,) in self._db.query_each("domain TEXT", sql, [*{row[:1] for row in rows}])]
+
+    def _settled(self, seeds: Collection[Seed]) -> list[Seed]:
+        """The places of seeds that may be folders, but were met as links and so get no visit as seeds."""
+        doubtful = [seed.url for seed in seeds if seed.named and may_be_folder(seed.url)]
+        sql = """SELECT v.position, u.location FROM v CROSS JOIN hosts h CROSS JOIN urls u
+            WHERE h.name = v.host AND u.host = h.id AND u.key = v.key AND u.seed = 0 AND u.outcome <> 'skipped'"""
+        keys = [(index, host_of(url), fingerprint(url)) for index, url in enumerate(doubtful)]
+        places = [
+            place_after_redirect(doubtful[index], location) if location else doubtful[index]
+            for index, location in self._db.query_each("position INTEGER, host TEXT, key BLOB", sql, keys)
+        ]
+        return [Seed(place, named=False) for place in places if place]
+
+
+def _place(seed: Seed) -> tuple[str, str]:
+    """Whether `/docs` is a folder or a page in `/` is known only once it has answered: see `landings`."""
+    if isinstance(seed, Profile):
+        return origin_of(seed.url), bare_path(seed.url).rstrip("/")
+    if seed.named and may_be_folder(seed.url):
+        return origin_of(seed.url), ""
+    return origin_and_directory(seed.url)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from skitter._model.reasons import Reason
+from skitter._model.records import Seed
 from skitter._model.urls import host_of, name_of, origin_of, path_of, url_key
 from skitter._settings.settings import Settings
 
@@ -16,8 +17,16 @@ def site_of(host: str) -> str:
     return host.removeprefix("www.")
 
 
+class Profile(Seed, gc=False, frozen=True):
+    """Somebody's corner of a site that many share. Only it comes into scope, whatever `--scope` says."""
+
+
+def bare_path(url: str) -> str:
+    return path_of(url_key(url)).partition("#")[0].partition("?")[0]
+
+
 def directory_of(url: str) -> str:
-    path = path_of(url_key(url)).partition("#")[0].partition("?")[0]
+    path = bare_path(url)
     return path[: path.rindex("/") + 1]
 
 
@@ -32,28 +41,32 @@ class DomainScope:
 
     directories: dict[str, set[str]] = field(default_factory=dict)
     named_origins: set[str] = field(default_factory=set)
+    profiles: dict[str, set[str]] = field(default_factory=dict)
 
     def add(self, origin: str, directory: str, named: bool) -> None:
-        """`named` is false for a redirect's target, which gets neither the user's headers nor a private address."""
-        self.directories.setdefault(site_of(host_of(origin + "/")), set()).add(directory)
+        """`named` is false for a redirect's target, which gets neither the user's headers nor a private address.
+
+        `directory` is empty for a seed whose own is not known yet. One without a final slash is a `Profile`.
+        """
+        site = site_of(host_of(origin + "/"))
+        if not directory:
+            self.directories.setdefault(site, set())
+        elif directory.endswith("/"):
+            self.directories.setdefault(site, set()).add(directory)
+        else:
+            self.profiles.setdefault(site, set()).add(directory + "/")
         if named:
             self.named_origins.add(origin)
 
     def covers(self, url: str, host: str, scope: str) -> bool:
         if scope == "any" or (scope == "domain" and self.directories):
             return True
+        if self.profiles and _is_under(url, self.profiles.get(site_of(host), set())):
+            return True
         directories = self.directories.get(site_of(host))
         if directories is None:
             return False
-        if scope != "path" or "/" in directories:
-            return True
-        # "/docs" counts as the directory "/docs/", to which it nearly always redirects.
-        path = path_of(url_key(url)).partition("#")[0].partition("?")[0] + "/"
-        end = 0
-        while end := path.find("/", end) + 1:
-            if path[:end] in directories:
-                return True
-        return False
+        return scope != "path" or "/" in directories or _is_under(url, directories)
 
     def names(self, host: str) -> bool:
         """Whether a seed has this host's name, on any port."""
@@ -66,6 +79,16 @@ class DomainScope:
         if plain in self.named_origins:
             return frozenset({plain, secure})
         return frozenset({secure} & self.named_origins)
+
+
+def _is_under(url: str, directories: set[str]) -> bool:
+    # "/docs" counts as the directory "/docs/", to which it nearly always redirects.
+    path = bare_path(url) + "/"
+    end = 0
+    while end := path.find("/", end) + 1:
+        if path[:end] in directories:
+            return True
+    return False
 
 
 class Scope:

@@ -1,0 +1,50 @@
+"""Further guesses at the sitemaps of a seed's site, made as answers come so that few are needless."""
+
+from __future__ import annotations
+
+from skitter._frontier.admission import Candidate, FoundBy
+from skitter._frontier.directory import MOST_HOSTS, Directory
+from skitter._model.records import Purpose, Visit
+from skitter._model.urls import host_of
+from skitter._policy.scope import site_of
+from skitter._policy.sitemap_places import next_place, place_in_folder
+from skitter._settings.settings import Settings
+from skitter._store.ledger import Counts
+
+# Seeds in more folders than this are a list of pages, and not the roots of so many sites.
+MOST_FOLDERS = 5
+_GUESS = Purpose.GUESS.value
+
+
+class Guesses:
+    def __init__(self, directory: Directory, settings: Settings) -> None:
+        self._directory = directory
+        by_default = settings.depth is None and settings.follow
+        self._wanted = by_default if settings.sitemaps is None else settings.sitemaps
+        self._in_folders: dict[int, set[str]] = {}
+
+    def after(self, visits: list[Visit], counts: Counts) -> list[Candidate]:
+        if not self._wanted:
+            return []
+        telling = [visit for visit in visits if visit.task.seed or visit.task.purpose == _GUESS]
+        places = [*filter(None, (self._in_folder(v) if v.task.seed else next_place(v) for v in telling))]
+        self._directory.load({host_of(url) for url in places}, counts)
+        return [
+            Candidate(url, 0, None, FoundBy.GRANTED, purpose=_GUESS) for url in places if self._is_seeded(url)
+        ]
+
+    def _in_folder(self, seed: Visit) -> str | None:
+        place = place_in_folder(seed.task.url) if seed.parsed and seed.parsed.sitemaps is None else None
+        if place is None:
+            return None
+        if len(self._in_folders) > MOST_HOSTS:
+            self._in_folders.clear()
+        tried = self._in_folders.setdefault(seed.task.host_id, set())
+        if len(tried) >= MOST_FOLDERS:
+            return None
+        tried.add(place)
+        return place
+
+    def _is_seeded(self, url: str) -> bool:
+        host = host_of(url)
+        return site_of(host) in self._directory.domain_scopes[self._directory.hosts[host].domain].directories

@@ -1,0 +1,48 @@
+"""What a seed's redirect says about the part of a site that the user meant."""
+
+from __future__ import annotations
+
+import re
+
+from skitter._model.urls import domain_of, host_of, is_address, name_of, origin_of
+from skitter._policy.scope import bare_path, site_of
+
+_FILE = re.compile(r"\.(?:[sx]?html?|php\d?|aspx?|jsp|cfm|cgi|xml|gz|txt|md|pdf|json)$", re.IGNORECASE).search
+_HOME = re.compile(
+    r"/(?:home|homepage|index|main|main_page|default|start|startseite|welcome|accueil|inicio|intro|introduction"
+    r"|overview|getting-started|docs|blog|(?:en|de|fr|es|it|pt|nl|pl|ru|ja|ko|zh|sv|tr)(?:[-_][a-z]{2,4})?)",
+    re.IGNORECASE,
+).fullmatch
+_PROFILE = re.compile(
+    r"/[^/]+|.*/(?:[@~]|%40)[^/]+|/(?:u|c|r|in|users?|people|profiles?|members?|channel|company|groups?|orgs)/[^/]+"
+).fullmatch
+
+
+def may_be_folder(url: str) -> bool:
+    path = bare_path(url)
+    return not path.endswith("/") and not _FILE(path)
+
+
+def place_after_redirect(seed: str, location: str) -> str | None:
+    """A URL whose directory the seed `/docs` brings into scope on its own host. None if it only changed origin."""
+    path, target = bare_path(seed), bare_path(location)
+    if target == path:
+        return None
+    is_folder = path[path.rindex("/") :].lower() + "/" in target.lower()
+    return f"{origin_of(seed)}{path}/" if is_folder else seed
+
+
+def is_profile(seed: str, landing: str) -> bool:
+    """Whether a seed has led to somebody's page on another site, and has not moved there."""
+    if not _is_other_site(host_of(seed), host_of(landing)):
+        return False
+    path = bare_path(landing).rstrip("/")
+    if path == bare_path(seed).rstrip("/") or _HOME(path) or (_FILE(path) and "profile" not in path):
+        return False
+    return _PROFILE(path) is not None
+
+
+def _is_other_site(host: str, other: str) -> bool:
+    if is_address(name_of(host)) or "." not in host:
+        return site_of(host) != site_of(other)
+    return domain_of(name_of(host)) != domain_of(name_of(other))
