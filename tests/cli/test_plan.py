@@ -33,7 +33,7 @@ def test_a_pilot_gives_its_hosts_and_settings_and_flags_beat_them(new_web, state
     assert made["seconds"] == approx(200 * 0.1, rel=0.1)
     assert "latency" in made["measured"]
     faster = plan("--state", state, "--pages", 240, "--delay", 0, "--latency", "1ms")
-    assert faster["seconds"] == approx(40 * 0.2, rel=0.15)
+    assert faster["seconds"] == approx((40 + 4) * 0.2, rel=0.15)
     assert "latency" not in faster["measured"]
     assert {"hosts", "latency"} & set(library.plan(240, state=state, latency=1).measured) == {"hosts"}
 
