@@ -7,6 +7,7 @@ _T = TypeVar("_T")
 
 int: TypeAlias = builtins.int
 uchar: TypeAlias = builtins.int
+ushort: TypeAlias = builtins.int
 uint: TypeAlias = builtins.int
 ulonglong: TypeAlias = builtins.int
 Py_ssize_t: TypeAlias = builtins.int

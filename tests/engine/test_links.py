@@ -23,7 +23,7 @@ def test_base(web, head, target):
     assert web.paths == ["/", target]
 
 
-def test_a_refresh_header_is_a_link(web):
+def test_a_refresh_header_is_followed(web):
     web.replies("/", Reply(200, {"Refresh": "0; url=/next"}, html("Moved")))
     crawl(web.url)
     assert web.paths == ["/", "/next"]
@@ -99,7 +99,7 @@ def test_fresh_session_ids_make_no_new_pages(web, noise):
 
 
 def test_links_outside_anchors(web):
-    head = """<link rel=next href=/next><meta http-equiv=Refresh content="5; URL='/later'">
+    head = """<link rel=next href=/next><meta http-equiv=Refresh content="50; URL='/later'">
         <link rel=alternate type=application/rss+xml href=/feed><link rel=stylesheet href=/style.css>"""
     web.page("/", head=head, text="<map><area href=/area></map><iframe src=/inner></iframe>")
     web.file("/inner", "<frameset><frame src=/frame></frameset>", "text/html")

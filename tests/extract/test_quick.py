@@ -58,7 +58,9 @@ class Both:
     def _packed(self, parsed):
         pack_raw([parsed])
         links = unpack(parsed.links, LinkSet) if self._follows else LinkSet([], [])
-        return replace(parsed, raw_links=None, follow=links.follow, nofollow=links.nofollow)
+        return replace(
+            parsed, raw_links=None, follow=links.follow, nofollow=links.nofollow, actions=links.actions or ()
+        )
 
 
 @pytest.mark.parametrize(
@@ -67,10 +69,8 @@ class Both:
 def test_a_manual_is_read_as_the_tree_reads_it(site):
     root, both = need_site(site), Both()
     files = sorted(root.rglob("*.html"))
-    read = [
-        bool(both.read(file.read_bytes(), url=f"http://docs.test/{file.relative_to(root)}")) for file in files
-    ]
-    assert files and all(read)
+    left = [f for f in files if not both.read(f.read_bytes(), url=f"http://docs.test/{f.relative_to(root)}")]
+    assert files and [file for file in left if b'http-equiv="refresh"' not in file.read_bytes().lower()] == []
 
 
 @pytest.mark.parametrize("name", ["magic", "readability", "wcxb_dev", "wcxb_train", "zyte"])
@@ -89,7 +89,9 @@ def test_the_encoding_tests_of_html5lib_are_read_as_the_tree_reads_them():
     assert sum(bool(both.read(case)) for case in cases) > 20
 
 
-@pytest.mark.parametrize("options", [{}, {"ignore_robots": True}, {"follow": False, "max_links": 20}])
+@pytest.mark.parametrize(
+    "options", [{}, {"ignore_robots": True}, {"ignore_noindex": True}, {"follow": False, "max_links": 20}]
+)
 def test_broken_markup_is_read_as_the_tree_reads_it(options):
     chance, both, read = random.Random(f"{SEED} {options}"), Both(**options), 0
     for _ in range(ROUNDS):
@@ -124,7 +126,16 @@ def test_odd_links_are_joined_as_the_url_parser_joins_them():
         ("<table><a href=a></a><tr><td><a href=b><table><td><a href=c></table></table>", "a b c"),
         ("<noscript><a href=a></noscript><template><a href=b></template><select><a href=c>", "a b c"),
         ("<link rel=next href=b><iframe src=c><a href=no></iframe><frame src=no><a href=a>", "a b c"),
-        ("<meta http-equiv=refresh content='1; url=b'><a href=no rel=nofollow><a href=a>", "a b"),
+        ("<meta http-equiv=refresh content=180><a href=no rel=nofollow></a><a href=a></a>", "a"),
+        (
+            "<link rel=canonical href=b><link rel=shortlink href=no><a href=a onclick=open(this.href)></a>",
+            "a b",
+        ),
+        (
+            "<a href=a>Home</a><a href=no><svg><path/></svg> <span>Log&nbsp;out</span></a><a href=no>x</a>",
+            "a",
+        ),
+        ("<a href=no><div>Выйти</div></a><a href=no2><img alt='Sign out'></a><a href=a>Logs</a>", "a"),
         ("<meta name=robots content='index, follow'><a href='a?x=1&amp;y&copy=2'>", "a?x=1&y&copy=2"),
         ("<meta name=robots content=nofollow><a href=no>", ""),
     ],
@@ -147,6 +158,10 @@ def test_usual_markup_needs_no_tree(markup, names):
         "<div>" * 600 + "<svg><title>Title</title>",
         "<script>'<meta charset=koi8-r>'</script>",
         "<meta name=robots content=noindex>",
+        "<meta http-equiv=refresh content='1; url=b'>",
+        "<script>location = '/b'</script>",
+        "<button onclick=\"location = '/b'\">Log out</button>",
+        "<p><a href=a>Home<p>Log out",
         "<base href=/" + "long" * 2000 + ">",
         "<a href='" + "é" * 5000 + "'>",
         "".join(f"<a href=//{'é' * 2000}{number}>" for number in range(100)),
@@ -192,7 +207,7 @@ def test_usual_charsets_need_no_tree(body, label, charset):
 def test_headers_count_as_they_do_for_the_tree():
     both = Both()
     assert b"secret" not in both.read(PAGE, "Set-Cookie: secret", "X-Api-Token : secret").document.head
-    assert both.read(PAGE, "refresh: 0; url=/next").follow[-1] == "https://example.com/next"
+    assert both.read(PAGE, "refresh: 0; url=/next") is None
     assert len(both.read(PAGE, "X-Robots-Tag: nofollow").nofollow) == 2
     assert both.read(PAGE, "X-Robots-Tag: noindex") is None
     assert Both(ignore_robots=True).read(PAGE, "X-Robots-Tag: noindex")

@@ -106,6 +106,7 @@ _ELEMENTS = {
     "foreign": "a a svg svg svg math g g path title desc foreignObject mi annotation-xml style script p div span b",
     "outline": "a meta meta link link base area frame iframe title template head body",
     "select": "a select option optgroup input textarea button hr object marquee applet table td template",
+    "label": "a a a a span i b img img div p li svg path button object embed blockquote",
     "rare": "a frameset frame plaintext selectedcontent option select image isindex",
 }
 _SCRAPS = [
@@ -145,9 +146,38 @@ _SCRAPS = [
     *("<script", "</script", "<script>", "</script >", "</title", "</SCRIPT/>", "<a href=", "<a\0 href=x>"),
 ]
 _ATTRIBUTES = {
-    "a": ['rel="nofollow"', "rel=NoFollow", "rel='no&#102;ollow'", "rel=link", "xlink:href=x", "href", "rel"],
-    "area": ["rel=nofollow", "alt=x"],
-    "link": ["rel=next", "rel='PREV nofollow'", "rel=n&#101;xt", "rel=alternate type=application/rss+xml"],
+    "a": [
+        'rel="nofollow"',
+        "rel=NoFollow",
+        "rel='no&#102;ollow'",
+        "rel=link",
+        "href",
+        "rel",
+        "rel=x",
+        "id=x",
+        "title=Other",
+        "title='Log out'",
+        "ARIA-LABEL=L&ouml;schen",
+        "data-method=delete",
+    ],
+    "area": ["rel=nofollow", "alt=x", "alt=Logout"],
+    "img": ["alt='Sign out'", "alt=x", "longdesc=about.html", "longdesc='A cat'"],
+    "i": ["title=Delete", "class=x"],
+    "blockquote": ["cite=/source", "cite=Ada"],
+    "object": ["data=a.pdf", "data=a.svg", "type=text/html"],
+    "embed": ["src=b.html", "src=b.swf"],
+    "iframe": ["longdesc=/d", "id=x", "id=y", "srcdoc='<a href=in>'"],
+    "link": [
+        "rel=canonical",
+        "rel=stylesheet",
+        "rel='alternate stylesheet'",
+        "rel=Help",
+        "rel=shortlink",
+        "rel=next",
+        "rel='PREV nofollow'",
+        "rel=n&#101;xt",
+        "rel=alternate type=application/rss+xml",
+    ],
     "meta": [
         *(
             "name=robots content=nofollow",
@@ -170,6 +200,23 @@ _ATTRIBUTES = {
     "annotation-xml": ["encoding=text/html"],
 }
 _ANY_ATTRIBUTE = ["x", "x=y", "x='>'", 'x="<a href=no>"', "=", "x=", "x = y", "/", "'", "x=y/", "é=\0"]
+_ANY_ATTRIBUTE += ["onclick=\"location='/go'\"", "onclick=open(this.href)", "xlink:href=x"]
+_LABELS = [
+    *(
+        "Log out",
+        "Log",
+        " out",
+        "L",
+        "Delete",
+        "delete()",
+        "&nbsp;Sign&#32;out",
+        "→ Выйти",
+        "退出",
+        " ",
+        "(ada)",
+    ),
+    *("D&eacute;connexion", "Add to cart", "How to ", "location='/to'"),
+]
 
 
 def odd_url(chance):
@@ -181,11 +228,12 @@ def odd_url(chance):
 
 def broken_page(chance):
     names = " ".join(
-        chance.choices(list(_ELEMENTS.values()), [4, 6, 4, 6, 4, 3, 1], k=chance.randint(1, 2))
+        chance.choices(list(_ELEMENTS.values()), [4, 6, 4, 6, 4, 3, 8, 1], k=chance.randint(1, 2))
     ).split()
     scraps, tidiness = chance.choice([0, 0.05, 0.3]), chance.choice([0.3, 0.9])
     parts, unclosed = [chance.choice(["<!doctype html>", "<html>", "<p>", " <!-- x --><html><head>"])], []
-    for _ in range(chance.randint(1, 40)):
+    wordiness = chance.choice([0, 0.1, 0.5])
+    for _ in range(chance.randint(1, chance.choice([8, 40]))):
         if chance.random() < scraps:
             parts.append(chance.choice(chance.choice([_SCRAPS, _SCRAPS, _REFERENCES])))
         elif chance.random() < 0.35:
@@ -194,6 +242,10 @@ def broken_page(chance):
         else:
             unclosed.append(chance.choice(names))
             parts.append(_start_tag(chance, unclosed[-1]) + chance.choice(["", "", f"t{len(parts)}"]))
+            if chance.random() < wordiness:
+                parts.append(chance.choice(_LABELS))
+            if unclosed[-1] == "a" and chance.random() < tidiness / 2:
+                parts.append(f"</{unclosed.pop()}>")
     page = "".join(parts)
     return page if chance.random() < 0.9 else page[: chance.randrange(len(page))]
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from skitter._extract.charsets import encode_query
+from skitter._extract.labels import LABELS, METHODS, labelled_anchors, labels_in, labels_of
+from skitter._extract.navigation import clicked_destination
 from skitter._model.compiled import is_compiled
 from skitter._model.extraction import Link
 from skitter._model.text import storable
@@ -19,8 +21,25 @@ LONGEST_TEXT = 300
 _CACHED_LINKS = 20_000
 
 _SAME_FROM_ANY_PAGE = re.compile(r"https?://|[\w./][^:]*$", re.ASCII).match
-_REFRESH = re.compile(r"""\s*[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S)
-_FOLLOWED_RELS = frozenset({"next", "prev", "previous"})
+_REFRESH = re.compile(
+    r"""\s*+([\d.]*+)(?:\s*+[;,]|\s)\s*+(?:url\s*+=\s*+)?(?:"([^"]*)|'([^']*)|(.+))""", re.I | re.S
+)
+# Not shortlink or amphtml, which name the same page again, nor a program's endpoint such as pingback or EditURI.
+_FOLLOWED_RELS = frozenset(
+    """next prev previous first last start top home up parent index contents toc chapter section subsection appendix
+    glossary help license copyright author search archives bookmark privacy-policy terms-of-service canonical
+    alternate""".split()  # noqa: SIM905
+)
+_ASSET_RELS = frozenset({"stylesheet", "icon", "preload", "prefetch", "edit"})
+_DOCUMENT_TYPES = (
+    *("text/html", "application/xhtml+xml", "application/pdf", "application/msword", "application/epub+zip"),
+    *("application/vnd.openxmlformats-", "application/vnd.oasis."),
+)
+_DOCUMENT_NAME = re.compile(
+    r"[^.]*|.*\.(?:[sx]?html?|php|aspx?|jsp|pdf|docx?|odt|epub|txt|\d+)", re.I
+).fullmatch
+_QUOTING = ("blockquote", "q", "ins", "del")
+_DEEPEST_INLINE = 3
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+json")
 ASSET_TAGS = ("img", "script", "link", "source", "video", "audio", "track", "embed", "object")
 
@@ -95,10 +114,14 @@ def outline_elements(agent: str) -> list[tuple[str, str, str]]:
         ("meta", "name", agent),
         ("meta", "http-equiv", "refresh"),
         *(("link", "rel", rel) for rel in _FOLLOWED_RELS),
-        *(("link", "type", feed) for feed in _FEED_TYPES),
         ("area", "href", ""),
         ("frame", "src", ""),
         ("iframe", "src", ""),
+        ("iframe", "srcdoc", ""),
+        ("object", "data", ""),
+        ("embed", "src", ""),
+        *((tag, "longdesc", "") for tag in ("img", "iframe", "frame")),
+        *((tag, "cite", "") for tag in _QUOTING),
     ]
 
 
@@ -108,7 +131,7 @@ _OUTLINE_TAGS = ("title", *{tag: None for tag, _, _ in outline_elements("")})
 class Outline:
     """What one pass over a page's few special elements finds: title, base, robots tags and hidden links."""
 
-    __slots__ = ("_agent", "_has_base", "base", "others", "robots", "title")
+    __slots__ = ("_agent", "_has_base", "_is_whole", "base", "labelled", "others", "robots", "title")
 
     def __init__(self, tree: Document | None, url: str, agent: str = "") -> None:
         """Without a tree, the caller brings the elements to `add`."""
@@ -116,8 +139,10 @@ class Outline:
         self.base = url
         self.robots: list[str] = []
         self.others: list[Link] = []
+        # (href, label), for labels that may name an action.
+        self.labelled: list[tuple[str, str]] = []
         self._agent = agent
-        self._has_base = False
+        self._has_base = self._is_whole = False
         for element in () if tree is None else tree.iter_elements(_OUTLINE_TAGS):
             if element.tag != "title":
                 self.add(element.tag, element.attr)
@@ -133,19 +158,92 @@ class Outline:
                 self.add_refresh(attr("content") or "")
         elif tag == "link":
             rel = (attr("rel") or "").lower()
-            is_feed = "alternate" in rel and (attr("type") or "").lower().startswith(_FEED_TYPES)
-            if (is_feed or not _FOLLOWED_RELS.isdisjoint(rel.split())) and (href := attr("href")):
+            if (href := attr("href")) and _links_document(rel.split(), attr("type"), href):
                 self.others.append(Link(href, one_line(attr("title") or ""), rel))
         elif tag == "base":
             if not self._has_base and (href := attr("href")) is not None:
                 self.base, self._has_base = (href and resolve(self.base, href)) or self.base, True
-        elif href := attr("href" if tag == "area" else "src"):
-            rel = (attr("rel") or "").lower() if tag == "area" else tag
-            self.others.append(Link(href, one_line(attr("alt") or attr("title") or ""), rel))
+        elif tag in _QUOTING:
+            self._add_address(attr("cite"), "cite")
+        elif tag in ("object", "embed"):
+            if (href := attr("data" if tag == "object" else "src")) and _is_document(attr("type"), href):
+                self.others.append(Link(href, one_line(attr("title") or ""), "embedded"))
+        else:
+            if tag != "img" and (href := attr("href" if tag == "area" else "src")):
+                rel = (attr("rel") or "").lower() if tag == "area" else tag
+                self.others.append(Link(href, one_line(attr("alt") or attr("title") or ""), rel))
+                if tag == "area" and "#" not in href:
+                    labels = labels_in((name, attr(name)) for name in (*LABELS, *METHODS))
+                    self.labelled += [(href, label) for label in labels]
+            if tag != "area":
+                self._add_address(attr("longdesc"), "longdesc")
+
+    def _add_address(self, value: str | None, rel: str) -> None:
+        """Authors often fill these attributes with a name or a sentence."""
+        href = (value or "").strip()
+        if len(href.split()) == 1 and ("/" in href or "." in href[:-1]) and _is_document(None, href):
+            self.others.append(Link(href, "", rel))
+
+    def complete(self, tree: Document, depth: int = 0) -> None:
+        """Add the links that the scanner leaves to the tree: in scripts, drawings and inline documents."""
+        if self._is_whole:
+            return
+        self._is_whole = True
+        for element in tree.select('[onclick], a[href*="javascript:" i], svg a, iframe[srcdoc], noframes'):
+            attr = element.attr
+            hrefs = [(clicked_destination(code), "onclick") for code in _codes(attr("onclick"), attr("href"))]
+            if element.tag == "a" and attr("href") is None:
+                hrefs.append((attr("xlink:href"), ""))
+            for href, rel in hrefs:
+                if href:
+                    text = one_line(element.text) or one_line(attr("value") or "")
+                    self.others.append(Link(href, text, (attr("rel") or rel).lower()))
+                    self.labelled += [(href, label) for label in labels_of(element) if "#" not in href]
+            markup = element.text if element.tag == "noframes" else element.tag == "iframe" and attr("srcdoc")
+            if markup and depth < _DEEPEST_INLINE:
+                self._add_inline(markup, depth + 1)
+
+    def _add_inline(self, markup: str, depth: int) -> None:
+        from turbohtml import parse
+
+        tree = parse(markup)
+        inner = Outline(tree, self.base)
+        inner.complete(tree, depth)
+        self.others += resolved([*anchors_of(tree), *inner.others], inner.base)
+        for href, label in (*labelled_anchors(tree), *inner.labelled):
+            self.labelled.append((resolve(inner.base, href) or href, label))
 
     def add_refresh(self, instruction: str) -> None:
-        if to := _REFRESH.match(instruction):
-            self.others.append(Link(to[1] or to[2] or to[3] or "", "", "refresh"))
+        if refresh := refresh_of(instruction):
+            self.others.append(Link(refresh[1], "", "refresh"))
+
+
+def refresh_of(instruction: str) -> tuple[float, str] | None:
+    """The seconds to wait and the href, if a refresh names one."""
+    to = _REFRESH.match(instruction)
+    return (float(to[1].partition(".")[0] or 0), to[2] or to[3] or to[4] or "") if to else None
+
+
+def _codes(onclick: str | None, href: str | None) -> list[str]:
+    is_script = href and href.lstrip(" \t\n\r")[:11].lower() == "javascript:"
+    return [code for code in (onclick, href if is_script else None) if code]
+
+
+def _links_document(rels: list[str], media_type: str | None, href: str) -> bool:
+    if _FOLLOWED_RELS.isdisjoint(rels) or not _ASSET_RELS.isdisjoint(rels):
+        return False
+    if "alternate" in rels and (media_type or "").lower().startswith(_FEED_TYPES):
+        return True
+    # These name a page by definition, whatever its address looks like.
+    return not {"next", "prev", "previous", "canonical"}.isdisjoint(rels) or _is_document(media_type, href)
+
+
+def _is_document(media_type: str | None, href: str) -> bool:
+    if media_type and media_type.strip():
+        return media_type.strip().lower().startswith(_DOCUMENT_TYPES)
+    path = href.strip().partition("#")[0].partition("?")[0]
+    is_origin = "//" in path and path.count("/") == 2
+    return is_origin or _DOCUMENT_NAME(path.rpartition("/")[2].strip(".")) is not None
 
 
 def title_of(text: str) -> str:
@@ -188,6 +286,7 @@ def resolved(links: Iterable[Link], base: str, charset: str = "UTF-8") -> list[L
 
 
 def links_of(tree: Document, outline: Outline, charset: str) -> list[Link]:
+    outline.complete(tree)
     return resolved([*anchors_of(tree), *outline.others], outline.base, charset)
 
 

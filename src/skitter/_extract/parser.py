@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -10,10 +11,12 @@ from xxhash import xxh3_128_digest
 
 from skitter._extract import links
 from skitter._extract.assets import CSS, read_style_sheet
+from skitter._extract.forwarding import forwarded, forwarded_by_header, may_forward_by_script
 from skitter._extract.html import HTML, content_of, tree_of
 from skitter._extract.link_sorter import LinkSorter
+from skitter._extract.page_filter import PageFilter, media_families
 from skitter._extract.screening import refuse_wall, signs_of
-from skitter._extract.sniff import sniff
+from skitter._extract.sniff import TEXT, sniff
 from skitter._model import http
 from skitter._model.codings import decode_body
 from skitter._model.extraction import Link, Source
@@ -25,13 +28,15 @@ from skitter._model.records import Content, Document, Job, LinkSet, PageRow, Par
 from skitter._model.text import storable
 from skitter._policy.changes import digest_of
 from skitter._policy.render_policy import SURVEY
-from skitter._policy.robots import directives, token_of
+from skitter._policy.robots import directives, heeded, token_of
 from skitter._settings.settings import Settings
 
 if TYPE_CHECKING:
     from turbohtml import Document as Tree
 
     from skitter._extract.selectors import Scraper
+
+_UNREADABLE = (Reason.UNSUPPORTED, Reason.DAMAGED, Reason.ENCRYPTED)
 
 
 def scraper_for(settings: Settings) -> Scraper | None:
@@ -53,6 +58,9 @@ class Parser:
         self._wants_metadata = "metadata" in fields
         self._keeps_text = "text" in fields or not settings.bodies
         self._agent = token_of(settings.robots_agent)
+        self._heeded = heeded(settings)
+        self._filter = PageFilter(settings)
+        self._media_families = media_families(settings)
         self._resolver = links.LinkResolver(keep_routes=settings.render != "never")
         self._sorter = LinkSorter(settings, self._resolver, "links" in fields, checks_links)
         self._scraper = scraper_for(settings)
@@ -81,32 +89,51 @@ class Parser:
             return read_style_sheet(job, body)
         if (media_type != HTML or job.purpose != Purpose.PAGE) and (sitemap := self._sitemap(job, body)):
             return sitemap
-        asked = directives(head.robots, self._agent) if head.robots and not settings.ignore_robots else set()
+        asked = directives(head.robots, self._agent) & self._heeded if head.robots else set()
         document = Document(media_type, charset, None, None, head.stored, None, None)
         parsed = Parsed(document)
+        _leave_out(parsed, self._filter.by_url_and_type(job.url, media_type))
+        unread = None
         if media_type == HTML:
             content, base = self._html(job, body, document, parsed, asked, surveys)
+            if parsed.location:
+                return Parsed(location=parsed.location, detail=parsed.detail)
             if surveys and parsed.script_built:
                 document.content = pack(content) if content else None
                 return parsed
             parsed.signs = signs_of(job, body, document.title, content.text if content else None)
+        elif media_type == TEXT and (moved := forwarded_by_header(job.url, _refresh_header(job), body)):
+            return moved
         else:
-            content, base = self._other(job, body, document, parsed, asked), job.url
+            content, base = Content(""), job.url
+            try:
+                content = self._other(job, body, document, parsed, asked)
+            except PageError as error:
+                is_named = error.reason is Reason.UNSUPPORTED and self._filter.names(media_type)
+                if not (is_named or (self._parse and error.reason in _UNREADABLE)):
+                    raise
+                unread, parsed.detail = None if is_named else error, f"not extracted: {error.reason.meaning}"
         if content is None:
             document.digest = xxh3_128_digest(body) if body else None
         else:
             is_media = media_type.startswith(MEDIA_FAMILIES)
-            document.digest = xxh3_128_digest(body) if is_media else digest_of(content.text or "")
+            is_opaque = is_media or (media_type != HTML and parsed.detail is not None)
+            document.digest = xxh3_128_digest(body) if is_opaque else digest_of(content.text or "")
             if content.text == content.markdown or (media_type == HTML and not self._keeps_text):
                 content.text = None
             document.content = pack(content)
         if job.revisit:
             parsed.body_digest = xxh3_128_digest(body)
-        if settings.bodies:
+        if settings.bodies and not parsed.reason:
             document.body = compress(body)
         if self._parse:
             self._run_parse(job, body, base, document, parsed)
-        if "noindex" in asked:
+        # A file that no extractor reads is recorded only if the user's function made something of it.
+        if unread and not (parsed.items or parsed.requests):
+            raise unread
+        if parsed.reason:
+            parsed.document, parsed.items = None, ()
+        elif "noindex" in asked:
             parsed.document, parsed.reason = None, Reason.NOINDEX
         return parsed
 
@@ -117,26 +144,36 @@ class Parser:
         tree, document.charset = tree_of(body, document.charset)
         outline = links.Outline(tree, job.url, self._agent)
         document.title = outline.title or None
-        if b"efresh" in job.head or b"EFRESH" in job.head:
-            outline.add_refresh(http.header(job.head, "refresh"))
-        if outline.robots and not settings.ignore_robots:
-            asked |= directives(outline.robots, self._agent)
-        linked = self._sorter.sort_html(tree, outline, body, document.charset, parsed, asked)
+        if refresh := _refresh_header(job):
+            outline.add_refresh(refresh)
+        if outline.robots:
+            asked |= directives(outline.robots, self._agent) & self._heeded
+        lacks_required = not parsed.reason and _leave_out(parsed, self._filter.by_elements(tree))
+        linked = self._sorter.sort_html(tree, outline, job, body, document.charset, parsed, asked)
         refuse_wall(job, body, document.title, linked)
+        # Where a browser runs the scripts, it tells what they do.
+        if not (surveys and tree.select_one("script, [onload]") is not None):
+            scripts = not job.rendered and may_forward_by_script(body, linked)
+            routes = settings.render != "never"
+            if moved := forwarded(tree, outline, job.url, document.charset, refresh, scripts, routes):
+                parsed.location, parsed.detail = moved.location, moved.detail
+                return None, job.url
         if surveys and settings.render == "always":
-            parsed.script_built = True
+            parsed.script_built, parsed.reason, parsed.detail = True, None, None
             return None, job.url
-        if self._scraper and "noindex" not in asked:
+        if self._scraper and "noindex" not in asked and not parsed.reason:
             from skitter._extract.user_code import encode_item
 
             items, matched = self._scraper.scrape(tree, outline.base)
             parsed.items, parsed.matched = [encode_item(job.url, item) for item in items], list(matched)
         if surveys:
-            self._survey(job, tree, parsed)
+            self._survey(job, tree, parsed, lacks_required)
         elif job.seed and len(parsed.follow) < 3 and settings.render == "never":
             from skitter._extract.scripted import is_shell
 
             parsed.script_built = is_shell(tree)
+        if parsed.reason:
+            return None, outline.base
         if self._html_plugin:
             return self._by_extractor(job, body, document)[0], outline.base
         if not (self._wants_content or job.revisit or parsed.script_built or job.rendered):
@@ -152,7 +189,7 @@ class Parser:
         )
         return content, outline.base
 
-    def _survey(self, job: Job, tree: Tree, parsed: Parsed) -> None:
+    def _survey(self, job: Job, tree: Tree, parsed: Parsed, lacks_required: bool) -> None:
         """Mark a page that may need the browser. Its `detail` is then its look."""
         from skitter._extract.scripted import look_of
 
@@ -160,16 +197,27 @@ class Parser:
         lacks_wanted = bool(
             "#" in job.url
             or self._settings.scroll
-            or (self._scraper and not parsed.matched)
+            or lacks_required
+            or (self._scraper and not parsed.matched and not parsed.reason)
             or (wait_for and tree.select_one(wait_for) is None)
         )
-        parsed.detail = look_of(tree, lacks_wanted)
-        parsed.script_built = parsed.detail is not None
+        if look := look_of(tree, lacks_wanted):
+            parsed.script_built, parsed.reason, parsed.detail = True, None, look
 
-    def _other(self, job: Job, body: bytes, document: Document, parsed: Parsed, asked: set[str]) -> Content:
+    def _other(
+        self, job: Job, body: bytes, document: Document, parsed: Parsed, asked: set[str]
+    ) -> Content | None:
         is_media = document.content_type.startswith(MEDIA_FAMILIES)
-        if is_media and not self._settings.media:
+        if is_media and not (parsed.reason or document.content_type.startswith(self._media_families)):
             raise PageError(Reason.MEDIA)
+        if parsed.reason or _leave_out(parsed, self._filter.by_elements(None)):
+            # Only its extractor can find the links of a feed or a PDF.
+            if not is_media and (self._settings.follow or self._parse):
+                with suppress(PageError):
+                    self._sorter.sort_found(
+                        self._by_extractor(job, body, document)[1], job.url, parsed, asked
+                    )
+            return None
         content, found = self._by_extractor(job, body, document)
         self._sorter.sort_found(found, job.url, parsed, asked)
         return content
@@ -221,6 +269,16 @@ class Parser:
         page.context = job.context and msgspec.json.decode(job.context)
         items, parsed.requests = run_parse(self._parse, page, base, self._settings.render != "never")
         parsed.items = [*parsed.items, *items]
+
+
+def _leave_out(parsed: Parsed, why: str | None) -> bool:
+    if why:
+        parsed.reason, parsed.detail = Reason.FILTERED, why
+    return bool(why)
+
+
+def _refresh_header(job: Job) -> str:
+    return http.header(job.head, "refresh") if b"efresh" in job.head or b"EFRESH" in job.head else ""
 
 
 def _loaded(function: Any) -> Any:

@@ -1,15 +1,23 @@
 # cython: boundscheck=True, wraparound=False, auto_pickle=False
 """What `Parser` makes of an ordinary HTML page, with no tree, in time that is safe for the engine's process."""
 
+from functools import partial
+from typing import Any
+
 import cython
 import msgspec
 from cython import Py_ssize_t, bint
 from xxhash import xxh3_128_digest
 
 from skitter._extract.charsets import UTF8, as_utf8, charset_by_header, charset_by_markup
+from skitter._extract.forwarding import MOST_LINKS as MOST_FORWARDING_LINKS
+from skitter._extract.forwarding import may_forward_by_script
 from skitter._extract.joiner import join_all
-from skitter._extract.link_sorter import may_hold_more_anchors
+from skitter._extract.labels import SENDS, STARTS, is_resource, labels_in
+from skitter._extract.link_sorter import actions_among, may_hold_more_anchors, set_actions_apart
 from skitter._extract.links import Outline, outline_elements, resolve_link, title_of
+from skitter._extract.navigation import clicked_destination
+from skitter._extract.page_filter import PageFilter
 from skitter._extract.scanner import Scanner, UnsureError
 from skitter._extract.screening import refuse_wall, signs_of
 from skitter._extract.sniff import HTML, sniff
@@ -20,7 +28,7 @@ from skitter._model.media_types import parse_content_type
 from skitter._model.packing import compress
 from skitter._model.reasons import PageError
 from skitter._model.records import Document, Job, LinkSet, Parsed, Purpose
-from skitter._policy.robots import directives, token_of
+from skitter._policy.robots import directives, heeded, token_of
 from skitter._settings.settings import Settings
 
 # Beyond any of these, a page goes to a parser process, where time and memory have limits of their own.
@@ -38,6 +46,7 @@ LARGEST_RAW = cython.declare(Py_ssize_t, 64 * 1024)
 
 _encode = msgspec.msgpack.Encoder().encode
 _CACHED_HEADERS = cython.declare(Py_ssize_t, 1024)
+_FEW_LINKS = cython.declare(Py_ssize_t, MOST_FORWARDING_LINKS)
 _PAGE = cython.declare(str, Purpose.PAGE.value)
 
 
@@ -48,7 +57,9 @@ class QuickParser:
 
     _scanner: Scanner
     _agent: str
-    _obeys_robots: bint
+    _heeded: frozenset[str]
+    _heeds_nofollow: bint
+    _filter: Any
     _follows: bint
     _max_size: Py_ssize_t
     _max_links: Py_ssize_t
@@ -59,8 +70,10 @@ class QuickParser:
 
     def __init__(self, settings: Settings) -> None:
         self._agent = token_of(settings.robots_agent)
-        self._scanner = Scanner(outline_elements(self._agent))
-        self._obeys_robots = not settings.ignore_robots
+        self._scanner = Scanner(outline_elements(self._agent), STARTS)
+        self._heeded = heeded(settings)
+        self._heeds_nofollow = "nofollow" in self._heeded
+        self._filter = PageFilter(settings).by_url_and_type if settings.keep or settings.type else None
         self._follows = settings.follow
         self._max_size = min(settings.max_size, LARGEST_BODY)
         self._max_links = min(settings.max_links, LARGEST_BODY)
@@ -82,7 +95,7 @@ class QuickParser:
         body: bytes = job.body
         asked: set[str] = set()
         refresh = ""
-        if len(body) > self._max_size:
+        if len(body) > self._max_size or (self._filter is not None and self._filter(job.url, HTML)):
             return None
         content_type = self._plain_content_type(stored)
         if content_type is None:
@@ -90,7 +103,7 @@ class QuickParser:
             content_type = parse_content_type(_short(head.content_type))
             if b"efresh" in stored or b"EFRESH" in stored:
                 refresh = _short(http.header(stored, "refresh"))
-            if head.robots and self._obeys_robots:
+            if head.robots and self._heeded:
                 asked = self._directives(head.robots)
             if head.coding:
                 if len(body) > LARGEST_ENCODED:
@@ -103,32 +116,53 @@ class QuickParser:
         charset = self._scan(body, label)
         scanner = self._scanner
         base, others = job.url, []
+        notes: list[tuple[str, str, str]] | None = scanner.notes
+        labelled: list[tuple[str, str]] | None = None if notes is None else _labelled(notes)
         if scanner.elements or refresh:
             outline = self._outline(base, refresh)
+            if outline.labelled:
+                labelled = (labelled or []) + outline.labelled
             base, others = outline.base, outline.others
-            if outline.robots and self._obeys_robots:
+            if outline.robots and self._heeded:
                 asked |= self._directives(outline.robots)
         # Such a page's body is not stored, so the text of its links has to be.
         if "noindex" in asked:
             return None
         room: Py_ssize_t = self._max_links - len(others)
-        if len(body) > room and may_hold_more_anchors(body, room):
+        if len(body) // 8 > room and _tag_count(body) > room and may_hold_more_anchors(body, room):
             return None
         follow, nofollow = self._links(base, others, charset, "nofollow" in asked)
+        found = LinkSet(follow, nofollow)
+        linked: Py_ssize_t = len(follow) + len(nofollow)
+        if labelled:
+            self._find_actions(found, labelled, base, charset, job.url)
+            follow = found.follow
+        if linked <= _FEW_LINKS and may_forward_by_script(body, linked):
+            return None
         # Only the tree can tell whether a script builds the page.
         if job.seed and scanner.has_script and (len(follow) < 3 or not self._follows):
             return None
         title = scanner.title
-        document = Document(
-            HTML, charset, (title and title_of(title)) or None, None, stored, None, body, True
-        )
-        refuse_wall(job, body, document.title, len(follow) + len(nofollow))
+        document = Document(HTML, charset, (title and _title(title)) or None, None, stored, None, body, True)
+        refuse_wall(job, body, document.title, linked)
         signs = signs_of(job, body, document.title, None)
         if len(body) > LARGEST_RAW:
             document.digest, document.body, document.is_raw = xxh3_128_digest(body), compress(body), False
-        parsed = Parsed(document, None, _encode(LinkSet(follow, nofollow)))
+        parsed = Parsed(document, None, _encode(found))
         parsed.signs = signs
         return parsed
+
+    @cython.cfunc
+    def _find_actions(
+        self, found: LinkSet, labelled: list[tuple[str, str]], base: str, charset: str, page: str
+    ) -> None:
+        for href, label in labelled:
+            # Only the tree counts how often the page links it.
+            if label == SENDS and is_resource(href):
+                raise UnsureError
+        found.actions = actions_among(labelled, partial(self._resolve, base, charset=charset), page)
+        if found.actions:
+            set_actions_apart(found)
 
     @cython.cfunc
     def _plain_content_type(self, head: bytes) -> tuple[str, str | None] | None:
@@ -192,15 +226,21 @@ class QuickParser:
         outline = Outline(None, url, self._agent)
         for tag, attributes in self._scanner.elements:
             _short(attributes.get("href" if tag == "base" else "content", ""))
+            if "srcdoc" in attributes:
+                raise UnsureError
             outline.add(tag, attributes.get)
         if refresh:
             outline.add_refresh(refresh)
+        # Only the tree can tell whether the page is any more than its refresh.
+        for link in outline.others:
+            if link.rel == "refresh":
+                raise UnsureError
         return outline
 
     @cython.cfunc
     def _directives(self, values: list[str]) -> set[str]:
         _short("".join(values))
-        return directives(values, self._agent)
+        return directives(values, self._agent) & self._heeded
 
     @cython.cfunc
     def _links(
@@ -217,7 +257,7 @@ class QuickParser:
         self._url_work = 0
         if follows_none:
             return [], list(join_all(base, hrefs, charset, self._resolve))
-        if not marked or not self._obeys_robots:
+        if not marked or not self._heeds_nofollow:
             return list(join_all(base, hrefs, charset, self._resolve)), []
         places = set(marked)
         unmarked = [href for place, href in enumerate(hrefs) if place not in places]
@@ -232,6 +272,44 @@ class QuickParser:
         if self._url_work > MOST_URL_WORK:
             raise UnsureError
         return resolve_link(base, href, charset)
+
+
+@cython.cfunc
+def _labelled(notes: list[tuple[str, str, str]]) -> list[tuple[str, str]]:
+    labelled: list[tuple[str, str]] = []
+    for href, name, value in notes:
+        if name == "script":
+            # Only the tree knows the text of the element that navigates.
+            if clicked_destination(value):
+                raise UnsureError
+        elif "#" not in href:
+            labelled += [
+                (href, label) for label in ([value] if name == "text" else labels_in([(name, value)]))
+            ]
+    return labelled
+
+
+@cython.cfunc
+def _title(text: str) -> str:
+    """Most titles are tidy as they stand."""
+    previous: cython.Py_UCS4 = " "
+    character: cython.Py_UCS4
+    for character in text:
+        if not " " <= character <= "~" or character == previous == " ":
+            return title_of(text)
+        previous = character
+    return title_of(text) if previous == " " or len(text) > 200 else text
+
+
+@cython.cfunc
+@cython.exceptval(-1)
+def _tag_count(body: bytes) -> Py_ssize_t:
+    """As `body.count(b"<")`, in a loop that the compiler vectorises."""
+    count: Py_ssize_t = 0
+    byte: cython.uchar
+    for byte in body:
+        count += byte == ord("<")
+    return count
 
 
 @cython.cfunc

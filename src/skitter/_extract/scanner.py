@@ -44,7 +44,7 @@ _KINDS = {
     TITLE: "title",
     META: "meta",
     SCRIPT: "script",
-    RAW_TEXT: "style textarea xmp iframe noembed noframes",
+    RAW_TEXT: "style textarea xmp iframe noembed",
     PLAINTEXT: "plaintext",
     SVG: "svg",
     MATH: "math",
@@ -53,8 +53,8 @@ _KINDS = {
     FRAME: "frame",
     FONT: "font",
     OBJECT: "object applet marquee",
-    # The first may throw the body away, and the second is filled with copies of other elements.
-    UNSURE: "frameset selectedcontent",
+    # These may throw the body away, be filled with copies of other elements, or hold a document of their own.
+    UNSURE: "frameset selectedcontent noframes",
     TABLE: "table",
     CAPTION: "caption",
     COLUMN: "col colgroup",
@@ -69,6 +69,8 @@ HOLDS_HTML_IN_MATH = cython.declare(cython.int, 4)
 NEVER_PILES_UP = cython.declare(cython.int, 8)
 VOID = cython.declare(cython.int, 16)
 WANTED = cython.declare(cython.int, 32)
+# Its start and its end close no other element.
+INLINE = cython.declare(cython.int, 64)
 
 _TRAITS = {
     ENDS_FOREIGN: "b big blockquote body br center code dd div dl dt em embed h1 h2 h3 h4 h5 h6 head hr i img li"
@@ -77,6 +79,8 @@ _TRAITS = {
     HOLDS_HTML_IN_MATH: "mi mo mn ms mtext annotation-xml",
     NEVER_PILES_UP: "a p li dd dt option caption colgroup tbody thead tfoot tr td th html head body",
     VOID: "area base br col embed frame hr img input link meta param source track wbr",
+    INLINE: "abbr acronym b big br cite code em font i img kbd mark picture s samp small source span strong sub sup"
+    " svg time tt u var wbr",
 }
 
 # A browser stops nesting at 512 elements, and the tree with it. These keep well short of that.
@@ -87,6 +91,21 @@ LONGEST_VALUE = cython.declare(Py_ssize_t, 64 * 1024)
 MOST_SLOW_BYTES = cython.declare(Py_ssize_t, 1024 * 1024)
 # How far a browser looks for a charset before it parses.
 PRESCAN = cython.declare(Py_ssize_t, 1024)
+
+MOST_NOTES = cython.declare(Py_ssize_t, 2000)
+MOST_SCRIPT_BYTES = cython.declare(Py_ssize_t, 32 * 1024)
+
+# Where the scan is, for the text of links. After TANGLED markup, the tree may put any later text in a link.
+OUTSIDE = cython.declare(cython.int, 0)
+IN_LINK = cython.declare(cython.int, 1)
+TANGLED = cython.declare(cython.int, 2)
+# How the letters of a text compare with the starts of labels. SUSPECT is a whole start, or the beginning of one.
+NO_LETTERS = cython.declare(cython.int, 0)
+HARMLESS = cython.declare(cython.int, 1)
+SUSPECT = cython.declare(cython.int, 2)
+ESCAPED = cython.declare(cython.int, 3)
+# In the trie of those starts, the node that ends one.
+WHOLE = cython.declare(cython.int, 1)
 
 # An open table, template or object. `section` and `cell` are the slots of the open ones' names, or -1.
 # `before` counts the findings that the tree puts before the table.
@@ -107,7 +126,7 @@ class Scanner:
     """Holds the findings of the last `scan`.
 
     `wanted` lists (element, attribute, word): such an element is reported in `elements`, with all its attributes,
-    if that attribute may contain the word.
+    if that attribute may contain the word. `starts` are the first letters of the labels that are reported in `notes`.
     """
 
     # The text of the first title.
@@ -120,9 +139,12 @@ class Scanner:
     # The attributes of the first <meta> that speaks of a charset, if `scan` was asked for it.
     charset_tag = cython.declare(object, visibility="readonly")
     has_script = cython.declare(bint, visibility="readonly")
+    # None, or (href, attribute or "text", value) for labels of links, and ("", "script", code) for what a click runs.
+    notes = cython.declare(object, visibility="readonly")
 
     _tags = cython.declare(Tag[1024])
     _tbody: cython.int
+    _link_tag: cython.int
     _names: list[bytes]
     _wanted: list[list[tuple[bytes, bytes]]]
 
@@ -139,6 +161,23 @@ class Scanner:
     _foreign_depth: cython.int
     _holds_html: cython.int
 
+    # A trie with 256 places for each node, each of which holds the next node or 0.
+    _trie = cython.declare(cython.ushort[524288])  # type: ignore[misc, valid-type]
+    _node: cython.int
+    _begun: cython.int
+    _script_bytes: Py_ssize_t
+    _link_state: cython.int
+    _link: Span
+    _inner = cython.declare(ulonglong[16])  # type: ignore[misc, valid-type]
+    _inner_depth: cython.int
+    _inner_count: cython.int
+    _runs = cython.declare(Span[64])
+    _run_count: cython.int
+    _has_block: bint
+    _is_drawn: bint
+    _awaits_letters: bint
+    _is_suspect: bint
+
     # The tag and the attribute that were read last.
     _tag: Span
     _key: ulonglong
@@ -146,7 +185,8 @@ class Scanner:
     _value: Span
     _self_closing: bint
 
-    def __init__(self, wanted: Iterable[tuple[str, str, str]]) -> None:
+    def __init__(self, wanted: Iterable[tuple[str, str, str]], starts: Iterable[bytes]) -> None:
+        self._add_starts(sorted(starts, key=len))
         self._names = [b""] * 1024
         self._wanted = [[] for _ in range(1024)]
         for kind, names in _KINDS.items():
@@ -157,10 +197,29 @@ class Scanner:
                 slot: cython.int = self._register(name.encode())
                 self._tags[slot].traits |= trait
         self._tbody = self._register(b"tbody")
+        self._link_tag = self._register(b"link")
         for name, attribute, word in wanted:
             slot = self._register(name.encode())
             self._tags[slot].traits |= WANTED
             self._wanted[slot].append((attribute.encode(), word.encode()))
+
+    @cython.cfunc
+    def _add_starts(self, starts: list[bytes]) -> None:
+        """Shorter ones come first. Node 0 is the root."""
+        nodes: cython.int = WHOLE + 1
+        start: bytes
+        for start in starts:
+            node: cython.int = 0
+            for at in range(len(start)):
+                place: cython.int = node * 256 + start[at]
+                if not self._trie[place]:
+                    if nodes >= 2048:
+                        raise ValueError("too many labels")
+                    self._trie[place] = WHOLE if at == len(start) - 1 else nodes
+                    nodes += self._trie[place] != WHOLE
+                node = self._trie[place]
+                if node == WHOLE:
+                    break
 
     @cython.cfunc
     @cython.exceptval(-1)
@@ -176,7 +235,8 @@ class Scanner:
 
     def scan(self, page: bytes, seeks_charset: bint) -> None:
         """Raises UnsureError."""
-        self.title = self.charset_tag = None
+        self.title = self.charset_tag = self.notes = None
+        self._link_state, self._script_bytes, self._begun = OUTSIDE, 0, 0
         self.hrefs, self.nofollow, self.elements = [], [], []
         self.has_script = False
         self._seeks_charset = seeks_charset
@@ -187,9 +247,15 @@ class Scanner:
         at: Py_ssize_t = 0
         while at < size:
             if page[at] != ord("<"):
+                start: Py_ssize_t = at
                 at = _find(page, ord("<"), at)
+                if self._link_state:
+                    self._link_text(page, Span(start, at))
             at += 1
             if at + 1 >= size:
+                if self._link_state:
+                    self._tangle()
+                    self._link_text(page, Span(min(at, size), size))
                 break
             byte: uchar = page[at]
             if _is_letter(byte):
@@ -197,11 +263,20 @@ class Scanner:
             elif byte == ord("/") and _is_letter(page[at + 1]):
                 at = self._end_tag(page, at + 1)
             elif byte == ord("!") and _is_at(page, at, b"!--"):
+                self._inner_count += self._link_state == IN_LINK
                 at = _after_comment(page, at + 3)
             elif byte == ord("!") and self._foreign_depth and page[at : at + 8] == b"![CDATA[":
-                at = _after_cdata(page, at + 8)
+                start = at + 8
+                at = _after_cdata(page, start)
+                if self._link_state:
+                    self._tangle()
+                    self._tangled_text(page, Span(start, at), True)
             elif byte in (ord("!"), ord("/"), ord("?")):
                 at = _find(page, ord(">"), at) + 1
+            elif self._link_state:
+                self._tangle()
+        if self._link_state:
+            self._tangle()
         if self._seeks_charset:
             _check_prescan(page, size)
 
@@ -283,6 +358,8 @@ class Scanner:
             return at + 1
         at = self._read_attribute(page, at)
         while self._name.end:
+            if _is_named(page, self._name, b"onclick"):
+                self._note_script(page, self._value)
             at = self._read_attribute(page, at)
         return at
 
@@ -294,10 +371,14 @@ class Scanner:
         slot: cython.int = self._look_up(page)
         kind: cython.int = self._tags[slot].kind
         traits: cython.int = self._tags[slot].traits
+        if kind == ANCHOR and self._link_state:
+            self._tangle()
         at = self._anchor(page, attributes) if kind == ANCHOR else self._skip_attributes(page, attributes)
         if at > len(page):
             return at
         is_foreign: bint = self._foreign_depth and self._start_in_foreign(page, kind, traits)
+        if self._link_state and (kind != ANCHOR or self._link_state == TANGLED):
+            self._start_in_link(page, attributes, slot, is_foreign)
         if traits & WANTED and (is_foreign or kind != FRAME):
             self._report(page, attributes, slot)
         if kind == SCRIPT:
@@ -308,7 +389,12 @@ class Scanner:
             self._open += 1
             count: cython.int = _slot_of(self._key) & 255
             self._unclosed[count] += self._unclosed[count] < 255
-        return at if kind <= ANCHOR else self._start_special(page, attributes, at, slot)
+        if kind <= ANCHOR:
+            return at
+        end: Py_ssize_t = self._start_special(page, attributes, at, slot)
+        if self._link_state and end > at:
+            self._tangled_text(page, Span(at, min(end, len(page))), kind != TITLE)
+        return end
 
     @cython.cfunc
     @cython.exceptval(-1)
@@ -350,6 +436,8 @@ class Scanner:
         at = self._skip_attributes(page, self._read_name(page, at))
         if at > len(page):
             return at
+        if self._link_state == IN_LINK:
+            self._end_in_link(page)
         if self._foreign_depth:
             self._end_in_foreign(page)
             return at
@@ -368,28 +456,41 @@ class Scanner:
     def _anchor(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         href = cython.declare(Span, Span(0, 0))
         rel = cython.declare(Span, Span(0, 0))
+        attributes: Py_ssize_t = at
+        has_more: bint = False
         at = self._read_attribute(page, at)
         while self._name.end:
             if not href.end and _is_named(page, self._name, b"href"):
                 href = self._value
             elif not rel.end and _is_named(page, self._name, b"rel"):
                 rel = self._value
+            elif _is_named(page, self._name, b"onclick"):
+                self._note_script(page, self._value)
+            elif _is_named(page, self._name, b"xlink:href"):
+                raise UnsureError
+            elif not has_more:
+                has_more = self._is_label(page)
             at = self._read_attribute(page, at)
         if at > len(page) or not href.end:
             return at
         self._count_finding()
+        if href.end - href.start > 11 and (page[href.start] | 32 == ord("j") or page[href.start] <= ord("&")):
+            self._note_script(page, href)
+        mark: Py_ssize_t = _find_before(page, ord("#"), href.start, href.end)
+        has_fragment: bint = mark < href.end and page[mark - 1] != ord("&")
+        if not has_fragment:
+            self._start_link(href)
+            if has_more:
+                self._note_labels(page, attributes, True)
         if rel.end and _may_contain(page, rel, b"nofollow") and "nofollow" in self._text(page, rel).lower():
             self.nofollow.append(len(self.hrefs))
             self.hrefs.append(self._text(page, href))
         else:
-            self._add_href(page, href)
+            self._add_href(page, Span(href.start, mark + 1) if has_fragment else href)
         return at
 
     @cython.cfunc
     def _add_href(self, page: bytes, href: Span) -> None:
-        mark: Py_ssize_t = _find_before(page, ord("#"), href.start, href.end)
-        if mark < href.end and page[mark - 1] != ord("&"):
-            href.end = mark + 1
         # A hash of a few bytes, with no probing: a miss only costs an object, and no page can make this slow.
         length: Py_ssize_t = href.end - href.start
         key: ulonglong = length
@@ -417,12 +518,20 @@ class Scanner:
         word: bytes
         at: Py_ssize_t = self._read_attribute(page, attributes)
         while self._name.end:
+            # The commonest <link> by far, which need not be compared with each word.
+            if slot == self._link_tag and self._names_style_sheet(page):
+                return
             for attribute, word in self._wanted[slot]:
                 if _is_named(page, self._name, attribute) and _may_contain(page, self._value, word):
                     self._count_finding()
                     self.elements.append((self._names[slot].decode(), self._attributes(page, attributes)))
                     return
             at = self._read_attribute(page, at)
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def _names_style_sheet(self, page: bytes) -> bint:
+        return _is_named(page, self._name, b"rel") and _is_named(page, self._value, b"stylesheet")
 
     @cython.cfunc
     def _charset(self, page: bytes, attributes: Py_ssize_t, end: Py_ssize_t) -> None:
@@ -458,6 +567,219 @@ class Scanner:
         self._slow_bytes += size
         if size > LONGEST_VALUE or self._slow_bytes > MOST_SLOW_BYTES:
             raise UnsureError
+
+    # Labels and scripts. Few are suspect, and only those cost more than a look at their first letters.
+
+    @cython.cfunc
+    def _note(self, href: str, name: str, value: str) -> None:
+        if self.notes is None:
+            self.notes = []
+        if len(self.notes) >= MOST_NOTES:
+            raise UnsureError
+        self._spend(len(href) + len(value))
+        self.notes.append((href, name, value))
+
+    @cython.cfunc
+    def _note_script(self, page: bytes, code: Span) -> None:
+        # "location" and "open", from their rarer letters.
+        if _has(page, code, ord("&")) or _spells(page, code, b"cation") or _spells(page, code, b"pen"):
+            text = self._text(page, code)
+            if "location" in text or "open" in text:
+                self._script_bytes += len(text)
+                if self._script_bytes > MOST_SCRIPT_BYTES:
+                    raise UnsureError
+                self._note("", "script", text)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1)
+    def _is_label(self, page: bytes) -> bint:
+        """Whether the last attribute may say that its link is an action."""
+        name: Span = self._name
+        if (
+            _is_named(page, name, b"title")
+            or _is_named(page, name, b"alt")
+            or _is_named(page, name, b"aria-label")
+            or _is_named(page, name, b"value")
+        ):
+            return self._judge(page, self._value, True, 0) == SUSPECT
+        return _is_named(page, name, b"data-method") or _is_named(page, name, b"data-turbo-method")
+
+    @cython.cfunc
+    def _note_labels(self, page: bytes, attributes: Py_ssize_t, is_own: bint) -> None:
+        if self._link_state == TANGLED or (
+            not is_own and (self._has_block or self._is_drawn or self._is_large())
+        ):
+            raise UnsureError
+        href = self._text(page, self._link)
+        for name, value in self._attributes(page, attributes).items():
+            if name in ("title", "alt", "aria-label", "value") or (is_own and name.endswith("-method")):
+                self._note(href, name, value)
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def _is_large(self) -> bint:
+        """The tree reads the labels of only a link's first nodes, and so few are well within that."""
+        return self._inner_count + self._run_count > 16
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1)
+    def _compare(self, page: bytes, at: Py_ssize_t, end: Py_ssize_t, node: cython.int) -> cython.int:
+        """Goes on from `node`, and leaves in `_node` where it got. Skips what `labels` does not count as letters."""
+        found: cython.int = ESCAPED
+        while at < end:
+            byte: uchar = page[at]
+            at += 1
+            if _is_letter(byte):
+                byte |= 32
+            elif byte < 128:
+                if byte == ord("&"):
+                    return found
+                continue
+            elif byte in (0xC2, 0xE2, 0xEE, 0xEF, 0xF0):
+                at += 1 if byte == 0xC2 else 3 if byte == 0xF0 else 2
+                continue
+            node = self._trie[node * 256 + byte]
+            if node <= WHOLE:
+                self._node = node
+                found = SUSPECT if node else HARMLESS
+                break
+        else:
+            self._node = node
+            found = SUSPECT if node else NO_LETTERS
+        return found
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1)
+    def _judge(self, page: bytes, text: Span, in_attribute: bint, node: cython.int) -> cython.int:
+        found: cython.int = self._compare(page, text.start, text.end, node)
+        if found != ESCAPED:
+            return found
+        plain: bytes = self._text(page, text, in_attribute).replace("&", "").encode()
+        return self._compare(plain, 0, len(plain), node)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _start_link(self, href: Span) -> cython.int:
+        if not self._link_state:
+            self._link_state, self._link, self._awaits_letters = IN_LINK, href, True
+            self._inner_depth = self._inner_count = self._run_count = 0
+            self._has_block = self._is_suspect = False
+            self._is_drawn = self._foreign_depth > 0
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1)
+    def _link_text(self, page: bytes, text: Span) -> cython.int:
+        self._runs[self._run_count & 63] = text
+        self._run_count += 1
+        if self._link_state == TANGLED:
+            self._tangled_text(page, text, False)
+        elif self._awaits_letters:
+            found: cython.int = self._judge(page, text, False, 0)
+            if found:
+                self._is_suspect = self._is_suspect or found == SUSPECT
+                self._awaits_letters = False
+        return 0
+
+    @cython.cfunc
+    def _tangled_text(self, page: bytes, text: Span, is_raw: bint) -> None:
+        """A label may begin with any text, and go on in the next. In a table, that may be another than ours."""
+        if is_raw and self._compare(page, text.start, text.end, 0) == ESCAPED:
+            raise UnsureError
+        if self._begun:
+            self._judge(page, text, False, self._begun)
+            self._begun = self._node
+        if self._judge(page, text, False, 0) == SUSPECT:
+            if self._begun:
+                raise UnsureError
+            self._begun = self._node
+        if self._begun == WHOLE or (self._begun and self._depth):
+            raise UnsureError
+
+    @cython.cfunc
+    def _tangle(self) -> None:
+        if self._is_suspect:
+            raise UnsureError
+        self._link_state = TANGLED
+
+    @cython.cfunc
+    def _start_in_link(self, page: bytes, attributes: Py_ssize_t, slot: cython.int, is_foreign: bint) -> None:
+        traits: cython.int = self._tags[slot].traits
+        self._inner_count += 1
+        if not (is_foreign or traits & INLINE):
+            # It may close the link, which the tree then repeats around the text that follows.
+            self._has_block = self._awaits_letters = True
+            if self._tags[slot].kind > ANCHOR:
+                self._tangle()
+        is_empty: bint = (
+            self._self_closing if self._foreign_depth or self._tags[slot].kind == SVG else traits & VOID
+        )
+        if not is_empty and self._link_state == IN_LINK:
+            self._inner[self._inner_depth & 15] = self._key
+            self._inner_depth += 1
+            if self._inner_depth > 15:
+                self._tangle()
+        at: Py_ssize_t = self._read_attribute(page, attributes)
+        while self._name.end:
+            if self._is_label(page):
+                self._note_labels(page, attributes, False)
+                return
+            at = self._read_attribute(page, at)
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def _end_in_link(self, page: bytes) -> cython.int:
+        if (
+            self._key == ord("a")
+            and self._tag.end - self._tag.start == 1
+            and not (self._inner_depth and self._has_block)
+        ):
+            if self._is_suspect:
+                self._note_text(page)
+            self._link_state = OUTSIDE
+        elif self._inner_depth and self._inner[(self._inner_depth - 1) & 15] == self._key:
+            self._inner_depth -= 1
+            self._awaits_letters = self._awaits_letters or self._has_block
+        else:
+            self._tangle()
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def _holds_start(self, page: bytes) -> bint:
+        """Whether the link's text, from any of its pieces on, begins with the whole start of a label."""
+        first: cython.int
+        for first in range(self._run_count):
+            run: cython.int = first + 1
+            self._judge(page, self._runs[first], False, 0)
+            while self._node > WHOLE and run < self._run_count:
+                self._judge(page, self._runs[run], False, self._node)
+                run += 1
+            if self._node == WHOLE:
+                return True
+        return False
+
+    @cython.cfunc
+    def _note_text(self, page: bytes) -> None:
+        if self._run_count > 64:
+            raise UnsureError
+        if not self._holds_start(page):
+            return
+        if self._is_drawn:
+            raise UnsureError
+        texts: list[str] = []
+        for run in range(self._run_count):
+            if _has(page, self._runs[run], 0):
+                raise UnsureError
+            texts.append(self._text(page, self._runs[run], False))
+        if self._has_block and len([text for text in texts if text.strip()]) > 1:
+            raise UnsureError
+        self._note(self._text(page, self._link), "text", "".join(texts))
 
     # Tables. What stands in one but outside its cells is moved before it, and so may change places.
 
@@ -684,9 +1006,22 @@ def _is_named(page: bytes, name: Span, word: bytes) -> bint:
 
 @cython.cfunc
 def _contains(page: bytes, at: Py_ssize_t, end: Py_ssize_t, word: bytes) -> bint:
-    while at + len(word) <= end and not _is_at(page, at, word):
+    if not word:
+        return at <= end
+    first: uchar = word[0]
+    last: Py_ssize_t = end - len(word)
+    while at <= last and not (_lower(page[at]) == first and _is_at(page, at, word)):
         at += 1
-    return at + len(word) <= end
+    return at <= last
+
+
+@cython.cfunc
+def _spells(page: bytes, code: Span, word: bytes) -> bint:
+    """Its first letter is in lower case, as a script must have it."""
+    at: Py_ssize_t = _find_before(page, word[0], code.start, code.end)
+    while at < code.end and not _is_at(page, at, word):
+        at = _find_before(page, word[0], at + 1, code.end)
+    return at < code.end
 
 
 @cython.cfunc

@@ -98,6 +98,10 @@ def _check_scraping(settings: Settings) -> None:
 
         loaded = {name: load_function(name) for name in functions}
         Extractors({kind: loaded[f] if isinstance(f, str) else f for kind, f in settings.extractor.items()})
+    if settings.require or settings.type:
+        from skitter._extract.page_filter import PageFilter
+
+        PageFilter(settings)
     if settings.select or settings.each:
         from skitter._extract.parser import scraper_for
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from skitter._policy.pacing import LONGEST_PAUSE
 from skitter._policy.robots_rules import Rules, refusing
+from skitter._settings.settings import Settings
 
 LARGEST_FILE = 2 * 1024 * 1024
 # Beyond this size, reading a file or matching one URL against it can take long enough to delay other hosts.
@@ -109,6 +110,12 @@ def _groups(lines: list[str], agent: str) -> dict[str, list[str]]:
                 addressed.add(name)
                 rules.setdefault(name, [])
     return rules
+
+
+def heeded(settings: Settings) -> frozenset[str]:
+    """The directives of robots tags and links that a crawl obeys."""
+    ignored = {"noindex": settings.ignore_noindex, "nofollow": settings.ignore_nofollow}
+    return frozenset(name for name in ignored if not (ignored[name] or settings.ignore_robots))
 
 
 def directives(values: Iterable[str], agent: str) -> set[str]:

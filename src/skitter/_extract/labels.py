@@ -1,0 +1,155 @@
+"""Links whose text or label says that they sign out, buy or delete."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from skitter._policy import action_words as words
+from skitter._policy.actions import is_file, is_id, is_reading, letters_of
+
+if TYPE_CHECKING:
+    from turbohtml import Document, Element
+
+LABELS = ("title", "aria-label", "alt", "value")
+METHODS = ("data-method", "data-turbo-method")
+_READ = frozenset((*LABELS, *METHODS))
+# Stands for the label of a link that a script sends with another method than GET.
+SENDS = "\0sends"
+
+_KINDS = {
+    letters_of(phrase): phrases
+    for phrases in (words.SIGN_OUT, words.BUY, words.MAY_BUY, words.DELETE)
+    for phrase in phrases
+}
+# Digits, punctuation and icons. The scanner skips the same, by their first byte in UTF-8.
+_NO_LETTERS = re.compile("[\0-@\\[-`{-\xbf\u2000-\u2fff\ue000-\ufffc\U00010000-\U0003ffff]+")
+_ASIDE = re.compile(r"(?:\s[(\[]|\uff08)[^()\[\]]{1,60}[)\]\uff09]\W*$|,\s\w+\W*$")
+_PRODUCT = re.compile(r"(?:^|/)(?:produ[ck]t\w{0,2}|produits?|items?|p|dp)(?:/[^/]+|\.\w+)?$", re.I).search
+_LONGEST = 200
+_START = 9
+_MOST_INNER = 64
+
+
+def _start_of(text: str) -> bytes:
+    return _NO_LETTERS.sub("", text).encode(errors="replace").lower()[:_START]
+
+
+def _spellings(phrase: str) -> Iterator[str]:
+    yield from (phrase, phrase.upper(), phrase.capitalize(), phrase.title())
+    if (plain := letters_of(phrase)).isascii():
+        yield plain
+
+
+# A label counts only if its letters begin with one of these, which is all that the scanner tests.
+STARTS = frozenset(
+    _start_of(spelling) for phrases in set(_KINDS.values()) for p in phrases for spelling in _spellings(p)
+)
+_BY_FIRST_TWO = {first: tuple(s for s in STARTS if s[:2] == first) for first in {s[:2] for s in STARTS}}
+
+
+def _kind_of(label: str) -> tuple[str, ...] | None:
+    """The list of phrases that has the label."""
+    label = " ".join(label.split())
+    return _kind_of_line(label) if 0 < len(label) <= _LONGEST else None
+
+
+@lru_cache(maxsize=4096)
+def _kind_of_line(label: str) -> tuple[str, ...] | None:
+    start = _start_of(label)
+    # With a bracket straight after it, it names a function.
+    if not start.startswith(_BY_FIRST_TWO.get(start[:2], ())) or re.search(r"\w\(|\(\)", label):
+        return None
+    said = [word for word in map(letters_of, _ASIDE.sub("", label).split()) if word]
+    for end in range(min(len(said), 5), 0, -1):
+        # An icon font spells its picture's name before the text.
+        phrase, rest = "".join(said[:end]), said[end:]
+        kind = _KINDS.get(phrase) or _KINDS.get(re.sub("^(?:logout|delete)", "", phrase))
+        names_site = kind is words.SIGN_OUT and rest[:1] in (["of"], ["as"]) and len(rest) <= 3
+        if kind and (names_site or words.FILLERS.issuperset(rest)):
+            return kind
+    return None
+
+
+def says_action(label: str) -> bool:
+    """Whether `acts` can be true for any URL."""
+    return label == SENDS or _kind_of(label) is not None
+
+
+def acts(url: str, label: str) -> bool:
+    """Whether the label tells what the link does, and not what its page is about."""
+    if label == SENDS:
+        return True
+    kind = _kind_of(label)
+    address, _, query = url.partition("?")
+    if kind is None or (url.count("/") == 3 and url.endswith("/")):
+        return False
+    reading = is_reading(address)
+    if kind is words.MAY_BUY:
+        return bool(re.search("add|buy|cart|basket", query, re.I)) and not reading
+    if kind is words.BUY and _is_product(address, query):
+        return False
+    said = letters_of(_ASIDE.sub("", " ".join(label.split())))
+    if query:
+        is_subject = re.search(r"(?:^|&)(?:q|s|title|tag|topic|search|query)=([^&]*)$", query)
+        return not (is_subject and letters_of(unquote(is_subject[1])) == said) and not (
+            reading and not re.search("token|nonce|sid|key|csrf|sess", query, re.I)
+        )
+    if reading:
+        return False
+    name = unquote(address.rstrip("/").rpartition("/")[2])
+    more = len(re.split("[-_ .]", name)) - max(len(label.split()), 2 if kind is words.SIGN_OUT else 1)
+    if kind is not words.DELETE:
+        return not (said in letters_of(name) and (is_file(address) or more > 0))
+    echoes = said[:6] in letters_of(name)
+    # "Remove" beside an advert leads to a page about subscribing.
+    has_object = echoes or re.search(r"\d|del|remov|destroy|trash|erase|drop", address.split("/", 3)[3], re.I)
+    if not has_object or is_file(address) or re.search("/(?:api|rest|sql)/", address):
+        return False
+    # A reference spells a name as the language does, and an article's address repeats its title.
+    is_name = label.strip().isupper() or label.strip().islower()
+    return not echoes or not (is_name or re.search("[-_ .]", name)) or is_id(re.split("[-_]", name)[-1])
+
+
+def _is_product(address: str, query: str) -> bool:
+    """The button of a product that has options leads to its page."""
+    path = address.split("/", 3)[3].rstrip("/")
+    if re.search(
+        r"(?<![a-z])(?:add|buy|cart|basket|bag|order|qty|quantity)(?![a-z])", f"{path}?{query}", re.I
+    ):
+        return False
+    return bool(_PRODUCT(path)) or (not query and "-" in path.rpartition("/")[2])
+
+
+def is_resource(url: str) -> bool:
+    """Rails and its like delete /posts/3 by sending DELETE to the URL that GET shows."""
+    return "?" not in url and is_id(url.rstrip("/").rpartition("/")[2].partition("-")[0])
+
+
+def labels_in(attributes: Iterable[tuple[str, str | None]]) -> Iterator[str]:
+    for name, value in attributes:
+        if value and name in LABELS:
+            yield value
+        elif value and name in METHODS and value.strip().lower() in ("delete", "post", "put", "patch"):
+            yield SENDS
+
+
+def labels_of(element: Element) -> list[str]:
+    """Those that name an action, of its text, its attributes and those of its icons."""
+    found = [element.text]
+    found += labels_in((name, element.attr(name)) for name in element.attrs if name in _READ)
+    for inner in islice(element.descendants, _MOST_INNER):
+        if attr := getattr(inner, "attr", None):
+            found += filter(None, map(attr, LABELS))
+    return [label for label in found if says_action(label)]
+
+
+def labelled_anchors(tree: Document) -> Iterator[tuple[str, str]]:
+    """(href, label). A link to a place within a page is no action, whatever it says."""
+    for anchor in tree.select('a[href]:not([href*="#"])'):
+        for label in labels_of(anchor):
+            yield anchor.attr("href") or "", label

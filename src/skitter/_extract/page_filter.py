@@ -1,0 +1,78 @@
+"""Which pages are recorded: --keep, --require and --type. Each test gives why a page is not, or None."""
+
+from __future__ import annotations
+
+import re
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
+
+from skitter._model.errors import UsageError
+from skitter._model.media_types import MEDIA_FAMILIES
+from skitter._model.reasons import PageError, Reason
+from skitter._policy.scope import matches
+from skitter._settings.settings import Settings
+
+if TYPE_CHECKING:
+    from turbohtml import Document
+
+    from skitter._extract.queries import Query
+
+_TYPE = re.compile(r"[\w!#$&^.+*-]+/[\w!#$&^.+*-]+")
+# Under the names that sniffing gives them.
+_ALIASES = {"application/xhtml+xml": "text/html", "text/xml": "application/xml", "image/jpg": "image/jpeg"}
+
+
+def media_families(settings: Settings) -> tuple[str, ...]:
+    """Those of images, audio and video that are downloaded."""
+    asked = [kind.lower().partition("/")[0] + "/" for kind in settings.type]
+    return tuple(f for f in MEDIA_FAMILIES if settings.media or any(fnmatchcase(f, kind) for kind in asked))
+
+
+class PageFilter:
+    def __init__(self, settings: Settings) -> None:
+        self._keep = [re.compile(pattern) for pattern in settings.keep]
+        self._types = [_checked_type(kind) for kind in settings.type]
+        self._selectors = settings.require
+        self._queries = [_compiled(selector) for selector in settings.require]
+
+    def by_url_and_type(self, url: str, media_type: str) -> str | None:
+        if self._keep and not any(matches(pattern, url) for pattern in self._keep):
+            return f"no --keep matches: {' '.join(pattern.pattern for pattern in self._keep)}"
+        if self._types and not self.names(media_type):
+            return f"it is {media_type}, not --type {', '.join(self._types)}"
+        return None
+
+    def names(self, media_type: str) -> bool:
+        return any(fnmatchcase(media_type, kind) for kind in self._types)
+
+    def by_elements(self, tree: Document | None) -> str | None:
+        """Only HTML has a tree."""
+        if not self._queries or (tree is not None and any(_finds(query, tree) for query in self._queries)):
+            return None
+        return f"no --require matches: {', '.join(self._selectors)}"
+
+
+def _checked_type(written: str) -> str:
+    kind = written.partition(";")[0].strip().lower()
+    if not _TYPE.fullmatch(kind):
+        raise UsageError(
+            f"--type: {written!r} is not a media type", "write it like application/pdf or image/*"
+        )
+    return _ALIASES.get(kind, kind)
+
+
+def _compiled(selector: str) -> Query:
+    from skitter._extract.selectors import _compile
+
+    return _compile(selector, "--require", within=False)
+
+
+def _finds(query: Query, tree: Document) -> bool:
+    try:
+        found = query.run(tree)
+    except (ValueError, TypeError) as error:
+        raise PageError(Reason.USER_CODE, f"the selector for --require failed: {error}") from None
+    # An XPath may give a truth value, a number or a string in place of nodes.
+    return any(
+        each == each and bool(each) if type(each) in (bool, int, float, str) else True for each in found
+    )

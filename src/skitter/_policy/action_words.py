@@ -1,0 +1,50 @@
+"""What sites call signing out, buying and deleting. URLs use the same words without their spaces and accents."""
+
+from __future__ import annotations
+
+
+def _phrases(listed: str) -> tuple[str, ...]:
+    return tuple(phrase.strip() for phrase in listed.split(","))
+
+
+SIGN_OUT = _phrases(
+    """log out, log off, sign out, sign off, log me out, sign me out, click here to log out, end session,
+    abmelden, ausloggen, abmeldung, déconnexion, se déconnecter, déconnecter, me déconnecter, déconnectez-vous,
+    fermer la session, cerrar sesión, cerrar la sesión, finalizar sesión, desconectar, desconectarse, salir, sair,
+    terminar sessão, encerrar sessão, tancar sessió, tanca la sessió, esci, disconnetti, disconnettiti, uitloggen,
+    afmelden, log uit, logga ut, logg ut, log ud, log af, kirjaudu ulos, logi välja, wyloguj, wyloguj się, odhlásit,
+    odhlásit se, odhlásiť, odhlásiť sa, odhlášení, odjava, odjavi se, kijelentkezés, deconectare, atsijungti,
+    çıkış, çıkış yap, oturumu kapat, đăng xuất, keluar, log keluar, выйти, выход, выйти из аккаунта,
+    выйти из системы, вийти, вихід, изход, одјава, αποσύνδεση, התנתק, התנתקות, تسجيل الخروج, تسجيل خروج, خروج,
+    लॉग आउट, साइन आउट, লগ আউট, ออกจากระบบ, 退出, 退出登录, 退出登錄, 登出, 注销, 註銷, 安全退出, ログアウト,
+    サインアウト, ログオフ, 로그아웃"""
+)
+BUY = _phrases(
+    """add to cart, add to basket, add to bag, add to trolley, add to shopping cart, add to shopping bag,
+    add to my cart, add to your cart, add to wishlist, in den warenkorb, in den warenkorb legen, in den einkaufswagen,
+    zum warenkorb hinzufügen, ajouter au panier, añadir al carrito, agregar al carrito, añadir a la cesta,
+    adicionar ao carrinho, aggiungi al carrello, in winkelwagen, in winkelmand, toevoegen aan winkelwagen,
+    lägg i varukorg, lägg i varukorgen, læg i kurv, tilføj til kurv, legg i handlekurv, lisää ostoskoriin,
+    dodaj do koszyka, přidat do košíku, kosárba, adaugă în coș, sepete ekle, thêm vào giỏ, thêm vào giỏ hàng,
+    tambah ke keranjang, добавить в корзину, додати в кошик, додати до кошика, προσθήκη στο καλάθι, הוסף לסל,
+    أضف إلى السلة, 加入购物车, 加入購物車, カートに入れる, カートに追加, 장바구니 담기"""
+)
+# These also lead to product pages and to the cart itself, so they count only with a query.
+MAY_BUY = _phrases("buy now, в корзину, do koszyka, do košíku")
+DELETE = _phrases(
+    """delete, remove, destroy, trash, move to trash, empty cart, löschen, entfernen, supprimer, effacer, eliminar,
+    borrar, excluir, apagar, remover, elimina, rimuovi, cancella, verwijderen, verwijder, ta bort, radera, slet, slett,
+    poista, usuń, smazat, odstranit, törlés, șterge, sil, xóa, hapus, удалить, видалити, διαγραφή, מחק, حذف, ลบ,
+    删除, 刪除, 移除, 削除, 削除する, 삭제"""
+)
+# What may follow a label's phrase: "Delete this comment", but not "Delete duplicate rows".
+FILLERS = frozenset(
+    """now here this my the all it permanently item post comment account entry file record product message user
+    photo image page from cart basket bag list wishlist logout delete""".split()  # noqa: SIM905
+)
+# Folders and hosts of pages that are about something, where "logout" is a subject.
+READING = frozenset(
+    """doc docs documentation help faq kb hc manual manuals man reference ref guide guides tutorial tutorials howto
+    how-to learn developer developers javadoc apidocs api-docs api-reference commands cli methods functions glossary
+    dictionary blog article articles tag tags tagged category topics hilfe aide ayuda ajuda""".split()  # noqa: SIM905
+)

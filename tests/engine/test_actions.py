@@ -1,0 +1,102 @@
+"""Links that sign out, buy or delete are never requested, and pages about those things are."""
+
+import pytest
+
+from skitter._extract.parser import Parser
+from skitter._model.records import Job
+from skitter._policy.actions import action_in
+from skitter._settings.settings import Settings
+from support.command import skitter
+from support.crawls import catch_all, crawl
+from support.needs import need_site
+
+ACTIONS = """/logout /accounts/logout/ /users/sign_out /Account/LogOff /logout.php /logout.html /api/auth/signout
+    /wp-login.php?action=logout&_wpnonce=1 /blog/wp-login.php?action=logout /?logout /ucp.php?mode=logout&sid=1
+    /index.php?title=Special:UserLogout&returnto=A /wiki/Special:UserLogout /index.php?route=account/logout
+    /de/abmelden /d%C3%A9connexion /cerrar-sesion /%E9%80%80%E5%87%BA /logout;jsessionid=1 /j_spring_security_logout
+    /?q=user/logout /shop/?add-to-cart=12 /cart/add/12 /cart/add?id=1 /cart.php?action=add&id=1 /add_to_cart/3
+    /checkout/cart/add/uenc/a/product/1/ /posts/3/delete /delete/3 /delete.php?id=3 /cart/?remove_item=ab12
+    /post.php?post=1&action=delete /account/delete /session/destroy"""
+PAGES = """/ /about /help/how-to-log-out /logout-best-practices /docs/api/logout /docs/auth/logout.html /wiki/Logout
+    /tag/logout/ /search?q=logout /?s=delete /index.php?title=Logout /login?next=/logout /?loggedout=true
+    /sql-delete.html /cpp/language/delete /2024/05/delete/ /15/delete /rest/v2/delete /a/b/Logout.html /cart
+    /?action=view&id=3 /logout/overview /blog/add-to-cart /list?del=2024-01-01x /js/logout.js /?logout=0 /offers"""
+LABELLED = [
+    "<a href=/x>Log out</a>",
+    "<a href=/x>\n <i class=icon>logout</i> <b>Sign&nbsp;Out</b> (ada) →</a>",
+    "<a href=/x rel=nofollow>Se d&eacute;connecter</a><a href=/x>Bye</a>",
+    "<a href=/x>ВЫЙТИ</a><a href=/x>ログアウト</a>",
+    "<a href=/x aria-label='Abmelden'><svg></svg></a>",
+    "<a href=/x title='Cerrar sesión'>⏻</a>",
+    "<a href=/x><img src=door.png alt='Sign out'></a>",
+    "<a href=/x data-method=delete>Bye</a>",
+    "<a href=/x>Add to basket</a>",
+    "<a href=/x>Delete this comment</a>",
+    "<map><area href=/x alt=Logout></map>",
+    "<button onclick=\"location.href='/x'\">Log out</button>",
+]
+
+
+def test_a_url_says_what_it_does():
+    assert [path for path in ACTIONS.split() if not action_in("https://example.com" + path)] == []
+    assert [path for path in PAGES.split() if action_in("https://example.com" + path)] == []
+
+
+@pytest.mark.parametrize("fields", [["url"], ["url", "links"]])
+def test_a_link_is_known_by_its_text_or_label(web, fields):
+    web.page("/", [f"/p{number}" for number in range(len(LABELLED))])
+    for number, markup in enumerate(LABELLED):
+        web.file(
+            f"/p{number}",
+            "<!doctype html><meta charset=utf-8>" + markup.replace("/x", f"/x{number}"),
+            "text/html",
+        )
+    done = crawl(web.url, fields=fields)
+    assert [path for path in web.paths if path.startswith("/x")] == []
+    assert {done.fates[f"{web.url}x{number}"]["reason"] for number in range(len(LABELLED))} == {"action"}
+
+
+def test_pages_about_actions_are_followed(web):
+    texts = {
+        "/help/how-to-log-out": "Log out",
+        "/one": "How to log out",
+        "/two": "Logout best practices",
+        "/three": "Delete duplicate rows",
+        "/four": "logout()",
+        "/five#sign-out": "Sign out",
+        "/sql-delete.html": "DELETE",
+        "/language/delete": "delete",
+        "/delete-your-account": "Delete account",
+        "/product": "Buy now",
+        "/products/oil?variant=2": "Add to cart",
+        "/beard-oil": "Add to cart",
+        "/premium": "Remove",
+        "/posts/3": "Show",
+    }
+    web.fallback = catch_all(lambda path: [])
+    markup = "".join(f"<a href={href}>{text}</a>" for href, text in texts.items())
+    web.file("/", f"<!doctype html>{markup}<a href=/posts/3 data-method=delete>Destroy</a>", "text/html")
+    crawl(web.url, fields=["url"])
+    assert set(web.paths) == {"/", *(href.partition("#")[0] for href in texts)}
+
+
+def test_check_leaves_actions_alone_and_explain_says_why(web):
+    web.page("/", ["/logout"], text="<a href=/bye>Sign out</a>")
+    skitter("check", web.url, "--delay", 0, "--state", "checked")
+    assert web.paths == ["/"]
+    assert (
+        "logout in its path signs out" in skitter("explain", web.url + "logout", "--state", "checked").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    "site", ["openjdk-17-doc", "python3.11-doc", "postgresql-doc-15", "debian-reference-zh-cn"]
+)
+def test_no_page_of_a_manual_is_an_action(site):
+    root, parser = need_site(site), Parser(Settings(), ["url"], False)
+    for file in root.rglob("*.html"):
+        url, body = f"http://site.test/{file.name}", file.read_bytes()
+        parsed = parser.parse(Job(url, 200, b"HTTP/1.1 200\nContent-Type: text/html", body))
+        assert not action_in(url) and not action_in(f"http://site.test/{file.relative_to(root)}")
+        assert not parsed.actions, file
+        assert parsed.document or (parsed.location and b'http-equiv="refresh"' in body.lower()), file
