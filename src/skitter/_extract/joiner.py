@@ -132,7 +132,9 @@ def _plain_end(href: str, start: Py_ssize_t) -> Py_ssize_t:
     for at, character in enumerate(href):
         if at < start:
             continue
-        if not _may_be(character, place):
+        if "a" <= character <= "z":
+            pass
+        elif not _may_be(character, place):
             if character != "?":
                 return at if character == "#" else -1
             place = IN_QUERY

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from skitter._policy import action_words as words
@@ -30,6 +30,13 @@ _KINDS = {
 _NO_LETTERS = re.compile("[\0-@\\[-`{-\xbf\u2000-\u2fff\ue000-\ufffc\U00010000-\U0003ffff]+")
 _ASIDE = re.compile(r"(?:\s[(\[]|\uff08)[^()\[\]]{1,60}[)\]\uff09]\W*$|,\s\w+\W*$")
 _PRODUCT = re.compile(r"(?:^|/)(?:produ[ck]t\w{0,2}|produits?|items?|p|dp)(?:/[^/]+|\.\w+)?$", re.I).search
+INLINE_TAGS = frozenset(
+    """abbr acronym b big br cite code em font i img kbd mark picture s samp small source span strong sub sup svg time
+    tt u var wbr""".split()  # noqa: SIM905
+)
+_FORMATTING = frozenset(
+    {"a", "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"}
+)
 _LONGEST = 200
 _START = 9
 _MOST_INNER = 64
@@ -142,9 +149,14 @@ def labels_of(element: Element) -> list[str]:
     """Those that name an action, of its text, its attributes and those of its icons."""
     found = [element.text]
     found += labels_in((name, element.attr(name)) for name in element.attrs if name in _READ)
+    has_block = False
+    inner: Any
     for inner in islice(element.descendants, _MOST_INNER):
-        if attr := getattr(inner, "attr", None):
-            found += filter(None, map(attr, LABELS))
+        if tag := getattr(inner, "tag", None):
+            # Within a block, it may be the tree's copy of an element from around the link.
+            if not (has_block and tag in _FORMATTING):
+                found += filter(None, map(inner.attr, LABELS))
+            has_block = has_block or (tag not in INLINE_TAGS and inner.namespace.value == "html")
     return [label for label in found if says_action(label)]
 
 

@@ -15,6 +15,7 @@ from cython import Py_ssize_t, bint, uchar, ulonglong
 from cython.cimports.libc.string import memchr, memcmp, memset
 
 from skitter._extract.entities import unescape
+from skitter._extract.labels import INLINE_TAGS
 
 # What a tag means to the scanner. Those from TABLE on build tables.
 PLAIN = cython.declare(cython.int, 0)
@@ -79,8 +80,7 @@ _TRAITS = {
     HOLDS_HTML_IN_MATH: "mi mo mn ms mtext annotation-xml",
     NEVER_PILES_UP: "a p li dd dt option caption colgroup tbody thead tfoot tr td th html head body",
     VOID: "area base br col embed frame hr img input link meta param source track wbr",
-    INLINE: "abbr acronym b big br cite code em font i img kbd mark picture s samp small source span strong sub sup"
-    " svg time tt u var wbr",
+    INLINE: " ".join(INLINE_TAGS),
 }
 
 # A browser stops nesting at 512 elements, and the tree with it. These keep well short of that.
@@ -356,6 +356,11 @@ class Scanner:
         if at < len(page) and page[at] == ord(">"):
             self._self_closing = False
             return at + 1
+        return self._pass_attributes(page, at)
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def _pass_attributes(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         at = self._read_attribute(page, at)
         while self._name.end:
             if _is_named(page, self._name, b"onclick"):
@@ -635,7 +640,7 @@ class Scanner:
                 byte |= 32
             elif byte < 128:
                 if byte == ord("&"):
-                    return found
+                    break
                 continue
             elif byte in (0xC2, 0xE2, 0xEE, 0xEF, 0xF0):
                 at += 1 if byte == 0xC2 else 3 if byte == 0xF0 else 2
@@ -655,8 +660,11 @@ class Scanner:
     @cython.exceptval(-1)
     def _judge(self, page: bytes, text: Span, in_attribute: bint, node: cython.int) -> cython.int:
         found: cython.int = self._compare(page, text.start, text.end, node)
-        if found != ESCAPED:
-            return found
+        return found if found != ESCAPED else self._judge_escaped(page, text, in_attribute, node)
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def _judge_escaped(self, page: bytes, text: Span, in_attribute: bint, node: cython.int) -> cython.int:
         plain: bytes = self._text(page, text, in_attribute).replace("&", "").encode()
         return self._compare(plain, 0, len(plain), node)
 
@@ -724,6 +732,8 @@ class Scanner:
             self._inner_depth += 1
             if self._inner_depth > 15:
                 self._tangle()
+        if page[attributes] == ord(">"):
+            return
         at: Py_ssize_t = self._read_attribute(page, attributes)
         while self._name.end:
             if self._is_label(page):
