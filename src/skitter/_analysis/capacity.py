@@ -102,9 +102,9 @@ class Plan:
 
 
 def opening_requests(settings: Settings) -> int:
-    """What a host costs however few its pages: robots.txt, and the guess at a sitemap."""
+    """What a host costs however few its pages: robots.txt, and up to three guesses at a sitemap."""
     sitemaps = settings.depth is None if settings.sitemaps is None else settings.sitemaps
-    return int(sitemaps) + int(sitemaps or not settings.ignore_robots)
+    return 3 * sitemaps + int(sitemaps or not settings.ignore_robots)
 
 
 def estimate(work: Workload, settings: Settings, machines: int = 1, deadline: float | None = None) -> Plan:

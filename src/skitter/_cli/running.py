@@ -92,7 +92,7 @@ def run_check(arguments: Namespace, settings: Settings) -> int:
     settings = _prepared(settings, to_stdout=not on_terminal)
     summary, signalled = _run_watched(skitter.check(arguments.seeds, settings=settings), settings)
     _log_summary(summary)
-    code = _exit_code(summary, signalled)
+    code = _exit_code(summary, signalled, checks_links=True)
     if signalled or summary.problem:
         return code
     # The summary names a server without its password.
@@ -174,7 +174,7 @@ def _log_summary(summary: skitter.Summary) -> None:
         log.info("run the same command to go on")
 
 
-def _exit_code(summary: skitter.Summary, signalled: int) -> int:
+def _exit_code(summary: skitter.Summary, signalled: int, checks_links: bool = False) -> int:
     if signalled:
         return 128 + signalled
     if summary.problem:
@@ -184,6 +184,7 @@ def _exit_code(summary: skitter.Summary, signalled: int) -> int:
         later = later or Reason.CHALLENGE in summary.reasons or Reason.LOGIN_REQUIRED in summary.reasons
         return 1 if not later else 0 if summary.stopped_by else INCOMPLETE
     # A refresh that met only walls has learnt nothing.
-    if not summary.new_pages and summary.reasons.get(Reason.CHALLENGE, 0) >= max(1, summary.pages):
+    walls = 0 if checks_links else summary.reasons.get(Reason.CHALLENGE, 0)
+    if not summary.new_pages and walls >= max(1, summary.pages):
         return INCOMPLETE
     return INCOMPLETE if summary.undelivered or not (summary.complete or summary.stopped_by) else 0

@@ -10,6 +10,7 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 from msgspec import Struct
@@ -22,6 +23,7 @@ from skitter._engine.sessions import Sessions
 from skitter._engine.sign_in import SignIn
 from skitter._engine.stats import Stats
 from skitter._engine.subrequests import Subrequests
+from skitter._extract.page_filter import media_families
 from skitter._model.http import HttpRequest, Response
 from skitter._model.reasons import Outcome, Reason, Refusal
 from skitter._model.records import Job, Parsed, Purpose, Task, Visit
@@ -133,8 +135,12 @@ class Pipeline:
                 requests.append((ticket, request))
         self.fetcher.send(requests)
 
+    @cached_property
+    def _wants_media(self) -> bool:
+        return bool(media_families(self.settings))
+
     def _request_for(self, task: Task) -> HttpRequest:
-        request = HttpRequest(task.url, [], False, "GET", task.validators, None, None, self.settings.media)
+        request = HttpRequest(task.url, [], False, "GET", task.validators, None, None, self._wants_media)
         if task.purpose == _CHECK and _reads_style_sheet(task):
             request.wants_media = True
         elif task.purpose == _CHECK:

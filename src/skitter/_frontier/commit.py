@@ -15,6 +15,7 @@ from skitter._frontier import redirects
 from skitter._frontier.admission import Admission, Candidate, FoundBy
 from skitter._frontier.directory import Directory
 from skitter._frontier.discovery import Discovery
+from skitter._frontier.guesses import Guesses
 from skitter._frontier.landings import landings
 from skitter._frontier.mirrors import Mirrors
 from skitter._frontier.page_log import PageLog
@@ -67,6 +68,7 @@ class Recorder:
         self._settings = settings
         self._content_of = content_of
         self._discovery = Discovery(settings)
+        self._guesses = Guesses(self.directory, settings)
         self._mirrors = Mirrors(db)
         self._bounds = Bounds(settings.min_revisit, settings.max_revisit)
 
@@ -91,6 +93,7 @@ class Recorder:
         offers += [
             Candidate(url, 0, None, FoundBy.GRANTED, purpose=purpose.value) for url, purpose in batch.sitemaps
         ]
+        offers += self._guesses.after(visits, counts)
         for visit in visits:
             if visit.parsed:
                 offers += self._discovery.offers(visit.task, visit.parsed)

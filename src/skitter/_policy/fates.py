@@ -52,7 +52,7 @@ def after_parsing(visit: Visit, parsed: Parsed, settings: Settings, now: float, 
     """`visit` holds what was known when the response came."""
     reason = parsed.reason
     if parsed.location:
-        return _redirected(visit, parsed.location, settings)
+        return _redirected(replace(visit, detail=parsed.detail), parsed.location, settings)
     if reason is None or reason in (Reason.NOINDEX, Reason.FILTERED):
         detail = "looks script-built" if parsed.script_built else parsed.detail
         if parsed.signs and parsed.signs.password is not None:
