@@ -253,3 +253,13 @@ def test_a_robots_txt_that_does_not_unpack_allows_nothing(web):
     done = skitter("crawl", web.url, "--retries", 1, "--retry-delay", "10ms", code=4)
     assert "robots.txt: the compressed body is damaged" in done.stderr
     assert web.paths == []
+
+
+@pytest.mark.parametrize(
+    ("sites", "sitemaps", "guesses"), [(100, None, 100), (101, None, 0), (101, True, 101)]
+)
+def test_a_broad_crawl_guesses_further_only_if_asked(web, sites, sitemaps, guesses):
+    web.page("/")
+    seeds = [f"http://site{number}.test:{web.port}/" for number in range(sites)]
+    crawl(seeds, resolve="*:*:127.0.0.1", sitemaps=sitemaps, merge_mirrors=False)
+    assert (len(web.seen("/sitemap.xml")), len(web.seen("/wp-sitemap.xml"))) == (sites, guesses)

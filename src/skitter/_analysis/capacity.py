@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from skitter._model.urls import SHARDS
 from skitter._policy.pacing import Pace
+from skitter._policy.sitemap_places import MOST_SITES
 from skitter._settings.settings import MOST_PARSERS, Settings
 
 # What a page is taken to cost when no crawl has been measured.
@@ -101,15 +102,16 @@ class Plan:
     measured: tuple[str, ...] = ()
 
 
-def opening_requests(settings: Settings) -> int:
+def opening_requests(settings: Settings, hosts: float = 1) -> int:
     """What a host costs however few its pages: robots.txt, and up to three guesses at a sitemap."""
     sitemaps = settings.depth is None if settings.sitemaps is None else settings.sitemaps
-    return 3 * sitemaps + int(sitemaps or not settings.ignore_robots)
+    guesses = 3 if settings.sitemaps or hosts <= MOST_SITES else 1
+    return guesses * sitemaps + int(sitemaps or not settings.ignore_robots)
 
 
 def estimate(work: Workload, settings: Settings, machines: int = 1, deadline: float | None = None) -> Plan:
     """With a `deadline`, the fewest machines that meet it, or failing that the fewest that come closest."""
-    requests = work.pages * work.requests_a_page + work.hosts * opening_requests(settings)
+    requests = work.pages * work.requests_a_page + work.hosts * opening_requests(settings, work.hosts)
     transfer = work.pages * work.page_size
     parsers = min(work.cores, MOST_PARSERS)
     per_address = max(settings.ip_concurrency, settings.host_concurrency)
@@ -169,7 +171,7 @@ def _polite_time(work: Workload, settings: Settings) -> float:
     ]
     rate, now, opening = sum(size / ends for ends, size, _ in hosts), 0.0, 0.0
     for ends, size, gap in sorted(hosts):
-        opening = gap * opening_requests(settings)
+        opening = gap * opening_requests(settings, work.hosts)
         if (ends - now) * rate >= wanted:
             return opening + now + wanted / rate
         wanted -= (ends - now) * rate

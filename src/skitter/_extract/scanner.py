@@ -139,6 +139,7 @@ class Scanner:
     # The attributes of the first <meta> that speaks of a charset, if `scan` was asked for it.
     charset_tag = cython.declare(object, visibility="readonly")
     has_script = cython.declare(bint, visibility="readonly")
+    may_ask_password = cython.declare(bint, visibility="readonly")
     # None, or (href, attribute or "text", value) for labels of links, and ("", "script", code) for what a click runs.
     notes = cython.declare(object, visibility="readonly")
 
@@ -238,7 +239,7 @@ class Scanner:
         self.title = self.charset_tag = self.notes = None
         self._link_state, self._script_bytes, self._begun = OUTSIDE, 0, 0
         self.hrefs, self.nofollow, self.elements = [], [], []
-        self.has_script = False
+        self.has_script = self.may_ask_password = False
         self._seeks_charset = seeks_charset
         self._findings = self._slow_bytes = self._open = self._depth = self._foreign_depth = 0
         memset(self._recent, 0, cython.sizeof(self._recent))
@@ -373,6 +374,7 @@ class Scanner:
     @cython.exceptval(-1)
     def _start_tag(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         attributes: Py_ssize_t = self._read_name(page, at)
+        is_input: bint = attributes - at == 5 and _is_at(page, at, b"input")
         slot: cython.int = self._look_up(page)
         kind: cython.int = self._tags[slot].kind
         traits: cython.int = self._tags[slot].traits
@@ -388,6 +390,8 @@ class Scanner:
             self._report(page, attributes, slot)
         if kind == SCRIPT:
             self.has_script = True
+        elif is_input and _contains(page, attributes, at, b"password"):
+            self.may_ask_password = True
         if is_foreign:
             return at
         if not traits & (NEVER_PILES_UP | VOID) and kind != SVG and kind != MATH:

@@ -31,12 +31,15 @@ def refuse_wall(job: Job, body: bytes, title: str | None, links: int) -> None:
         raise PageError(Reason.CHALLENGE, wall)
 
 
-def signs_of(job: Job, body: bytes, title: str | None, text: str | None) -> Signs | None:
+def signs_of(
+    job: Job, body: bytes, title: str | None, text: str | None, may_ask_password: bool = True
+) -> Signs | None:
     """`text` is the main content, if the crawl extracts it."""
     size = len(body)
     if size > LARGEST:
         return None
-    if size <= _LARGEST_FORM and _may_ask_password(body) and (name := password_field(body)) is not None:
+    may_ask_password = may_ask_password and size <= _LARGEST_FORM and _may_ask_password(body)
+    if may_ask_password and (name := password_field(body)) is not None:
         return Signs(name)
     headings = _headings(body)
     if says_not_found(f"{title} | {headings}", job.url):

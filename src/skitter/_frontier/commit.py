@@ -68,7 +68,7 @@ class Recorder:
         self._settings = settings
         self._content_of = content_of
         self._discovery = Discovery(settings)
-        self._guesses = Guesses(self.directory, settings)
+        self._guesses = Guesses(db, self.directory, settings)
         self._mirrors = Mirrors(db)
         self._bounds = Bounds(settings.min_revisit, settings.max_revisit)
 

@@ -7,8 +7,9 @@ from skitter._frontier.directory import MOST_HOSTS, Directory
 from skitter._model.records import Purpose, Visit
 from skitter._model.urls import host_of
 from skitter._policy.scope import site_of
-from skitter._policy.sitemap_places import next_place, place_in_folder
+from skitter._policy.sitemap_places import MOST_SITES, next_place, place_in_folder
 from skitter._settings.settings import Settings
+from skitter._store.database import Database
 from skitter._store.ledger import Counts
 
 # Seeds in more folders than this are a list of pages, and not the roots of so many sites.
@@ -17,14 +18,18 @@ _GUESS = Purpose.GUESS.value
 
 
 class Guesses:
-    def __init__(self, directory: Directory, settings: Settings) -> None:
+    def __init__(self, db: Database, directory: Directory, settings: Settings) -> None:
+        self._db = db
+        self._is_asked_for = bool(settings.sitemaps)
+        # The sites that seeds name, as of the scope's version beside them.
+        self._sites = 0, 0
         self._directory = directory
         by_default = settings.depth is None and settings.follow
         self._wanted = by_default if settings.sitemaps is None else settings.sitemaps
         self._in_folders: dict[int, set[str]] = {}
 
     def after(self, visits: list[Visit], counts: Counts) -> list[Candidate]:
-        if not self._wanted:
+        if not self._wanted or (not self._is_asked_for and self._is_broad(counts)):
             return []
         telling = [visit for visit in visits if visit.task.seed or visit.task.purpose == _GUESS]
         places = [*filter(None, (self._in_folder(v) if v.task.seed else next_place(v) for v in telling))]
@@ -32,6 +37,14 @@ class Guesses:
         return [
             Candidate(url, 0, None, FoundBy.GRANTED, purpose=_GUESS) for url in places if self._is_seeded(url)
         ]
+
+    def _is_broad(self, counts: Counts) -> bool:
+        sites, version = self._sites
+        if sites <= MOST_SITES and version != counts["claims"]:
+            sql = f"SELECT DISTINCT domain FROM scopes ORDER BY domain LIMIT {MOST_SITES + 1}"
+            sites = len(self._db.query(sql))
+            self._sites = sites, counts["claims"]
+        return sites > MOST_SITES
 
     def _in_folder(self, seed: Visit) -> str | None:
         place = place_in_folder(seed.task.url) if seed.parsed and seed.parsed.sitemaps is None else None

@@ -24,6 +24,7 @@ _SIGN_IN_PATH = rf"""(?x) [/:](?:{_WORDS})(?:\.\w{{2,5}})?(?:/?$|[;&]|/(?:identi
 _SIGN_IN_QUERY = rf"(?x) (?:^|&)(?:action|do|mode|view|page|route|title)=(?:[^&=]*[:/])?(?:{_WORDS})(?:&|$)"
 _SIGN_IN_HOST = r"(?:login|signin|sso|auth|idp)\."
 _PASSWORD = r"""<input\b[^<>]{0,500}?\btype\s*=\s*["']?password\b[^<>]*+"""
+_SCRIPT = r"(?s)<script\b.*?(?:</script|\Z)"
 _NAME = r"""\sname\s*=\s*["']?([^"'\s>]*)"""
 
 _compiled = cache(re.compile)
@@ -65,7 +66,9 @@ def says_little(body: bytes) -> bool:
 def password_field(body: bytes) -> str | None:
     """Its name in lower case, if the page asks for one password and has little else."""
     code, text = split(body)
-    fields = _compiled(_PASSWORD).findall(code) if len(text) <= _MOST_TEXT else []
+    if len(text) > _MOST_TEXT:
+        return None
+    fields = _compiled(_PASSWORD).findall(_compiled(_SCRIPT).sub("", code))
     if len(fields) != 1:
         return None
     name = _compiled(_NAME).search(fields[0])

@@ -10,6 +10,8 @@ from skitter._model.urls import origin_of, path_of, resolve
 from skitter._policy.scope import directory_of
 
 _MOST_SITEMAPS = 1000
+# Most guesses miss. Over more sites than this, those after the first must be asked for.
+MOST_SITES = 100
 # Each is tried only if the one before it is not there.
 _NEXT_PLACE = {"/sitemap.xml": "/sitemap_index.xml", "/sitemap_index.xml": "/wp-sitemap.xml"}
 _ABSENT = (200, 403, 404, 410)
