@@ -8,7 +8,7 @@ from skitter._policy.actions import action_in
 from skitter._settings.settings import Settings
 from support.command import skitter
 from support.crawls import catch_all, crawl
-from support.needs import need_site
+from support.needs import need_site, pages_of
 
 ACTIONS = """/logout /accounts/logout/ /users/sign_out /Account/LogOff /logout.php /logout.html /api/auth/signout
     /wp-login.php?action=logout&_wpnonce=1 /blog/wp-login.php?action=logout /?logout /ucp.php?mode=logout&sid=1
@@ -94,7 +94,7 @@ def test_check_leaves_actions_alone_and_explain_says_why(web):
 )
 def test_no_page_of_a_manual_is_an_action(site):
     root, parser = need_site(site), Parser(Settings(), ["url"], False)
-    for file in root.rglob("*.html"):
+    for file in pages_of(root):
         url, body = f"http://site.test/{file.name}", file.read_bytes()
         parsed = parser.parse(Job(url, 200, b"HTTP/1.1 200\nContent-Type: text/html", body))
         assert not action_in(url) and not action_in(f"http://site.test/{file.relative_to(root)}")

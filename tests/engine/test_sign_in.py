@@ -141,10 +141,10 @@ def test_it_signs_in_again_when_the_session_ends(web, options):
     assert written() == sorted(site.urls) and len(site.posts) == 4
 
 
-def test_a_session_that_never_works_is_not_asked_for_without_end(web):
+def test_a_session_that_never_works_is_not_asked_for_again(web):
     site = Members(web, lasts=0)
-    site.crawl(code=4)
-    assert len(site.posts) == 3
+    site.crawl(code=1)
+    assert len(site.posts) == 1
 
 
 def test_one_page_that_is_closed_to_this_user(web):
@@ -213,3 +213,44 @@ def test_each_worker_signs_in_for_itself(web, postgres):
     assert [(worker.communicate(), worker.returncode)[1] for worker in workers] == [0, 0]
     assert sorted(row["url"] for row in rows("0.jsonl")) == sorted(site.urls)
     assert 1 <= len(site.posts) <= 2
+
+
+PASSWORD_BOX = '<form><input name="user"><input type="password" name="password"></form>'
+ARTICLE = "<p>" + "This page has something to say, and takes its time over it. " * 6 + "</p>"
+
+
+@pytest.mark.parametrize(
+    ("target", "body"),
+    [
+        ("/auth?next={}", '<form><input type="email" name="e"></form>'),
+        ("/login", PASSWORD_BOX + ARTICLE * 6),
+        ("/my-account/", f"{PASSWORD_BOX * 2}<footer>{ARTICLE * 6}</footer>"),
+    ],
+    ids=["name first", "long", "two forms"],
+)
+def test_forms_of_other_shapes_make_nothing_gone(web, target, body):
+    web.tree(3)
+    crawl(web.url)
+    web.handlers = dict.fromkeys(web.handlers, lambda seen: redirect(target.format(seen.path)))
+    web.fallback = lambda seen: Reply(404) if "." in seen.path else Reply(200, {}, f"<html>{body}</html>")
+    assert rows(command.skitter("refresh", "--state", STATE, code=4)) == []
+
+
+def test_a_redirect_to_an_article_with_a_form_or_a_telling_name(web):
+    web.replies("/", redirect("/en/home"))
+    web.page("/en/home", ["/en/old"], text=ARTICLE + PASSWORD_BOX)
+    web.replies("/en/old", redirect("/en/saml/", 301))
+    web.page("/en/saml/", head="<script>count()</script>")
+    assert set(crawl(web.url).pages) == {web.url + "en/home", web.url + "en/saml/"}
+
+
+@pytest.mark.parametrize(
+    "refusal", [redirect("/oops"), Reply(200, {"Set-Cookie": "a=b"}, html("Wrong password"))]
+)
+def test_a_notice_of_failure_is_one_post_on_a_public_site_too(web, refusal):
+    site = Members(web)
+    site.is_open = True
+    web.page("/oops", text="Passwort falsch")
+    web.replies("/gate", lambda seen: refusal if seen.body else Reply(200, {}, FORM.format(token="")))
+    site.crawl(code=1)
+    assert len(site.posts) == 1

@@ -65,4 +65,4 @@ def test_a_redirect_to_a_tool_is_followed(web):
     web.page("/", ["/members", "/wp-login.php"])
     web.replies("/members", redirect("/wp-login.php"))
     crawl(web.url)
-    assert web.hits["/wp-login.php"] == 1
+    assert web.hits["/wp-login.php"] == 2, "once to see whether it asks for a password, and once as a page"

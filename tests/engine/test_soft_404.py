@@ -78,6 +78,19 @@ def test_page_404_of_a_site_that_answers_any_path(web):
     assert web.url + "rooms/17" in crawl(web.url).pages
 
 
+def test_a_front_page_in_a_folder_that_unknown_paths_fall_back_to(web):
+    answer_all_with(web, lambda path: html("Docs", text="</p><h2>Can't find what you need?</h2><p>"))
+    assert list(crawl(web.url + "docs/").pages) == [web.url + "docs/"]
+
+
+def test_in_a_legacy_charset_and_with_a_sign_in_box(web):
+    web.page("/", ["/dead"])
+    body = '<html><title>Чай</title><h1>Страница не найдена</h1><form><input type="password"></form></html>'
+    headers = {"Content-Type": "text/html; charset=windows-1251"}
+    web.fallback = lambda seen: Reply(200, headers, body.encode("cp1251"))
+    assert crawl(web.url).summary.reasons == {"soft_404": 1}
+
+
 def test_a_redirect_to_the_not_found_page(web):
     web.page("/", ["/dead"])
     web.page("/error", title="Page not found")

@@ -49,6 +49,7 @@ WALLS = {
         200, {}, page("確認", '<form><div class="h-captcha" data-sitekey="1"></div><button>OK</form>')
     ),
     "picture": Reply(200, {}, page("Check", '<form><img src="/captcha.png"><input name="code"></form>')),
+    "rendered": Reply(200, {}, page("Check", "<div id=c></div><script>grecaptcha.render('c')</script>")),
     "title": Reply(200, {}, page("Just a moment...", "<script>work()</script>")),
 }
 PAGES = {
@@ -62,6 +63,11 @@ PAGES = {
     ),
     "poem": page("Just a moment", f"<p>{PROSE}</p><script>count()</script>"),
     "illustrated": page("Captchas", '<img src="/captcha-example.png"><p>One looks like this.</p>'),
+    "searchable": page("Captchas", '<form><input name="q"></form><img src="captcha.png"><p>An example.</p>'),
+    "described": page(
+        "Walls", '<meta name="description" content="_cf_chl_opt"><h2 id="anubis_challenge">A</h2>'
+    ),
+    "styled": page("Tea", "<style>#px-captcha{}</style><script>window['bobcmn']=1</script><p>Green.</p>"),
     "headed": page("Captchas", '<h1 id="captchas">Captchas</h1><p>They annoy people.</p>'),
 }
 
@@ -110,6 +116,17 @@ def test_a_wall_in_a_refresh_changes_nothing(web, state):
         assert {page.url for page in stored.pages()} == urls
     web.handlers |= real
     assert rows(command.skitter("refresh", "--state", state)) == []
+
+
+def test_a_sign_out_link_that_the_release_followed_is_not_requested_again(web):
+    web.tree(2)
+    crawl(web.url)
+    with closing(sqlite3.connect(STATE)) as db, db:
+        db.execute("UPDATE crawl SET counts = json_remove(counts, '$.screened')")
+        db.execute("UPDATE urls SET url = ? WHERE url = ?", (web.url + "logout", web.url + "p1"))
+    refresh = skitter.refresh(**QUICK)
+    assert list(refresh) == [] and refresh.summary.reasons == {"action": 1}
+    assert "/logout" not in web.paths
 
 
 def test_what_the_release_stored_in_place_of_a_page_leaves_at_the_next_refresh(web):

@@ -20,7 +20,7 @@ from skitter._model.packing import compress, pack_raw, unpack
 from skitter._model.records import Job, LinkSet
 from skitter._settings.settings import Settings
 from support.markup import BASES, broken_page, odd_url
-from support.needs import need_compiled, need_data, need_site
+from support.needs import need_compiled, need_data, need_site, pages_of
 
 FIELDS = ("url", "title")
 URL = "https://example.com/docs/guide/page.html"
@@ -68,7 +68,7 @@ class Both:
 )
 def test_a_manual_is_read_as_the_tree_reads_it(site):
     root, both = need_site(site), Both()
-    files = sorted(root.rglob("*.html"))
+    files = pages_of(root)
     left = [f for f in files if not both.read(f.read_bytes(), url=f"http://docs.test/{f.relative_to(root)}")]
     assert files and [file for file in left if b'http-equiv="refresh"' not in file.read_bytes().lower()] == []
 

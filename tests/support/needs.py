@@ -39,3 +39,9 @@ def need_compiled():
         pytest.skip(f"{SWITCH} is set")
     if not is_compiled():
         absent("the compiled modules (install a C compiler, and run scripts/environment dev)")
+
+
+def pages_of(site):
+    """A manual's HTML files. Of a huge one every fifth, unless TEST_WHOLE is set."""
+    files = sorted(site.rglob("*.html"))
+    return files[::5] if len(files) > 5000 and not os.environ.get("TEST_WHOLE") else files

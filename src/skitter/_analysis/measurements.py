@@ -22,7 +22,7 @@ _HOSTS = """SELECT id, pages, requests, addresses,
 def measure(reader: Reader, assumed: Workload) -> tuple[Workload, list[str]]:
     """`assumed` with what the crawl can tell in its place, and the names of those inputs."""
     counts, settings = reader.counts(), Settings(**reader.facts().settings)
-    pages, opening = counts["pages"], capacity.opening_requests(settings)
+    pages, opening = counts["pages"], capacity.opening_requests(settings, counts["last_host"])
     if not pages:
         raise UsageError(f"{reader.db.label} has no page to measure", "crawl a few hundred first")
     sites: list[Site] = []

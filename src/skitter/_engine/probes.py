@@ -19,13 +19,14 @@ from skitter._policy import fates
 from skitter._policy.active_hosts import ActiveHosts
 from skitter._policy.host import Host
 from skitter._policy.markup import LARGEST, body_of
-from skitter._policy.not_found import is_same_page
+from skitter._policy.not_found import is_same_page, says_not_found
 from skitter._policy.sign_ins import (
-    is_sign_in_form,
+    asks_for_name,
     leads_back,
+    may_ask_for_name,
     may_be_turned_away,
     names_sign_in,
-    says_little,
+    password_field,
 )
 
 T = TypeVar("T")
@@ -62,7 +63,7 @@ class Probes:
         for visit in visits:
             if visit.parsed and (signs := visit.parsed.signs) and signs.password is None:
                 # A site may answer every unknown path with its home page, which is a page.
-                if path_of(visit.task.url) != "/" and not visit.task.extra:
+                if not _is_home(visit) and not visit.task.extra:
                     self._wakeup.after(self._test_not_found(visit, signs))
                     continue
             elif visit.location and self._may_need_login(visit, visit.location):
@@ -73,7 +74,8 @@ class Probes:
 
     async def _test_not_found(self, visit: Visit, signs: Signs) -> None:
         url, host = visit.task.url, self._hosts.by_id[visit.task.host_id]
-        missing = await self._once(origin_of(url), lambda: self._ask_for_made_up_path(url, host))
+        charset = visit.parsed.document.charset if visit.parsed and visit.parsed.document else None
+        missing = await self._once(origin_of(url), lambda: self._ask_for_made_up_path(url, host, charset))
         if missing.location:
             is_soft = signs.headline_says_so and missing.location.partition("?")[0] == url.partition("?")[0]
         else:
@@ -81,7 +83,7 @@ class Probes:
         detail = f"the same as the answer to {missing.url}"
         self._settled.append(fates.in_place_of_page(visit, Reason.SOFT_404, detail) if is_soft else visit)
 
-    async def _ask_for_made_up_path(self, near: str, host: Host) -> _Missing:
+    async def _ask_for_made_up_path(self, near: str, host: Host, charset: str | None) -> _Missing:
         """Beside the suspect and with its ending, since another part of the site may answer otherwise."""
         path = path_of(near).partition("?")[0].partition("#")[0]
         folder, _, name = path.rstrip("/").rpartition("/")
@@ -91,7 +93,7 @@ class Probes:
         if response.status in http.REDIRECTS:
             return _Missing(url, location=resolve(url, http.location(response.head)))
         is_page = 200 <= response.status < 300 and not response.fault
-        return _Missing(url, not_found_page(url, body_of(response)) if is_page else None)
+        return _Missing(url, not_found_page(url, body_of(response), charset) if is_page else None)
 
     def _may_need_login(self, visit: Visit, location: str) -> bool:
         """Any other target is fetched as usual, and the frontier notices if it is a sign-in form."""
@@ -117,21 +119,21 @@ class Probes:
         needs_login = self._is_login(location) or (is_named and returns)
         if not needs_login:
             key = location.partition("?")[0] if returns else location
-            has_form = await self._once(key + " ", lambda: self._leads_to_form(location, host))
-            needs_login = is_named if has_form is None else has_form
+            has_form = await self._once(key + " ", lambda: self._leads_to_form(location, host, returns))
+            needs_login = is_named and visit.status not in (301, 308) if has_form is None else has_form
         if needs_login:
             visit = fates.in_place_of_page(visit, Reason.LOGIN_REQUIRED, location.partition("?")[0])
         self._settled.append(visit)
 
-    async def _leads_to_form(self, url: str, host: Host) -> bool | None:
+    async def _leads_to_form(self, url: str, host: Host, returns: bool) -> bool | None:
         """None if that cannot be told: the page is out of reach, or a script may build its form."""
         for _ in range(_MOST_HOPS):
             response = await self._subrequests.ask(HttpRequest(url, [], enough=LARGEST), host)
             if response.status not in http.REDIRECTS:
-                body = body_of(response)
-                if is_sign_in_form(body):
+                body, is_expected = body_of(response), returns or names_sign_in(url)
+                if password_field(body, is_expected) is not None or (returns and asks_for_name(body)):
                     return True
-                return None if response.fault or (names_sign_in(url) and says_little(body)) else False
+                return None if response.fault or (is_expected and may_ask_for_name(body)) else False
             if not (url := resolve(url, http.location(response.head)) or ""):
                 break
         return None
@@ -143,3 +145,12 @@ class Probes:
             self._answers[key] = self._wakeup.after(ask())
         answer: T = await self._answers[key]
         return answer
+
+
+def _is_home(visit: Visit) -> bool:
+    task, document = visit.task, visit.parsed.document if visit.parsed else None
+    path = path_of(task.url)
+    is_front = path.rpartition("/")[2].startswith("index.") or bool(
+        task.seed and (task.hops or path.endswith("/"))
+    )
+    return path == "/" or (is_front and not says_not_found((document and document.title) or "", task.url))

@@ -14,7 +14,7 @@ from skitter._model import http
 from skitter._model.errors import SkitterError
 from skitter._model.http import HttpRequest, Response
 from skitter._model.media_types import parse_content_type
-from skitter._model.reasons import Reason
+from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Visit
 from skitter._model.text import printable, redact
 from skitter._model.urls import host_of, origin_of, resolve
@@ -22,7 +22,7 @@ from skitter._policy import fates
 from skitter._policy.active_hosts import ActiveHosts
 from skitter._policy.markup import LARGEST, body_of, title_in
 from skitter._policy.scheduler import Scheduler
-from skitter._policy.sign_ins import names_sign_in
+from skitter._policy.sign_ins import is_sign_in_form, names_sign_in, says_refused
 from skitter._policy.walls import wall_by_headers, wall_in
 from skitter._settings.settings import Settings
 
@@ -76,8 +76,8 @@ class SignIn:
         # On the wall clock, as visits are dated.
         self._times: deque[float] = deque(maxlen=MOST_IN_AN_HOUR)
         self._in_vain = 0
-        # Whether the site gave any sign of taking the password. If not, it is not sent again.
-        self._was_taken = False
+        # Whether the site gave any sign of taking the password, and a page since. If not, it is not sent again.
+        self._was_taken = self._has_page = False
         # The URLs that are being tried again, each with the sign-ins that it has caused.
         self._retried: Counter[int] = Counter()
 
@@ -96,12 +96,13 @@ class SignIn:
         if signs and signs.password == self._password_field and not self._is_form(task.url):
             visit = fates.in_place_of_page(visit, Reason.LOGIN_REQUIRED, "it shows a sign-in form")
         if visit.reason is not Reason.LOGIN_REQUIRED:
+            self._has_page = self._has_page or visit.outcome is Outcome.FETCHED
             if task.id in self._retried and visit.status:
                 del self._retried[task.id]
                 self._in_vain = 0
             return visit
         if not self.is_needed and visit.at - visit.elapsed >= self._times[-1]:
-            if not self._was_taken:
+            if not (self._was_taken and self._has_page):
                 raise SkitterError(f"signing in at {self._shown} did not open {task.url}", _REFUSED_HINT)
             is_too_often = len(self._times) == MOST_IN_AN_HOUR and self._times[0] > visit.at - 3600
             if is_too_often or self._in_vain >= MOST_IN_VAIN or self._retried[task.id] >= _MOST_FOR_A_URL:
@@ -156,10 +157,18 @@ class SignIn:
         request = HttpRequest(form.action, [], False, "POST", headers, form.filled_in(self._fields), LARGEST)
         landing = await self._follow(request)
         status, again = landing.response.status, self._form_at(landing)
-        # Where it lands may be closed to this user, or not exist, and that is no refusal.
-        if (status >= 400 and not landing.hops) or (again and again.password == form.password):
-            answer = f"it answers {status}" if status >= 400 else "it shows the form again"
-            raise SkitterError(f"signing in at {self._shown} failed: {answer}", _REFUSED_HINT)
+        body = body_of(landing.response)
+        # Where it lands may be closed to this user, not exist, or have the form in its sidebar.
+        is_back = not landing.hops or self._is_form(landing.url) or is_sign_in_form(body)
+        cause = None
+        if status >= 400 and not landing.hops:
+            cause = f"it answers {status}"
+        elif again and again.password == form.password and is_back:
+            cause = "it shows the form again"
+        elif status < 400 and says_refused(landing.url, body):
+            cause = "it answers with a notice of failure"
+        if cause:
+            raise SkitterError(f"signing in at {self._shown} failed: {cause}", _REFUSED_HINT)
         self._was_taken = bool(landing.hops or landing.sets_cookie)
         log.info("signed in at %s", self._shown)
 

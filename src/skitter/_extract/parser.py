@@ -101,7 +101,7 @@ class Parser:
             if surveys and parsed.script_built:
                 document.content = pack(content) if content else None
                 return parsed
-            parsed.signs = signs_of(job, body, document.title, content.text if content else None)
+            parsed.signs = signs_of(job, body, document, content.text if content else None)
         elif media_type == TEXT and (moved := forwarded_by_header(job.url, _refresh_header(job), body)):
             return moved
         else:

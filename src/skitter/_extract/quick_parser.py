@@ -145,7 +145,7 @@ class QuickParser:
         title = scanner.title
         document = Document(HTML, charset, (title and _title(title)) or None, None, stored, None, body, True)
         refuse_wall(job, body, document.title, linked)
-        signs = signs_of(job, body, document.title, None, scanner.may_ask_password)
+        signs = signs_of(job, body, document, None, scanner.may_ask_password)
         if len(body) > LARGEST_RAW:
             document.digest, document.body, document.is_raw = xxh3_128_digest(body), compress(body), False
         parsed = Parsed(document, None, _encode(found))

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import re
 
+from skitter._extract.charsets import UTF8, decode_text
 from skitter._model.reasons import PageError, Reason
-from skitter._model.records import Job, Signs
+from skitter._model.records import Document, Job, Signs
 from skitter._policy import walls
 from skitter._policy.markup import LARGEST, split, title_in
 from skitter._policy.not_found import says_not_found, words_of
@@ -32,25 +33,27 @@ def refuse_wall(job: Job, body: bytes, title: str | None, links: int) -> None:
 
 
 def signs_of(
-    job: Job, body: bytes, title: str | None, text: str | None, may_ask_password: bool = True
+    job: Job, body: bytes, document: Document, text: str | None, may_ask_password: bool = True
 ) -> Signs | None:
     """`text` is the main content, if the crawl extracts it."""
     size = len(body)
     if size > LARGEST:
         return None
+    if document.charset != UTF8:
+        body = _in_utf8(body, document.charset)
+    if says_not_found(f"{document.title} | {_headings(body)}", job.url):
+        return _described(body, headline_says_so=True)
     may_ask_password = may_ask_password and size <= _LARGEST_FORM and _may_ask_password(body)
     if may_ask_password and (name := password_field(body)) is not None:
         return Signs(name)
-    headings = _headings(body)
-    if says_not_found(f"{title} | {headings}", job.url):
-        return _described(body, headline_says_so=True)
     if size <= _TINY_BODY:
         text = split(body).text
     return _described(body) if text and len(text) <= _SHORT_TEXT and says_not_found(text) else None
 
 
-def not_found_page(url: str, body: bytes) -> Signs | None:
+def not_found_page(url: str, body: bytes, charset: str | None) -> Signs | None:
     """The answer to a made-up path, if it says "not found". Some sites make up a page for any path."""
+    body = _in_utf8(body, charset)
     says_so = says_not_found(f"{title_in(body)} | {_headings(body)}", url) or says_not_found(split(body).text)
     return _described(body) if says_so else None
 
@@ -60,6 +63,10 @@ def _described(body: bytes, headline_says_so: bool = False) -> Signs:
     return Signs(
         None, headline_says_so, words_of(f"{title_in(body)} {_headings(body)}"), words_of(split(body).text)
     )
+
+
+def _in_utf8(body: bytes, charset: str | None) -> bytes:
+    return body if charset == UTF8 or body.isascii() else decode_text(body, charset).encode(errors="replace")
 
 
 def _may_ask_password(body: bytes) -> bool:

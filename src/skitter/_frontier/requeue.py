@@ -43,7 +43,7 @@ _REASONS_BY_SETTING = {
 _BUDGETS = frozenset({Reason.BUDGET, Reason.HOST_BUDGET})
 _REVISITABLE = """(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT NULL
     OR reason IN ('robots', 'rate_limited', 'robots_unavailable', 'challenge', 'login_required'))
-    AND (extra IS NULL OR extra NOT LIKE '["POST"%')"""
+    AND coalesce(reason, '') <> 'action' AND (extra IS NULL OR extra NOT LIKE '["POST"%')"""
 _UNREAD = (Reason.MEDIA, Reason.UNSUPPORTED, Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _JUDGED = """SELECT u.id, u.host, h.domain, u.url, u.depth, u.streak, u.purpose, u.outcome, u.reason, u.extra,
     u.priority, u.rank, u.hops FROM urls u JOIN hosts h ON h.id = u.host"""

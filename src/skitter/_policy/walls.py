@@ -42,18 +42,21 @@ _MARKS = {
     "HUMAN (PerimeterX)": ("px-captcha", "captcha.px-cdn.net", "captcha.px-cloud.net"),
     "Imperva": ("_incapsula_resource?cwudnsai", "_incapsula_resource?swudnsai", "distil_r_captcha"),
     "Akamai": ("sec-if-cpt-container", "/_sec/cp_challenge/", "/_sec/verify?provider=", "bm-verify"),
-    "F5": ('window["bobcmn"]',),
     "Sucuri": ("sucuri_cloudproxy_js",),
     "DDoS-Guard": ("/ddos-guard/js-challenge", "check.ddos-guard.net", "ddg-captcha"),
-    "Fastly": ("/_fs-ch-",),
     "Radware": ("validate.perfdrive.com/", "captcha.perfdrive.com"),
     "Vercel": ("/.well-known/vercel/security/",),
     "SiteGround": ("/.well-known/sgcaptcha/",),
     "Amazon": ("/errors/validatecaptcha",),
-    "Yandex": ("/checkcaptcha",),
+    "Yandex": ('action="/checkcaptcha',),
 }
 # Scripts that real pages load too, and that are a wall on a page with no text at all.
-_LONE_MARKS = {"Imperva": ("_incapsula_resource?",), "Kasada": ("window.kpsdk",), "F5": ("/tspd/",)}
+_LONE_MARKS = {
+    "Imperva": ("_incapsula_resource?",),
+    "Kasada": ("window.kpsdk",),
+    "F5": ("/tspd/", "bobcmn"),
+    "Fastly": ("/_fs-ch-",),
+}
 _BLOCK_NOTICES = {
     "Imperva": ("incapsula incident id",),
     "F5": ("please consult with your administrator. your support id is",),
@@ -74,7 +77,12 @@ _TITLE = r"""(?x) \W*(?: just\ a\ moment | one\ moment,?\ please | checking\ you
 _WIDGET = r"""(?x) <(?:altcha-widget | (?:div|button|iframe)\b[^<>]{0,400}?
     (?:g-recaptcha|h-captcha|cf-turnstile|frc-captcha|smart-captcha|geetest|funcaptcha|arkoselabs|data-sitekey
     |/recaptcha/|hcaptcha\.com))"""
-_PICTURE = r"<img\b[^<>]{0,400}?captcha"
+_PICTURE = r"(?s)<form\b(?:(?!</form).){0,3000}?<img\b[^<>]{0,400}?captcha"
+_RENDERS = ("grecaptcha.render(", "hcaptcha.render(", "turnstile.render(")
+# A page names a wall in these without being one.
+_INERT = (
+    r"(?s)<style\b.*?(?:</style|\Z)|<(?:meta(?![^>]{0,60}refresh)|link|h[1-6]|a|code|pre|section)\b[^>]*+"
+)
 _FIELD = r"<(?:input|textarea|select)\b[^<>]*+"
 _NOT_TYPED_IN = r"""type\s*=\s*["']?(?:hidden|submit|button|image|checkbox)|captcha"""
 
@@ -96,6 +104,7 @@ def wall_in(body: bytes, title: str | None, status: int = 200) -> str | None:
     code, text = split(body)
     if len(text) > _MOST_TEXT:
         return None
+    code = _compiled(_INERT).sub("", code)
     vendor = _first(_MARKS, code) or (status >= 400 and _first(_ERROR_NOTICES, text))
     if vendor or len(text) > _BARE_TEXT:
         return vendor or None
@@ -118,9 +127,9 @@ def _is_bare_captcha(code: str) -> bool:
         return False
     fields = _compiled(_FIELD).findall(code)
     typed = [field for field in fields if not _compiled(_NOT_TYPED_IN).search(field)]
-    if _compiled(_WIDGET).search(code):
+    if _compiled(_WIDGET).search(code) or any(call in code for call in _RENDERS):
         return not typed
     # The answer to a picture may go into a field of any name.
-    if _compiled(_PICTURE).search(code):
+    if code.count("<form") < 10 and _compiled(_PICTURE).search(code):
         return bool(fields) and len(typed) <= 1
     return not typed and any("captcha" in field and "hidden" not in field for field in fields)
