@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from skitter._extract.html import tree_of
 from skitter._extract.links import ASSET_TAGS, one_line
 from skitter._extract.styles import urls_in_css
 from skitter._model.extraction import Link
@@ -62,6 +61,9 @@ def further_assets_of(tree: Document, reads_frames: bool = True) -> Iterator[Lin
                 yield Link(source, one_line(element.attr("alt") or ""), OTHER_ASSET)
         # One level only, as each level would parse the same text again.
         if reads_frames and element.tag == "iframe" and (markup := element.attr("srcdoc")):
+            # Only a check needs it, and a crawl that scans should not load the HTML parser.
+            from skitter._extract.html import tree_of
+
             frame, _ = tree_of(markup.encode(errors="replace"), "utf-8")
             yield from assets_of(frame)
             yield from further_assets_of(frame, reads_frames=False)

@@ -12,7 +12,7 @@ from skitter._model.reasons import PageError, Reason
 from skitter._model.records import Document, Job, Signs
 from skitter._policy import walls
 from skitter._policy.markup import LARGEST, split, title_in
-from skitter._policy.not_found import says_not_found, words_of
+from skitter._policy.not_found import may_say_not_found, says_not_found, words_of
 from skitter._policy.sign_ins import password_field
 
 # A page of so few bytes, or with so few characters of main content, is searched whole for "not found".
@@ -41,7 +41,9 @@ def signs_of(
         return None
     if document.charset != UTF8:
         body = _in_utf8(body, document.charset)
-    if says_not_found(f"{document.title} | {_headings(body)}", job.url):
+    headings = _heading_markup(body)
+    may_say_so = may_say_not_found(f"{document.title} ".encode() + headings)
+    if may_say_so and says_not_found(f"{document.title} | {_text_of(headings)}", job.url):
         return _described(body, headline_says_so=True)
     may_ask_password = may_ask_password and size <= _LARGEST_FORM and _may_ask_password(body)
     if may_ask_password and (name := password_field(body)) is not None:
@@ -73,14 +75,21 @@ def _may_ask_password(body: bytes) -> bool:
     return body.find(b"assword") >= 0 and _password_type(body) is not None
 
 
-def _headings(body: bytes) -> str:
+def _heading_markup(body: bytes) -> bytes:
     first = body.find(b"<h1")
     second = body.find(b"<h2", first + 1, first + _NEAR)
-    return f"{_heading_at(body, first)} | {_heading_at(body, second)}"
+    markup = b"" if first < 0 else body[first : first + _LONGEST_HEADING].partition(b"</h")[0]
+    return (
+        markup
+        if second < 0
+        else markup + b" " + body[second : second + _LONGEST_HEADING].partition(b"</h")[0]
+    )
 
 
-def _heading_at(body: bytes, start: int) -> str:
-    if start < 0:
-        return ""
-    inner = _without_tags(b" ", body[start : start + _LONGEST_HEADING].partition(b"</h")[0])
+def _headings(body: bytes) -> str:
+    return _text_of(_heading_markup(body))
+
+
+def _text_of(markup: bytes) -> str:
+    inner = _without_tags(b" ", markup)
     return split(inner).text if inner.find(b"&") >= 0 else inner.decode(errors="replace")

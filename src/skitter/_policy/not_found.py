@@ -39,6 +39,7 @@ _ALL_PHRASES = [f" {phrase} " for phrase in _PHRASES.replace("\n", "").split("|"
 _KEY_WORDS = frozenset(
     {"404", *(max(phrase.split(), key=lambda w: (w != "page", len(w))) for phrase in _ALL_PHRASES)}
 )
+_KEY_BYTES = frozenset(word.encode() for word in _KEY_WORDS)
 # The share of their words that two pages with one headline must have in common. Sidebars may differ.
 _ALIKE = 0.6
 _STRAY_WORDS = 2
@@ -47,6 +48,13 @@ _STRAY_WORDS = 2
 @cache
 def _stems() -> re.Pattern[str]:
     return re.compile(_STEMS.replace("\n", ""))
+
+
+def may_say_not_found(markup: bytes) -> bool:
+    """A quick test of a headline as it is written, which most fail."""
+    if not markup.isascii() or markup.find(b"&") >= 0:
+        return True
+    return not _KEY_BYTES.isdisjoint(markup.lower().translate(_SPACES).split())
 
 
 def says_not_found(text: str, url: str | None = None) -> bool:
