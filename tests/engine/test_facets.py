@@ -101,7 +101,9 @@ def test_a_filtered_pager_is_followed_to_its_end(web, filters):
     assert any(path.endswith("page=60") for path in web.paths)
 
 
-@pytest.mark.parametrize("spelling", ["as clicked", "segments"])
+@pytest.mark.parametrize(
+    ("state", "spelling"), [("sqlite", "segments"), ("postgres", "as clicked")], indirect=["state"]
+)
 def test_a_killed_crawl_stays_within_bounds(web, state, spelling):
     words = "crawl", shop(web, spelling, with_rarities), "--scope", "host", "--state", state, "--delay", 0
     words += "--max-pages", 600

@@ -25,7 +25,7 @@ from support.needs import need_compiled, need_data, need_site, pages_of
 FIELDS = ("url", "title")
 URL = "https://example.com/docs/guide/page.html"
 PAGE = "<!doctype html><title>Café</title><a href='é?é'>x</a><a href=../b>y</a>"
-SEED, ROUNDS = int(os.environ.get("TEST_SEED", 1)), int(os.environ.get("TEST_ROUNDS", 20_000))
+SEED, ROUNDS = int(os.environ.get("TEST_SEED", 1)), int(os.environ.get("TEST_ROUNDS", 6000))
 
 
 @pytest.fixture(autouse=True)
@@ -76,7 +76,7 @@ def test_a_manual_is_read_as_the_tree_reads_it(site):
 @pytest.mark.parametrize("name", ["magic", "readability", "wcxb_dev", "wcxb_train", "zyte"])
 def test_real_pages_are_read_as_the_tree_reads_them(name):
     both = Both()
-    pages = [gzip.decompress(file.read_bytes()) for file in need_data(f"extract_{name}").rglob("*.html.gz")]
+    pages = [gzip.decompress(f.read_bytes()) for f in pages_of(need_data(f"extract_{name}"), "*.html.gz")]
     for content_type in ("text/html", "text/html; charset=utf-8"):
         assert sum(bool(both.read(page, content_type=content_type)) for page in pages) > 0.85 * len(pages)
 

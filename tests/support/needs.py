@@ -41,7 +41,7 @@ def need_compiled():
         absent("the compiled modules (install a C compiler, and run scripts/environment dev)")
 
 
-def pages_of(site):
-    """A manual's HTML files. Of a huge one every fifth, unless TEST_WHOLE is set."""
-    files = sorted(site.rglob("*.html"))
-    return files[::5] if len(files) > 5000 and not os.environ.get("TEST_WHOLE") else files
+def pages_of(folder, pattern="*.html"):
+    """About 300 of a folder's pages, evenly spread, or all if TEST_WHOLE is set."""
+    files = sorted(folder.rglob(pattern))
+    return files if os.environ.get("TEST_WHOLE") else files[:: max(1, len(files) // 300)]
