@@ -21,6 +21,7 @@ from skitter._policy.host import Host
 from skitter._policy.markup import LARGEST, body_of
 from skitter._policy.not_found import is_same_page, says_not_found
 from skitter._policy.sign_ins import (
+    PERMANENT,
     asks_for_name,
     leads_back,
     may_ask_for_name,
@@ -120,7 +121,7 @@ class Probes:
         if not needs_login:
             key = location.partition("?")[0] if returns else location
             has_form = await self._once(key + " ", lambda: self._leads_to_form(location, host, returns))
-            needs_login = is_named and visit.status not in (301, 308) if has_form is None else has_form
+            needs_login = is_named and visit.status not in PERMANENT if has_form is None else has_form
         if needs_login:
             visit = fates.in_place_of_page(visit, Reason.LOGIN_REQUIRED, location.partition("?")[0])
         self._settled.append(visit)

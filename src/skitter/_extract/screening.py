@@ -39,8 +39,7 @@ def signs_of(
     size = len(body)
     if size > LARGEST:
         return None
-    if document.charset != UTF8:
-        body = _in_utf8(body, document.charset)
+    body = _in_utf8(body, document.charset)
     headings = _heading_markup(body)
     may_say_so = may_say_not_found(f"{document.title} ".encode() + headings)
     if may_say_so and says_not_found(f"{document.title} | {_text_of(headings)}", job.url):

@@ -7,7 +7,7 @@ from skitter._frontier.directory import MOST_HOSTS, Directory
 from skitter._model.records import Purpose, Visit
 from skitter._model.urls import host_of
 from skitter._policy.scope import site_of
-from skitter._policy.sitemap_places import MOST_SITES, next_place, place_in_folder
+from skitter._policy.sitemap_places import MOST_SITES, next_place, place_in_folder, wants_sitemaps
 from skitter._settings.settings import Settings
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
@@ -24,8 +24,7 @@ class Guesses:
         # The sites that seeds name, as of the scope's version beside them.
         self._sites = 0, 0
         self._directory = directory
-        by_default = settings.depth is None and settings.follow
-        self._wanted = by_default if settings.sitemaps is None else settings.sitemaps
+        self._wanted = wants_sitemaps(settings)
         self._in_folders: dict[int, set[str]] = {}
 
     def after(self, visits: list[Visit], counts: Counts) -> list[Candidate]:

@@ -33,8 +33,8 @@ def find_sign_in_forms(db: Database, visits: list[Visit], counts: Counts) -> lis
         return visits
     forms = {visit.task.url for visit in visits if visit.detail == SIGN_IN_FORM and not visit.task.extra}
     targets = {visit.location for visit in visits if visit.location and _is_turned_away(visit)}
-    sql = """SELECT v.url FROM v CROSS JOIN hosts h CROSS JOIN urls u
-        WHERE h.name = v.host AND u.host = h.id AND u.key = v.key AND u.detail = 'a sign-in form'"""
+    sql = f"""SELECT v.url FROM v CROSS JOIN hosts h CROSS JOIN urls u
+        WHERE h.name = v.host AND u.host = h.id AND u.key = v.key AND u.detail = '{SIGN_IN_FORM}'"""
     keys = [(url, host_of(url), fingerprint(url)) for url in targets - forms]
     known = forms | {url for (url,) in db.query_each("url TEXT, host TEXT, key BLOB", sql, keys)}
     found = []

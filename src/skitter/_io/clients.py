@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
@@ -68,3 +69,18 @@ def unavailable(url: str, cause: object) -> OutputUnavailableError:
 
 def refused(url: str, cause: object, hint: str) -> OutputError:
     return OutputError(describe(url, cause), hint)
+
+
+def amqp_channel(pika: Any, connection: Any, queue: str) -> Any:
+    """A channel on which the queue exists."""
+    channel = connection.channel()
+    try:
+        # A queue that exists keeps its own type and limits.
+        channel.queue_declare(queue, passive=True)
+    except pika.exceptions.ChannelClosedByBroker:
+        # Pika raises the same refusal again at the next poll.
+        with suppress(pika.exceptions.ChannelClosedByBroker):
+            connection.process_data_events(0)
+        channel = connection.channel()
+        channel.queue_declare(queue, durable=True)
+    return channel

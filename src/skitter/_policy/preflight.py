@@ -19,7 +19,7 @@ from skitter._policy.active_hosts import ActiveHosts, Work
 from skitter._policy.host import NO_ROBOTS, Host, Origin, Phase, RobotsFiles, Sendable, Subrequest
 from skitter._policy.robots_answers import RobotsRedirect, RobotsUnavailable, judge_robots
 from skitter._policy.scheduler import Scheduler
-from skitter._policy.sitemap_places import first_places
+from skitter._policy.sitemap_places import first_places, wants_sitemaps
 from skitter._settings.settings import Settings
 
 log = logging.getLogger("skitter")
@@ -84,8 +84,7 @@ class Preflight:
         self._scheduler = scheduler
         self._chance = chance
         self._robots_after = robots_after
-        by_default = settings.depth is None and settings.follow
-        self._wants_sitemaps = by_default if settings.sitemaps is None else settings.sitemaps
+        self._wants_sitemaps = wants_sitemaps(settings)
         self._refused: list[Refused] = []
         self._slow_steps: list[SlowStep] = []
         self._matching: set[Origin] = set()

@@ -17,7 +17,7 @@ _SHELL_TEXT = 60
 _AROUND = rb"(?is)<(script|title|form|a|nav|header|footer)\b.*?(?:</\1\s*>|\Z)"
 _REFUSED = r"""(?x) wrong | incorrect | invalid | fail(?:ed|ure) | denied | try\ again | [/?&_-]error | falsch
     | ungültig | fehlgeschlagen | erron | inválid | errat[oa] | onjuist | неверн | 错误 | 間違 | 正しくありません"""
-_PERMANENT = (301, 308)
+PERMANENT = (301, 308)
 
 _WORDS = r"""(?:wp-|user-?|customer-?)?log[-_]?[io]n|sign[-_]?(?:in|on)|servicelogin|sso|saml2?|authenticate
     |anmeld(?:en|ung)|einloggen|connexion|se-connecter|identification|iniciar[-_]?sesi[oó]n|ingresar|entrar|accedi
@@ -59,7 +59,7 @@ def may_be_turned_away(source: str, status: int | None, location: str) -> bool:
     before, after = (path_of(url).partition("?")[0].rstrip("/") for url in (source, location))
     if names_sign_in(location):
         return True
-    return status not in _PERMANENT and not (after.endswith(before) if before else not after)
+    return status not in PERMANENT and not (after.endswith(before) if before else not after)
 
 
 def asks_for_name(body: bytes) -> bool:

@@ -8,6 +8,7 @@ from skitter._model.reasons import Reason
 from skitter._model.records import Purpose, Task, Visit
 from skitter._model.urls import origin_of, path_of, resolve
 from skitter._policy.scope import directory_of
+from skitter._settings.settings import Settings
 
 _MOST_SITEMAPS = 1000
 # Most guesses miss. Over more sites than this, those after the first must be asked for.
@@ -16,6 +17,11 @@ MOST_SITES = 100
 _NEXT_PLACE = {"/sitemap.xml": "/sitemap_index.xml", "/sitemap_index.xml": "/wp-sitemap.xml"}
 _ABSENT = (200, 403, 404, 410)
 _NO_SITEMAP = (Reason.HTTP_STATUS, Reason.UNSUPPORTED, Reason.SOFT_404, Reason.MEDIA)
+
+
+def wants_sitemaps(settings: Settings) -> bool:
+    by_default = settings.depth is None and settings.follow
+    return by_default if settings.sitemaps is None else settings.sitemaps
 
 
 def first_places(pages: Sequence[Task], named: Sequence[str]) -> list[tuple[str, Purpose]]:

@@ -12,6 +12,7 @@ from skitter._io.clients import (
     AMQP_REFUSALS,
     ANSWER_SECONDS,
     CONNECT_SECONDS,
+    amqp_channel,
     amqp_parameters,
     refused,
     unavailable,
@@ -36,16 +37,7 @@ class AmqpQueue:
     def open(self, bookmark: Bookmark | None) -> bool:
         with self._talking():
             self._connection = self._pika.BlockingConnection(self._parameters)
-            self._channel = self._connection.channel()
-            try:
-                # A queue that exists keeps its own type and limits.
-                self._channel.queue_declare(self._queue, passive=True)
-            except self._pika.exceptions.ChannelClosedByBroker:
-                # Pika raises the same refusal again at the next poll.
-                with suppress(self._pika.exceptions.ChannelClosedByBroker):
-                    self._connection.process_data_events(0)
-                self._channel = self._connection.channel()
-                self._channel.queue_declare(self._queue, durable=True)
+            self._channel = amqp_channel(self._pika, self._connection, self._queue)
             self._returned = False
             self._channel.add_on_return_callback(self._on_return)
             # A transaction is one round trip a batch. Pika's blocking confirms are one a message.

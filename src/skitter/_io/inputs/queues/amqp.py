@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from skitter._io.clients import AMQP_REFUSALS, amqp_parameters
+from skitter._io.clients import AMQP_REFUSALS, amqp_channel, amqp_parameters
 from skitter._io.inputs.queues.broker import DEFAULT_NAME, TIMEOUT_SECONDS, BrokerUnavailableError
 from skitter._model.errors import UsageError, import_extra
 from skitter._model.server_urls import describe, take_option
@@ -31,16 +31,7 @@ class AmqpSeeds:
             return
         with self._talking():
             self._connection = self._pika.BlockingConnection(self._parameters)
-            self._channel = self._connection.channel()
-            try:
-                # A queue that exists keeps its own type and limits.
-                self._channel.queue_declare(self._queue, passive=True)
-            except self._pika.exceptions.ChannelClosedByBroker:
-                # Pika raises the same refusal again at the next poll.
-                with suppress(self._pika.exceptions.ChannelClosedByBroker):
-                    self._connection.process_data_events(0)
-                self._channel = self._connection.channel()
-                self._channel.queue_declare(self._queue, durable=True)
+            self._channel = amqp_channel(self._pika, self._connection, self._queue)
             self._channel.basic_qos(prefetch_count=_PREFETCH)
             self._channel.basic_consume(self._queue, self._on_message)
 
