@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING
 
 from skitter._extract.content.choice import choose_content
 from skitter._extract.content.genre import declared_genre
+from skitter._extract.content.normalise import normalise
 from skitter._extract.content.render import Content, render
 
 if TYPE_CHECKING:
     from turbohtml import Document
 
 __all__ = ["Content", "read_content"]
-
-_NEVER_TEXT = ("script", "style", "template", "svg", "iframe", "noembed", "noframes", "title", "datalist")
 
 
 def read_content(tree: Document, base_url: str, *, whole_page: bool = False) -> Content:
@@ -24,6 +23,5 @@ def read_content(tree: Document, base_url: str, *, whole_page: bool = False) -> 
     genre = declared_genre(tree, base_url)
     title = tree.find("title")
     page_title = title.text if title else ""
-    for element in list(body.iter_elements(_NEVER_TEXT)):
-        element.extract()
+    normalise(body, whole_page=whole_page)
     return render(body if whole_page else choose_content(body, genre, page_title), base_url)

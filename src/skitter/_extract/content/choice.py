@@ -16,8 +16,6 @@ from skitter._extract.content.measures import HEADINGS, exceeds, plain_size, siz
 from skitter._extract.content.names import Clutter, find_clutter
 from skitter._extract.content.prose import Prose
 
-_CONTROLS = ("button", "select", "textarea", "input", "video", "audio", "object", "canvas", "rp")
-_TEXT_FIELD = "input:is([type=email],[type=search],[type=password],[type=text]),textarea"
 _HOME_LINK = 'a:is([href="/"],[rel~=home])'
 _NOT_LETTERS = re.compile(r"\W+")
 # The share of a page's prose that the article must hold before the rest is given up.
@@ -27,7 +25,6 @@ _SUBSTANTIAL = 800
 
 
 def choose_content(body: Element, genre: Genre, page_title: str) -> Element:
-    _drop_controls(body)
     main = _landmark(body)
     title = _title(body, main, page_title)
     is_article = genre in (Genre.ARTICLE, Genre.PERHAPS_ARTICLE)
@@ -74,28 +71,6 @@ def _narrow(
     # Tables and short lists are not prose, so all text outside links has a say too.
     enough = 0.7 * plain_size(scope)
     return next((e for e in holders[:8] if e == scope or plain_size(e) > enough), scope)
-
-
-def _drop_controls(body: Element) -> None:
-    for form in list(body.iter_elements("form")):
-        if (
-            form.select_one(_TEXT_FIELD)
-            and not form.select_one("h1,th,[itemprop]")
-            and not exceeds(form, 500)
-        ):
-            form.extract()
-    for control in list(body.iter_elements(_CONTROLS)):
-        # The headings and questions of an accordion are buttons.
-        if control.tag != "button" or not (control.closest("h2,h3,h4,h5,dt") or "?" in control.text):
-            control.extract()
-    half = None
-    for fallback in list(body.iter_elements("noscript")):
-        # An application may put its whole content here, for clients like us.
-        if exceeds(fallback, 200):
-            half = half or size(body) // 2
-            if exceeds(fallback, half):
-                break
-        fallback.extract()
 
 
 def _landmark(body: Element) -> Element | None:
