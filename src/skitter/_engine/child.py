@@ -1,4 +1,4 @@
-"""A child process of the engine, and the length-prefixed messages on the socket between the two."""
+"""A child process of the engine, with a socket between the two."""
 
 from __future__ import annotations
 
@@ -52,10 +52,6 @@ def main(serve: Callable[[socket.socket], None], descriptor: int, parent: int) -
     with suppress(ConnectionError, EOFError):
         serve(channel)
     os._exit(0)
-
-
-def framed(payload: bytes) -> bytes:
-    return len(payload).to_bytes(4, "little") + payload
 
 
 def _die_with(parent: int) -> None:

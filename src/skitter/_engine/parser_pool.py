@@ -13,7 +13,8 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from skitter._engine.child import framed, spawn
+from skitter._engine.channel import PREFIX, prefix_of, size_in
+from skitter._engine.child import spawn
 from skitter._model.errors import SkitterError, UsageError
 from skitter._model.reasons import Reason
 from skitter._model.records import Job, Parsed
@@ -53,7 +54,7 @@ class _Process:
     def __init__(self, plan: bytes) -> None:
         self.process, self.socket = spawn("skitter._engine.parser_process")
         self.socket.setblocking(False)
-        self.outgoing = bytearray(framed(plan))
+        self.outgoing = bytearray(prefix_of(len(plan)) + plan)
         self.incoming = bytearray()
         # Each is the encoded job, its ticket, and whether it was under way when a process died.
         self.jobs: deque[tuple[bytes, Any, bool]] = deque()
@@ -61,7 +62,7 @@ class _Process:
 
     def give(self, job: tuple[bytes, Any, bool]) -> None:
         self.jobs.append(job)
-        self.outgoing += len(job[0]).to_bytes(4, "little")
+        self.outgoing += prefix_of(len(job[0]))
         self.outgoing += job[0]
 
 
@@ -177,8 +178,8 @@ class ParserPool(Generic[Ticket]):
 
     def _take_results(self, process: _Process) -> None:
         buffer, start = process.incoming, 0
-        while (end := start + 4 + int.from_bytes(buffer[start : start + 4], "little")) <= len(buffer):
-            frame, start = buffer[start + 4 : end], end
+        while (end := start + PREFIX + size_in(buffer[start : start + PREFIX])) <= len(buffer):
+            frame, start = buffer[start + PREFIX : end], end
             if process.ready:
                 self._finish(process.jobs.popleft(), _decode(frame))
             elif frame:

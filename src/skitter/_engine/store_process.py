@@ -14,6 +14,7 @@ from typing import Any
 
 import msgspec
 
+from skitter._engine.channel import Channel
 from skitter._engine.child import spawn
 from skitter._frontier.frontier import Frontier
 from skitter._model.errors import SkitterError
@@ -25,41 +26,6 @@ log = logging.getLogger("skitter")
 # A pickle starts with this byte, and a result in MessagePack never does.
 _PICKLED = b"\x80"
 _EXIT_WAIT = 5.0
-# A receiving buffer that has grown past this is not kept.
-_USUAL_MESSAGE = 16 * 1024 * 1024
-
-
-class _Channel:
-    """Blocking messages. The buffers are reused, since fresh memory for every batch costs page faults."""
-
-    def __init__(self, connection: socket.socket) -> None:
-        self.socket = connection
-        self._buffer = bytearray()
-        self._inbox = bytearray()
-        self._encoder = msgspec.msgpack.Encoder()
-
-    def send(self, message: object) -> None:
-        self._encoder.encode_into(message, self._buffer, 8)
-        self._buffer[:8] = (len(self._buffer) - 8).to_bytes(8, "little")
-        self.socket.sendall(self._buffer)
-
-    def send_pickled(self, pickled: bytes) -> None:
-        self.socket.sendall(len(pickled).to_bytes(8, "little") + pickled)
-
-    def receive(self) -> memoryview:
-        """The view is valid until the next call."""
-        size = int.from_bytes(self._read(memoryview(bytearray(8))), "little")
-        if not size <= len(self._inbox) <= max(size, _USUAL_MESSAGE):
-            self._inbox = bytearray(size + size // 4)
-        return self._read(memoryview(self._inbox)[:size])
-
-    def _read(self, view: memoryview) -> memoryview:
-        done = 0
-        while done < len(view):
-            if not (received := self.socket.recv_into(view[done:], 0, socket.MSG_WAITALL)):
-                raise EOFError
-            done += received
-        return view
 
 
 class StoreProcess:
@@ -69,10 +35,10 @@ class StoreProcess:
         self.has_frontier = False
         self._frontier = frontier
         self._process, connection = spawn(__name__)
-        self._channel = _Channel(connection)
+        self._channel = Channel(connection)
         self._decode = msgspec.msgpack.Decoder(LeaseResult).decode
         with suppress(OSError):
-            self._channel.send_pickled(pickle.dumps(frontier.db.delegate()))
+            self._channel.send_bytes(pickle.dumps(frontier.db.delegate()))
 
     @property
     def has_answered(self) -> bool:
@@ -84,7 +50,7 @@ class StoreProcess:
         """Once it `has_answered`, and between two exchanges. False if it could not start."""
         with suppress(OSError, EOFError):
             self._channel.receive()
-            self._channel.send_pickled(_pickled(self._frontier))
+            self._channel.send_bytes(_pickled(self._frontier))
             self._channel.receive()
             self.has_frontier = True
             log.debug("the store moved to process %d", self._process.pid)
@@ -129,7 +95,7 @@ def _pickled(frontier: Frontier) -> bytes:
 
 
 def serve(connection: socket.socket) -> None:
-    channel = _Channel(connection)
+    channel = Channel(connection)
     try:
         db = pickle.loads(channel.receive())()
     except SkitterError:
@@ -151,6 +117,6 @@ def serve(connection: socket.socket) -> None:
             try:
                 result = frontier.exchange(*message)
             except SkitterError as error:
-                channel.send_pickled(pickle.dumps(error))
+                channel.send_bytes(pickle.dumps(error))
             else:
                 channel.send(result)
