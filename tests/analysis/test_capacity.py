@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from pytest import approx
 
-from skitter._analysis.capacity import DAY, Site, Workload, estimate
+from skitter._analysis.capacity import DAY, Site, Workload, estimate, opening_requests
 from skitter._settings.settings import Settings
 
 WIDE = Workload(pages=10**9, hosts=10**6, cores=4, cpu=0.008, engine_cpu=0.0004, latency=0.1)
@@ -53,3 +53,7 @@ def test_the_host_that_takes_longest_decides():
 def test_after_a_pilot_that_was_cut_short_only_hosts_with_a_queue_grow():
     assert polite_seconds(1000, Site(50), Site(25, queued=5), Site(25, queued=5)) == approx(476)
     assert polite_seconds(1000, Site(50, queued=9000), Site(50, queued=2000)) == approx(501)
+
+
+def test_a_crawl_that_follows_nothing_guesses_at_no_sitemap():
+    assert [opening_requests(Settings(follow=follow)) for follow in (True, False)] == [4, 1]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from skitter._model.urls import SHARDS
 from skitter._policy.pacing import Pace
-from skitter._policy.sitemap_places import MOST_SITES
+from skitter._policy.sitemap_places import MOST_SITES, wants_sitemaps
 from skitter._settings.settings import MOST_PARSERS, Settings
 
 # What a page is taken to cost when no crawl has been measured.
@@ -104,7 +104,7 @@ class Plan:
 
 def opening_requests(settings: Settings, hosts: float = 1) -> int:
     """What a host costs however few its pages: robots.txt, and up to three guesses at a sitemap."""
-    sitemaps = settings.depth is None if settings.sitemaps is None else settings.sitemaps
+    sitemaps = wants_sitemaps(settings)
     guesses = 3 if settings.sitemaps or hosts <= MOST_SITES else 1
     return guesses * sitemaps + int(sitemaps or not settings.ignore_robots)
 
