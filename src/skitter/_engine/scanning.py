@@ -12,6 +12,8 @@ from skitter._model.records import Job, Parsed, Visit
 # the time in one turn of the pipeline, and the links since the commit buffer last had room.
 _MOST_SECONDS = 0.1
 _MOST_LINK_BYTES = 8 * 1024 * 1024
+# The CPU clock does not run while a busy machine makes us wait, but costs a system call. Few turns last this long.
+_UNTIMED = 0.05
 
 
 class Scanning:
@@ -38,10 +40,12 @@ class Scanning:
 
     def submit(self, jobs: list[tuple[Visit, Job]]) -> None:
         scan, results, others = self._scan, self._results, []
-        started, until = thread_time(), monotonic() + _MOST_SECONDS
+        untimed_until, cpu_until, is_late = monotonic() + _UNTIMED, 0.0, False
         for visit, job in jobs:
-            # The CPU clock costs a system call, and only a busy machine makes the two differ.
-            is_late = monotonic() > until and thread_time() > started + _MOST_SECONDS
+            if not is_late and monotonic() > untimed_until:
+                used = thread_time()
+                cpu_until = cpu_until or used + _MOST_SECONDS - _UNTIMED
+                is_late = used > cpu_until
             if not is_late and self._link_bytes < _MOST_LINK_BYTES and (parsed := scan(job)):
                 self._link_bytes += len(parsed.raw_links or b"")
                 results.append((visit, parsed))
