@@ -11,6 +11,7 @@ from support import command
 from support.command import fates, rows, start
 from support.crawls import QUICK, STATE, crawl
 from support.needs import need_program
+from support.templates import LINKS, in_template
 from support.web import Reply, html, redirect
 
 PASSWORD = "s3cr&t pass=é "
@@ -254,3 +255,99 @@ def test_a_notice_of_failure_is_one_post_on_a_public_site_too(web, refusal):
     web.replies("/gate", lambda seen: refusal if seen.body else Reply(200, {}, FORM.format(token="")))
     site.crawl(code=1)
     assert len(site.posts) == 1
+
+
+BOX = '<input type="password" name="{}">'.format
+MEMBERS_FORMS = {
+    "confirm": f"<h1>Confirm your password</h1><form method=post>{BOX('password')}</form>",
+    "wordless": f'<form><input type="hidden" name="user" value="ada">{BOX("password")}</form>',
+    "change": f"<form>{BOX('password')}{BOX('new')}{BOX('again')}</form>",
+    "change old": f"<form>{BOX('old')}{BOX('password')}</form>",
+    "new address": f'<form><input name="new_email">{BOX("password")}</form><a href="/logout">Bye</a>',
+    "new user": f'<form action="/users"><input name="user">{BOX("password")}</form><a href="/x">Abmelden</a>',
+}
+
+
+@pytest.mark.parametrize("form", MEMBERS_FORMS)
+def test_a_form_for_somebody_who_is_signed_in_is_a_page(web, form):
+    site = Members(web)
+    for path in ("/p7", "/sudo"):
+        web.replies(path, Reply(200, {}, f"<html><title>Account</title>{MEMBERS_FORMS[form]}</html>"))
+    web.replies("/p8", redirect("/sudo"))
+    site.crawl("--state", STATE)
+    assert set(written()) == site.urls - {web.url + "p8"} | {web.url + "sudo"} and len(site.posts) == 1
+
+
+def test_a_sign_in_that_lands_on_a_form_to_change_the_password(web):
+    site = Members(web)
+    answer = web.fallback
+    change = Reply(200, {}, f"<html>{MEMBERS_FORMS['change']}</html>")
+    web.fallback = lambda seen: change if seen.path == "/welcome" else answer(seen)
+    site.crawl()
+    assert written() == sorted(site.urls)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        f'<form action="/gate">Still there, Ada? {BOX("password")}</form><a href="/logout">Log out</a>',
+        f'<form><input name="email">{BOX("new")}{BOX("again")}</form>{PASSWORD_BOX}',
+        f'<form><input name="user">{BOX("password")}<input name="captcha_answer"></form>',
+    ],
+    ids=["lock screen", "beside a form to register", "with one more box"],
+)
+def test_an_ended_session_may_show_the_form_in_another_shape(web, form):
+    site = Members(web)
+    web.replies("/p7", Reply(200, {}, f"<html>{form}</html>"), Reply(200, {}, html("Post")))
+    site.crawl()
+    assert written() == sorted(site.urls) and len(site.posts) == 2
+
+
+def test_a_redirect_to_another_sign_in_form_still_needs_a_login(web):
+    site = Members(web)
+    web.replies("/p7", redirect("/staff"))
+    web.replies("/staff", Reply(200, {}, f'<html><form><input name="badge">{BOX("pin")}</form></html>'))
+    site.crawl("--state", STATE, code=4)
+    assert fates(STATE)[web.url + "p7"]["reason"] == "login_required"
+
+
+OTHER_FORMS = {
+    "django": "<form method=post><input type=hidden name=csrf><input name=username><input type=password name=password>",
+    "devise": f'<form action="/users/sign_in"><input type="email" name="user[email]">{BOX("user[password]")}</form>',
+    "shouting": '<FORM ACTION="j_security_check"><INPUT NAME=j_username><INPUT TYPE=PASSWORD NAME=j_password></FORM>',
+    "no form": f'<div><input placeholder="Correo">{BOX("")}<button>Entrar</button></div>',
+    "password only": f'<h2>Opening soon</h2><form action="/password">{BOX("password")}</form>',
+    "with a pin": f'<form><input name="kunde">{BOX("kennwort")}{BOX("pin")}</form>',
+    "web forms": f'<form><input name="c$User">{BOX("c$Pass")}<input name="c$Mail">{BOX("c$P1")}{BOX("c$P2")}</form>',
+}
+
+
+@pytest.mark.parametrize("fields", [None, "url,title"])
+def test_the_forms_of_other_frameworks(web, fields):
+    bodies = {name: in_template("classes", form) for name, form in OTHER_FORMS.items()}
+    bodies["pop-up"] = f'<html><div class="modal">{PASSWORD_BOX}</div></html>'
+    hidden = PASSWORD_BOX.replace("<form", '<form action="/login" style="display: none"')
+    pages = {
+        "listing": f"<html><header>{PASSWORD_BOX}</header><ul>{LINKS}</ul></html>",
+        "one long form": f"<html><form><input name=user>{BOX('pass')}{ARTICLE * 4}</form></html>",
+        "forum": f"<html><noscript>{ARTICLE}</noscript>{hidden}</html>",
+        "shell": f"<html><script>start()</script>{hidden}</html>",
+        "register": f'<html><form action="/signup"><input name="email">{BOX("password")}</form></html>',
+        "confirm": f"<html><p>Bitte bestätigen Sie Ihr Passwort.</p><form>{BOX('password')}</form></html>",
+    }
+    names = [*bodies, *pages]
+    web.page("/", [f"/from{n}" for n in range(len(names))])
+    for n, body in enumerate((bodies | pages).values()):
+        web.replies(f"/from{n}", redirect(f"/to{n}x"))
+        web.replies(f"/to{n}x", Reply(200, {}, body))
+    done = crawl(web.url, fields=fields)
+    reasons = {name: done.fates[f"{web.url}from{n}"]["reason"] for n, name in enumerate(names)}
+    assert reasons == dict.fromkeys(bodies, "login_required") | dict.fromkeys(pages)
+
+
+def test_a_form_in_place_of_pages_whose_menu_always_offers_to_sign_out(web):
+    site = Members(web)
+    form = f'<html><nav><a href="/logout">Log out</a></nav>{PASSWORD_BOX}</html>'
+    web.replies("/p7", Reply(200, {}, form), Reply(200, {}, html("Post")))
+    site.crawl()
+    assert written() == sorted(site.urls) and len(site.posts) == 2

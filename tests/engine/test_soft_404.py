@@ -7,6 +7,7 @@ import pytest
 import skitter
 from support import command
 from support.crawls import QUICK, crawl
+from support.templates import TEMPLATES, in_template
 from support.web import Reply, html, redirect
 
 MENU = "".join(f"<li>{word}</li>" for word in ["teas", "pots", "cups", "about", "contact", "delivery"]) * 40
@@ -129,3 +130,72 @@ def test_check_counts_it_as_broken_and_walls_and_forms_as_unverified(web, new_we
     assert "2 unverified" in done.stderr
     web.page("/", ["/members", other.url])
     command.skitter("check", web.url, "--delay", 0)
+
+
+@pytest.mark.parametrize("fields", [None, "url,title"])
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("main", "Sorry, we couldn&rsquo;t find {}."),
+        ("landmarks", "Страница {} не найдена"),
+        ("classes", "<span>404</span> Hier ist leider nur Leere."),
+        ("plain", "La page demand&eacute;e n&#39;existe <b>pas</b>."),
+    ],
+)
+def test_a_message_with_no_telling_title_or_heading(web, template, message, fields):
+    pages = {"tea": "Green tea is not available in tins.", "picture": '<img src="/pot.png">', "pots": "Pots"}
+    web.page("/", ["/dead", *pages])
+    for name, content in pages.items():
+        web.replies(f"/{name}", Reply(200, {}, in_template(template, f"<div>{content}</div>")))
+    answer_all_with(web, lambda path: in_template(template, f"<div>{message.format(path)}</div>"))
+    done = crawl(web.url, fields=fields)
+    assert set(done.pages) == {web.url, *(web.url + name for name in pages)}
+    assert done.fates[web.url + "dead"]["reason"] == "soft_404" and len(made_up(web)) == 1
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_a_template_that_says_so_on_every_page(web, template):
+    def page(content):
+        return in_template(template, f"<div>{content}</div><div>Can't find it? Call us.</div>")
+
+    web.page("/", ["/photo", "/dead"])
+    web.replies("/photo", Reply(200, {}, page('<img src="/pot.png">')))
+    answer_all_with(web, lambda path: page("Not found"))
+    assert set(crawl(web.url, fields="url,title").pages) == {web.url, web.url + "photo"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '<div class="code">404</div><div class="message">Not Found</div>',
+        "<div><span>4</span><span>0</span><span>4</span></div><div>This page doesn&apos;t exist.</div>",
+        "<div>Looks like you're lost. The page you are looking for has been moved or removed.</div>",
+        "<DIV>THE REQUESTED PAGE COULD NOT BE LOCATED</DIV>",
+        "<div>Die angeforderte Seite konnte leider nicht gefunden werden.</div>",
+        "<div>No hemos podido encontrar la página que buscas.</div>",
+        "<div>Nous ne trouvons pas la page que vous cherchez.</div>",
+        "<div>Deze pagina kunnen we niet vinden.</div>",
+        "<div>Такой страницы нет</div>",
+        "<div>お探しのページは見つかりませんでした</div>",
+        "<div>Aradığınız sayfa mevcut değil.</div>",
+        '<img src="/lost.svg?v=1"><div>Sorry, this page isn’t available.</div>',
+    ],
+    ids=range(12),
+)
+def test_other_wordings(web, content):
+    web.page("/", ["/dead", "/tea"])
+    web.replies("/tea", Reply(200, {}, in_template("plain", "<div>Tea</div>")))
+    answer_all_with(web, lambda path: in_template("plain", content))
+    assert set(crawl(web.url, fields="url,title").pages) == {web.url, web.url + "tea"}
+
+
+def test_a_notice_that_is_not_the_pages_whole_message_causes_no_probe(web):
+    pages = {
+        "menu": "<nav>Not found?</nav><a href='/'>Page not found</a>Tea",
+        "hidden": '<div id="app"></div><div hidden>Oops, page not found</div>',
+        "long": "<p>The thief was not found.</p>" + "<p>They looked in every teapot of the town.</p>" * 80,
+    }
+    web.page("/", pages)
+    for name, content in pages.items():
+        web.replies(f"/{name}", Reply(200, {}, in_template("plain", content)))
+    assert len(crawl(web.url, fields="url,title").pages) == 4 and made_up(web) == []

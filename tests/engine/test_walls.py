@@ -11,6 +11,7 @@ from skitter._model.packing import compress
 from support import command
 from support.command import fates, rows
 from support.crawls import QUICK, STATE, crawl
+from support.templates import LINKS, TEMPLATES, in_template
 from support.web import Reply, html
 
 PROSE = "Walls keep robots out, and this essay explains at some length how they do it. " * 10
@@ -68,6 +69,7 @@ PAGES = {
         "Walls", '<meta name="description" content="_cf_chl_opt"><h2 id="anubis_challenge">A</h2>'
     ),
     "styled": page("Tea", "<style>#px-captcha{}</style><script>window['bobcmn']=1</script><p>Green.</p>"),
+    "badged": page("Tea", '<p>Green.</p><iframe src="//g.invalid/recaptcha/anchor?size=invisible"></iframe>'),
     "headed": page("Captchas", '<h1 id="captchas">Captchas</h1><p>They annoy people.</p>'),
 }
 
@@ -118,7 +120,8 @@ def test_a_wall_in_a_refresh_changes_nothing(web, state):
     assert rows(command.skitter("refresh", "--state", state)) == []
 
 
-def test_a_sign_out_link_that_the_release_followed_is_not_requested_again(web):
+def test_a_sign_out_link_that_the_release_followed_is_not_requested_again(web, caplog):
+    caplog.set_level("INFO", "skitter")
     web.tree(2)
     crawl(web.url)
     with closing(sqlite3.connect(STATE)) as db, db:
@@ -126,6 +129,7 @@ def test_a_sign_out_link_that_the_release_followed_is_not_requested_again(web):
         db.execute("UPDATE urls SET url = ? WHERE url = ?", (web.url + "logout", web.url + "p1"))
     refresh = skitter.refresh(**QUICK)
     assert list(refresh) == [] and refresh.summary.reasons == {"action": 1}
+    assert "stored pages: 0 of 2" in caplog.text
     assert "/logout" not in web.paths
 
 
@@ -156,3 +160,90 @@ def test_what_the_release_stored_in_place_of_a_page_leaves_at_the_next_refresh(w
     with skitter.open(STATE) as stored:
         assert [page.url for page in stored.pages()] == [web.url]
     assert web.seen("/")[-1].status == 304
+
+
+WIDGET = '<div class="g-recaptcha" data-sitekey="1"></div>'
+FRAMED_WALLS = {
+    "widget": f"<p>Please confirm that you are not a robot.</p><form>{WIDGET}<button>Go</button></form>",
+    "turnstile": '<h2>Подтвердите, что вы человек</h2><div class="cf-turnstile"></div>',
+    "picture": '<form>Sicherheitsabfrage <img src="/Captcha.png"><input name="code"></form>',
+    "headed": f'<h2>Security check</h2><img src="/shield.svg"><p>Thank you.</p><form>{WIDGET}</form>',
+    "sum": '<form action="/captcha/answer">Mennyi 3 + 4? <input name="captcha"></form>',
+    "japanese": '<p>ロボットではないことを確認してください</p><div class="h-captcha"></div>',
+    "cloudflare": "<p>Hetki</p><script>(function(){window._cf_chl_opt = {}})()</script>",
+    "vendor": '<p>Press and hold to confirm you are a human</p><div id="px-captcha"></div>',
+}
+FRAMED_PAGES = {
+    "contact": f'<form>Are you human? <input name="email"><textarea name="m"></textarea>{WIDGET}</form>',
+    "product": f"<p>Robot teapot, 12 €</p><form>{WIDGET}<button>Buy</button></form>",
+    "list": f"<ul>{LINKS}</ul><form>{WIDGET}<button>More</button></form><p>Protected by reCAPTCHA</p>",
+    "essay": f"<p>Prove that you are human. {PROSE}</p>{WIDGET}",
+    "unseen": '<p>Closed on Sundays.</p><div class="g-recaptcha" data-size="invisible"></div>',
+    "newsletter": '<form><input name="email"><img src="/captcha.png"><input name="captcha"></form>',
+    "photo": f'<img src="/pot.png"><form>{WIDGET}<button>Like</button></form>',
+    "listed": f"<h2>Ada Lovelace</h2><p>To see her number, show that you are human.</p>{WIDGET}",
+    "defined": f"<h2>What is a captcha?</h2><p>It asks you to prove that you are human.</p>{WIDGET}",
+    "pop-up": f'<p>Closed on Sundays.</p><div class="modal"><div>Not a robot?</div>{WIDGET}</div>',
+    "footed": f"<p>Closed on Sundays.</p><footer><form>Not a robot? {WIDGET}</form></footer>",
+}
+
+
+@pytest.mark.parametrize("fields", [None, "url,title"])
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_a_captcha_inside_the_sites_template(web, template, fields):
+    web.page("/", [*FRAMED_PAGES, *FRAMED_WALLS])
+    for name, content in (FRAMED_WALLS | FRAMED_PAGES).items():
+        web.replies(f"/{name}", Reply(200, {}, in_template(template, content)))
+    done = crawl(web.url, fields=fields)
+    assert set(done.pages) == {web.url, *(web.url + name for name in FRAMED_PAGES)}
+    assert {done.fates[web.url + name]["reason"] for name in FRAMED_WALLS} == {"challenge"}
+
+
+def test_a_wall_in_place_of_a_style_sheet_is_unverified(web):
+    sheets = {"/wall.css": CLOUDFLARE, "/source.css": page("Source", "<pre>p { color: red }</pre>")}
+    web.page("/", head="".join(f'<link rel="stylesheet" href="{path}">' for path in [*sheets, "/a.css"]))
+    for path, body in sheets.items():
+        web.replies(path, Reply(200, {}, body))
+    web.file("/a.css", "#px-captcha { color: red }", "text/css")
+    assert skitter.check(web.url, **QUICK).run().reasons == {"challenge": 1}
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (WALLS["compressed-503"], "challenge"),
+        (WALLS["kasada"], "challenge"),
+        (Reply(503, {}, page("Down", "Back soon")), "robots_unavailable"),
+    ],
+)
+def test_a_wall_in_place_of_robots_txt_is_named(web, reply, reason):
+    web.page("/")
+    web.replies("/robots.txt", reply)
+    assert [host.reason for host in crawl(web.url).summary.postponed] == [reason]
+    assert {seen.path for seen in web.log} == {"/robots.txt"}
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "charset"),
+    [
+        (200, '<script>location.replace("/a/_____tmd_____/punish?x5secdata=1")</script>', "utf-8"),
+        (403, page("Even geduld", '<script src="/hcdn-cgi/jschallenge"></script>'), "utf-8"),
+        (468, page("雷池", '<script src="/.safeline/challenge/v2/challenge.js"></script>'), "utf-8"),
+        (247, "<html><script>;;window.rbzns={};winsocks();</script></html>", "utf-8"),
+        (200, "<html><script>document.cookie=toHex(slowAES.decrypt(c,2,a,b))</script></html>", "utf-8"),
+        (503, page("Limited", f"<p>{PROSE}</p><em>Generated by Wordfence at noon.</em>"), "utf-8"),
+        (429, in_template("landmarks", f"<form>{WIDGET}</form><p>{PROSE}</p>"), "utf-8"),
+        (200, in_template("plain", f"<p>Докажите, что вы не робот</p>{WIDGET}"), "cp1251"),
+    ],
+    ids=["alibaba", "hostinger", "safeline", "reblaze", "testcookie", "wordfence", "explained", "cp1251"],
+)
+def test_walls_of_other_makers(web, status, body, charset):
+    headers = {"Content-Type": f"text/html; charset={charset}"}
+    web.page("/", ["/wall", "/forbidden"])
+    web.replies("/wall", Reply(status, headers, body.encode(charset)))
+    web.replies("/forbidden", Reply(403, {}, in_template("main", FRAMED_PAGES["contact"])))
+    done = crawl(web.url, fields="url,title")
+    assert [done.fates[web.url + path]["reason"] for path in ("wall", "forbidden")] == [
+        "challenge",
+        "http_status",
+    ]

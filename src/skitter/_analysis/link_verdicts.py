@@ -30,6 +30,7 @@ _UNVERIFIED = (
 JUDGED_REASONS = (*_BROKEN, *_UNVERIFIED)
 # 999 is how LinkedIn and others refuse any client that is not a browser.
 _TURNED_AWAY = (429, 999)
+_OF_A_HOST = (Reason.RATE_LIMITED, Reason.ROBOTS_UNAVAILABLE, Reason.CHALLENGE)
 _HOST_STATUS = re.compile(r"\banswers (\d{3})\b").search
 
 
@@ -37,7 +38,7 @@ def verdict_on(
     reason: str | None, status: int | None, detail: str | None, accept: Sequence[str]
 ) -> LinkVerdict | None:
     """`accept` holds ranges of statuses, as "LOW-HIGH"."""
-    if reason in (Reason.RATE_LIMITED, Reason.ROBOTS_UNAVAILABLE) and (told := _HOST_STATUS(detail or "")):
+    if reason in _OF_A_HOST and (told := _HOST_STATUS(detail or "")):
         # The whole host was given up on, so the status is in the detail.
         status = int(told[1])
     # Accepting 200 or 302 does not excuse a soft 404, a cut body or a loop.

@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple, TypeVar
 
+from skitter._engine.landing import follow
 from skitter._engine.subrequests import Subrequests
 from skitter._engine.wakeup import Wakeup
 from skitter._extract.screening import not_found_page
@@ -20,15 +21,8 @@ from skitter._policy.active_hosts import ActiveHosts
 from skitter._policy.host import Host
 from skitter._policy.markup import LARGEST, body_of
 from skitter._policy.not_found import is_same_page, says_not_found
-from skitter._policy.sign_ins import (
-    PERMANENT,
-    asks_for_name,
-    leads_back,
-    may_ask_for_name,
-    may_be_turned_away,
-    names_sign_in,
-    password_field,
-)
+from skitter._policy.password_forms import asks_to_sign_in
+from skitter._policy.sign_ins import PERMANENT, is_login_page, leads_back, may_be_turned_away, names_sign_in
 
 T = TypeVar("T")
 
@@ -53,8 +47,7 @@ class Probes:
         self._subrequests = subrequests
         self._hosts = hosts
         self._wakeup = wakeup
-        self._login = login and login.partition("?")[0]
-        self._is_login_named_by_query = bool(login and "?" in login)
+        self._login = login
         self._settled: list[Visit] = []
         self._answers: dict[str, asyncio.Task[Any]] = {}
 
@@ -62,7 +55,7 @@ class Probes:
         """Those that are not in doubt, and those that no longer are."""
         settled, self._settled = self._settled, []
         for visit in visits:
-            if visit.parsed and (signs := visit.parsed.signs) and signs.password is None:
+            if visit.parsed and (signs := visit.parsed.signs) and not signs.form:
                 # A site may answer every unknown path with its home page, which is a page.
                 if not _is_home(visit) and not visit.task.extra:
                     self._wakeup.after(self._test_not_found(visit, signs))
@@ -89,7 +82,9 @@ class Probes:
         path = path_of(near).partition("?")[0].partition("#")[0]
         folder, _, name = path.rstrip("/").rpartition("/")
         ending = "/" if path.endswith("/") else os.path.splitext(name)[1][:6]
-        url = f"{origin_of(near)}{folder}/{os.urandom(8).hex()}{ending}"
+        # A 404 in the path would explain one in the answer.
+        made_up = os.urandom(8).hex().replace("4", "x")
+        url = f"{origin_of(near)}{folder}/{made_up}{ending}"
         response = await self._subrequests.ask(HttpRequest(url, [], enough=LARGEST), host)
         if response.status in http.REDIRECTS:
             return _Missing(url, location=resolve(url, http.location(response.head)))
@@ -110,9 +105,7 @@ class Probes:
         return names_sign_in(location) or is_elsewhere or task.page is not None
 
     def _is_login(self, url: str) -> bool:
-        return url.partition("?")[0] == self._login and (
-            not self._is_login_named_by_query or names_sign_in(url)
-        )
+        return self._login is not None and is_login_page(url, self._login)
 
     async def _test_redirect(self, visit: Visit, location: str) -> None:
         host, is_named = self._hosts.by_id[visit.task.host_id], names_sign_in(location)
@@ -128,16 +121,14 @@ class Probes:
 
     async def _leads_to_form(self, url: str, host: Host, returns: bool) -> bool | None:
         """None if that cannot be told: the page is out of reach, or a script may build its form."""
-        for _ in range(_MOST_HOPS):
-            response = await self._subrequests.ask(HttpRequest(url, [], enough=LARGEST), host)
-            if response.status not in http.REDIRECTS:
-                body, is_expected = body_of(response), returns or names_sign_in(url)
-                if password_field(body, is_expected) is not None or (returns and asks_for_name(body)):
-                    return True
-                return None if response.fault or (is_expected and may_ask_for_name(body)) else False
-            if not (url := resolve(url, http.location(response.head)) or ""):
-                break
-        return None
+        landing = await follow(
+            HttpRequest(url, [], enough=LARGEST),
+            lambda request: self._subrequests.ask(request, host),
+            _MOST_HOPS,
+        )
+        if landing is None or landing.response.fault:
+            return None
+        return asks_to_sign_in(body_of(landing.response), names_sign_in(landing.url), returns)
 
     async def _once(self, key: str, ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
         if key not in self._answers:

@@ -6,8 +6,9 @@ import asyncio
 import logging
 import time
 from collections import Counter, deque
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from skitter._engine.landing import Landing, follow
 from skitter._engine.subrequests import Subrequests
 from skitter._engine.wakeup import Wakeup
 from skitter._model import http
@@ -15,14 +16,15 @@ from skitter._model.errors import SkitterError
 from skitter._model.http import HttpRequest, Response
 from skitter._model.media_types import parse_content_type
 from skitter._model.reasons import Outcome, Reason
-from skitter._model.records import Visit
+from skitter._model.records import PasswordForm, Visit
 from skitter._model.text import printable, redact
 from skitter._model.urls import host_of, origin_of, resolve
 from skitter._policy import fates
 from skitter._policy.active_hosts import ActiveHosts
-from skitter._policy.markup import LARGEST, body_of, title_in
+from skitter._policy.markup import LARGEST, body_of, lowered, title_in
+from skitter._policy.password_forms import is_same_form, is_sign_in_form, says_refused
 from skitter._policy.scheduler import Scheduler
-from skitter._policy.sign_ins import is_sign_in_form, names_sign_in, says_refused
+from skitter._policy.sign_ins import is_login_page, names_sign_in
 from skitter._policy.walls import wall_by_headers, wall_in
 from skitter._settings.settings import Settings
 
@@ -39,15 +41,6 @@ _MOST_FOR_A_URL = 2
 _MOST_HOPS = 10
 _COOKIES_HINT = "sign in with a browser, and pass its cookies with -b cookies.txt"
 _REFUSED_HINT = "check each --login-field; the form was sent once"
-
-
-class _Landing(NamedTuple):
-    """Where a request's redirects end."""
-
-    url: str
-    response: Response
-    hops: int
-    sets_cookie: bool
 
 
 class SignIn:
@@ -71,8 +64,9 @@ class SignIn:
         self._scheduler = scheduler
         self._wakeup = wakeup
         self._is_running = False
-        # It tells this form from another, such as that of a post with a password of its own.
-        self._password_field = ""
+        # They tell this form from another, such as that of a post with a password of its own.
+        self._form: PasswordForm | None = None
+        self._action = url
         # On the wall clock, as visits are dated.
         self._times: deque[float] = deque(maxlen=MOST_IN_AN_HOUR)
         self._in_vain = 0
@@ -93,7 +87,7 @@ class SignIn:
 
     def _review(self, visit: Visit) -> Visit:
         task, signs = visit.task, visit.parsed and visit.parsed.signs
-        if signs and signs.password == self._password_field and not self._is_form(task.url):
+        if signs and signs.form and not self._is_form(task.url) and self._is_ours(signs.form, task.url):
             visit = fates.in_place_of_page(visit, Reason.LOGIN_REQUIRED, "it shows a sign-in form")
         if visit.reason is not Reason.LOGIN_REQUIRED:
             self._has_page = self._has_page or visit.outcome is Outcome.FETCHED
@@ -116,7 +110,13 @@ class SignIn:
         return fates.after_session_ended(visit)
 
     def _is_form(self, url: str) -> bool:
-        return names_sign_in(url) or url.partition("?")[0] == self._url.partition("?")[0]
+        return names_sign_in(url) or is_login_page(url, self._url)
+
+    def _is_ours(self, form: PasswordForm, page: str) -> bool:
+        # A form with no action is sent to its own page.
+        target = (resolve(page, form.action) or page).lower()
+        posts_to_login = any(is_login_page(target, url.lower()) for url in (self._url, self._action))
+        return self._form is not None and is_same_form(form, self._form, posts_to_login)
 
     @property
     def _shown(self) -> str:
@@ -129,7 +129,11 @@ class SignIn:
         landing = await self._follow(HttpRequest(self._url, [], enough=LARGEST))
         form = self._form_at(landing)
         if form:
-            self._password_field = form.password.lower()
+            boxes = [lowered(name.encode()) for name in form.boxes]
+            self._form, self._action = (
+                PasswordForm(lowered(form.password.encode()), "", boxes, False),
+                form.action or "",
+            )
             await self._send(form, landing.url)
         elif landing.response.status >= 400:
             raise SkitterError(
@@ -172,7 +176,7 @@ class SignIn:
         self._was_taken = bool(landing.hops or landing.sets_cookie)
         log.info("signed in at %s", self._shown)
 
-    def _form_at(self, landing: _Landing) -> SignInForm | None:
+    def _form_at(self, landing: Landing) -> SignInForm | None:
         from skitter._extract.forms import sign_in_form
 
         response, body = landing.response, body_of(landing.response)
@@ -187,22 +191,18 @@ class SignIn:
             )
         return form
 
-    async def _follow(self, request: HttpRequest) -> _Landing:
-        sets_cookie = False
-        for hops in range(_MOST_HOPS):
-            host = self._hosts.host(host_of(self._url))
-            host.name_by_user()
-            response = await self._subrequests.ask_patiently(request, host, is_for_sign_in=True)
-            if fault := response.fault:
-                cause = printable(response.detail or fault.meaning)
-                raise SkitterError(f"cannot sign in at {self._shown}: {cause}", fault.hint or None)
-            sets_cookie = sets_cookie or bool(http.header(response.head, "set-cookie"))
-            target = response.status in http.REDIRECTS and resolve(request.url, http.location(response.head))
-            if not target:
-                return _Landing(request.url, response, hops, sets_cookie)
-            # The password goes on only within its origin.
-            if response.status in (307, 308) and request.body and origin_of(target) == origin_of(request.url):
-                request = HttpRequest(target, [], False, "POST", request.headers, request.body, LARGEST)
-            else:
-                request = HttpRequest(target, [], enough=LARGEST)
-        raise SkitterError(f"cannot sign in at {self._shown}: it redirects in a loop", "check the address")
+    async def _follow(self, request: HttpRequest) -> Landing:
+        landing = await follow(request, self._ask, _MOST_HOPS)
+        if landing is None:
+            raise SkitterError(
+                f"cannot sign in at {self._shown}: it redirects in a loop", "check the address"
+            )
+        if fault := landing.response.fault:
+            cause = printable(landing.response.detail or fault.meaning)
+            raise SkitterError(f"cannot sign in at {self._shown}: {cause}", fault.hint or None)
+        return landing
+
+    async def _ask(self, request: HttpRequest) -> Response:
+        host = self._hosts.host(host_of(self._url))
+        host.name_by_user()
+        return await self._subrequests.ask_patiently(request, host, is_for_sign_in=True)

@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING
 from skitter._extract.asset_elements import OTHER_ASSET, assets_of, further_assets_of, pages_named_in
 from skitter._extract.hrefs import BAD, is_bad, is_hidden_email
 from skitter._extract.links import Outline, anchors_of, hrefs_of, links_of, resolved
-from skitter._extract.sniff import sniff
+from skitter._extract.sniff import HTML, sniff
 from skitter._extract.styles import decode_css, urls_in_css
 from skitter._model.extraction import Link
 from skitter._model.http import Head
 from skitter._model.media_types import parse_content_type
 from skitter._model.packing import pack
+from skitter._model.reasons import PageError, Reason
 from skitter._model.records import Job, LinkSet, Parsed
 from skitter._model.text import storable
 from skitter._policy.actions import action_in
+from skitter._policy.markup import title_in
+from skitter._policy.walls import wall_in
 
 if TYPE_CHECKING:
     from turbohtml import Document
@@ -50,6 +53,8 @@ def read_style_sheet(job: Job, body: bytes) -> Parsed:
     """A URL that only ends in `.css`, such as a page that shows a sheet's source, has answered and is not read."""
     declared, charset = parse_content_type(Head(job.head).content_type)
     media_type = sniff(body, declared)
+    if media_type == HTML and (wall := wall_in(body, title_in(body), job.status)):
+        raise PageError(Reason.CHALLENGE, wall)
     if media_type not in (CSS, "text/plain"):
         return Parsed()
     written = (Link(url, "", OTHER_ASSET) for url in urls_in_css(decode_css(body, charset)))

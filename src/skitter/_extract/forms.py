@@ -23,9 +23,10 @@ class SignInForm(NamedTuple):
     charset: str
     # What it sends if nothing is typed, in order.
     values: list[tuple[str, str]]
-    # The names of all its controls, of the password, and of the boxes that are empty.
+    # The names of all its controls, of the password, of the boxes to type in, and of those that are empty.
     names: list[str]
     password: str
+    boxes: list[str]
     empty: list[str]
 
     def filled_in(self, fields: Sequence[tuple[str, str]]) -> bytes:
@@ -62,7 +63,7 @@ def _read(tree: Document, form: Element, url: str, base: str, charset: str) -> S
         controls += [
             each for each in tree.select("[form]") if each.attr("form") == own_id and each not in controls
         ]
-    values, names, empty, password, is_pressed = [], [], [], "", False
+    values, names, boxes, empty, password, is_pressed = [], [], [], [], "", False
     action = form.attr("action")
     for control in controls:
         name, value = control.attr("name"), control.attr("value") or ""
@@ -86,11 +87,15 @@ def _read(tree: Document, form: Element, url: str, base: str, charset: str) -> S
         elif control.tag == "select":
             option = control.select_one("option[selected]") or control.select_one("option")
             value = "" if option is None else option.attr("value") or option.text.strip()
-        elif kind in _TYPED and not value:
-            empty.append(name)
+        elif kind in _TYPED:
+            boxes.append(name)
+            if not value:
+                empty.append(name)
         password = password or (name if kind == "password" else "")
         values.append((name, value))
-    return SignInForm(resolve(base, action) if action else url, charset, values, names, password, empty)
+    return SignInForm(
+        resolve(base, action) if action else url, charset, values, names, password, boxes, empty
+    )
 
 
 def _codec(charset: str) -> str:

@@ -101,7 +101,7 @@ class Parser:
             if surveys and parsed.script_built:
                 document.content = pack(content) if content else None
                 return parsed
-            parsed.signs = signs_of(job, body, document, content.text if content else None)
+            parsed.signs = signs_of(job, body, document)
         elif media_type == TEXT and (moved := forwarded_by_header(job.url, _refresh_header(job), body)):
             return moved
         else:
@@ -150,7 +150,7 @@ class Parser:
             asked |= directives(outline.robots, self._agent) & self._heeded
         lacks_required = not parsed.reason and _leave_out(parsed, self._filter.by_elements(tree))
         linked = self._sorter.sort_html(tree, outline, job, body, document.charset, parsed, asked)
-        refuse_wall(job, body, document.title, linked)
+        refuse_wall(job, body, document, linked)
         # Where a browser runs the scripts, it tells what they do.
         if not (surveys and tree.select_one("script, [onload]") is not None):
             scripts = not job.rendered and may_forward_by_script(body, linked)

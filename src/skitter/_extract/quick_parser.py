@@ -18,6 +18,7 @@ from skitter._extract.link_sorter import actions_among, may_hold_more_anchors, s
 from skitter._extract.links import Outline, outline_elements, resolve_link, title_of
 from skitter._extract.navigation import clicked_destination
 from skitter._extract.page_filter import PageFilter
+from skitter._extract.quick_screening import may_be_wall, may_say_not_found, short_text
 from skitter._extract.scanner import Scanner, UnsureError
 from skitter._extract.screening import refuse_wall, signs_of
 from skitter._extract.sniff import HTML, sniff
@@ -27,7 +28,8 @@ from skitter._model.extraction import Link
 from skitter._model.media_types import parse_content_type
 from skitter._model.packing import compress
 from skitter._model.reasons import PageError
-from skitter._model.records import Document, Job, LinkSet, Parsed, Purpose
+from skitter._model.records import Document, Job, LinkSet, Parsed, Purpose, Signs
+from skitter._policy.markup import LARGEST
 from skitter._policy.robots import directives, heeded, token_of
 from skitter._settings.settings import Settings
 
@@ -46,6 +48,7 @@ LARGEST_RAW = cython.declare(Py_ssize_t, 64 * 1024)
 
 _encode = msgspec.msgpack.Encoder().encode
 _CACHED_HEADERS = cython.declare(Py_ssize_t, 1024)
+LARGEST_SCREENED = cython.declare(Py_ssize_t, LARGEST)
 _FEW_LINKS = cython.declare(Py_ssize_t, MOST_FORWARDING_LINKS)
 _PAGE = cython.declare(str, Purpose.PAGE.value)
 
@@ -144,13 +147,26 @@ class QuickParser:
             return None
         title = scanner.title
         document = Document(HTML, charset, (title and _title(title)) or None, None, stored, None, body, True)
-        refuse_wall(job, body, document.title, linked)
-        signs = signs_of(job, body, document, None, scanner.may_ask_password)
+        signs = self._screen(job, body, document, linked) if len(body) <= LARGEST_SCREENED else None
         if len(body) > LARGEST_RAW:
             document.digest, document.body, document.is_raw = xxh3_128_digest(body), compress(body), False
         parsed = Parsed(document, None, _encode(found))
         parsed.signs = signs
         return parsed
+
+    @cython.cfunc
+    def _screen(self, job: Job, body: bytes, document: Document, linked: Py_ssize_t) -> Signs | None:
+        text: bytes | None = short_text(body)
+        if text is not None and may_be_wall(body, linked):
+            refuse_wall(job, body, document, linked)
+        may_ask_password: bint = self._scanner.may_ask_password
+        if (
+            (may_ask_password and text is not None)
+            or may_say_not_found(body, document.title, text)
+            or (document.charset != UTF8 and not body.isascii())
+        ):
+            return signs_of(job, body, document, bool(may_ask_password))
+        return None
 
     @cython.cfunc
     def _find_actions(

@@ -5,64 +5,88 @@ Every HTML page passes here, so each test starts with something that nearly all 
 
 from __future__ import annotations
 
-import re
-
 from skitter._extract.charsets import UTF8, decode_text
+from skitter._model.compiled import is_compiled
 from skitter._model.reasons import PageError, Reason
 from skitter._model.records import Document, Job, Signs
-from skitter._policy import walls
-from skitter._policy.markup import LARGEST, split, title_in
-from skitter._policy.not_found import may_say_not_found, says_not_found, words_of
-from skitter._policy.sign_ins import password_field
+from skitter._policy.markup import (
+    LARGEST,
+    attributes_of,
+    compiled,
+    lowered,
+    own_part,
+    split,
+    title_in,
+    without_links,
+)
+from skitter._policy.not_found import (
+    LONGEST_HEADING,
+    NEAR,
+    may_say_not_found,
+    notices_in,
+    says_not_found,
+    words_of,
+)
+from skitter._policy.password_forms import password_form
+from skitter._policy.walls import wall_in
 
-# A page of so few bytes, or with so few characters of main content, is searched whole for "not found".
-_TINY_BODY = 1500
-_SHORT_TEXT = 500
-_LARGEST_FORM = 64 * 1024
-_LONGEST_HEADING = 400
-# How far after the <h1>, which may be the site's name, an <h2> may be the page's heading.
-_NEAR = 8 * 1024
-_password_type = re.compile(rb"""=\s*["']?[Pp]assword\b""").search
-_without_tags = re.compile(rb"<[^>]*+>?|&(?:nbsp|[lg]t|amp);").sub
+if is_compiled():
+    from skitter._extract.quick_screening import short_text
+else:
+    from skitter._policy.markup import short_text  # type: ignore[assignment]
+
+# Characters of text, which include those of a footer that is not marked as one.
+_LONGEST_NOTICE = 1000
+_PASSWORD_TYPE = rb"""=\s*["']?(?:[Pp]assword|PASSWORD)\b"""
+_TAG_OR_SIGN = rb"<[^>]*+>?|&(?:nbsp|[lg]t|amp);"
+_PICTURE = r"<(?:img|video|audio|source|iframe|embed)\b[^>]*+"
 
 
-def refuse_wall(job: Job, body: bytes, title: str | None, links: int) -> None:
+def refuse_wall(job: Job, body: bytes, document: Document, links: int) -> None:
     """`links` counts the page's distinct links."""
-    if links <= walls.MOST_LINKS and (wall := walls.wall_in(body, title, job.status)):
+    is_short = len(body) <= LARGEST and short_text(body) is not None
+    if is_short and (wall := wall_in(_in_utf8(body, document.charset), document.title, job.status, links)):
         raise PageError(Reason.CHALLENGE, wall)
 
 
-def signs_of(
-    job: Job, body: bytes, document: Document, text: str | None, may_ask_password: bool = True
-) -> Signs | None:
-    """`text` is the main content, if the crawl extracts it."""
-    size = len(body)
-    if size > LARGEST:
+def signs_of(job: Job, body: bytes, document: Document, may_ask_password: bool = True) -> Signs | None:
+    if len(body) > LARGEST:
         return None
     body = _in_utf8(body, document.charset)
     headings = _heading_markup(body)
     may_say_so = may_say_not_found(f"{document.title} ".encode() + headings)
     if may_say_so and says_not_found(f"{document.title} | {_text_of(headings)}", job.url):
-        return _described(body, headline_says_so=True)
-    may_ask_password = may_ask_password and size <= _LARGEST_FORM and _may_ask_password(body)
-    if may_ask_password and (name := password_field(body)) is not None:
-        return Signs(name)
-    if size <= _TINY_BODY:
-        text = split(body).text
-    return _described(body) if text and len(text) <= _SHORT_TEXT and says_not_found(text) else None
+        return _described(job.url, body, headline_says_so=True)
+    if (text := short_text(body)) is None:
+        return None
+    if may_ask_password and _may_ask_password(body) and (form := password_form(body)):
+        return Signs(form)
+    says_so = may_say_not_found(text) and says_not_found(_text_of(text), job.url)
+    return _described(job.url, body) if says_so and _is_notice(job.url, body) else None
 
 
 def not_found_page(url: str, body: bytes, charset: str | None) -> Signs | None:
     """The answer to a made-up path, if it says "not found". Some sites make up a page for any path."""
-    body = _in_utf8(body, charset)
-    says_so = says_not_found(f"{title_in(body)} | {_headings(body)}", url) or says_not_found(split(body).text)
-    return _described(body) if says_so else None
+    signs = _described(url, _in_utf8(body, charset))
+    return signs if signs.notices else None
 
 
-def _described(body: bytes, headline_says_so: bool = False) -> Signs:
+def _is_notice(url: str, body: bytes) -> bool:
+    """Whether it is the page itself that says "not found", and little else."""
+    text = split(without_links(own_part(lowered(body)))).text
+    return len(text) <= _LONGEST_NOTICE and says_not_found(text, url)
+
+
+def _described(url: str, body: bytes, headline_says_so: bool = False) -> Signs:
     """What is compared between a suspect page and the answer to a made-up path."""
+    code, text = split(body)
+    sources = (attributes_of(tag).get("src", "") for tag in compiled(_PICTURE).findall(code))
     return Signs(
-        None, headline_says_so, words_of(f"{title_in(body)} {_headings(body)}"), words_of(split(body).text)
+        headline_says_so=headline_says_so,
+        headline=words_of(f"{title_in(body)} {_text_of(_heading_markup(body))}"),
+        words=words_of(text),
+        notices=notices_in(text, url),
+        pictures=[source.partition("?")[0] for source in sources],
     )
 
 
@@ -71,24 +95,18 @@ def _in_utf8(body: bytes, charset: str | None) -> bytes:
 
 
 def _may_ask_password(body: bytes) -> bool:
-    return body.find(b"assword") >= 0 and _password_type(body) is not None
+    return (b"assword" in body or b"ASSWORD" in body) and compiled(_PASSWORD_TYPE).search(body) is not None
 
 
 def _heading_markup(body: bytes) -> bytes:
     first = body.find(b"<h1")
-    second = body.find(b"<h2", first + 1, first + _NEAR)
-    markup = b"" if first < 0 else body[first : first + _LONGEST_HEADING].partition(b"</h")[0]
+    second = body.find(b"<h2", first + 1, first + NEAR)
+    markup = b"" if first < 0 else body[first : first + LONGEST_HEADING].partition(b"</h")[0]
     return (
-        markup
-        if second < 0
-        else markup + b" " + body[second : second + _LONGEST_HEADING].partition(b"</h")[0]
+        markup if second < 0 else markup + b" " + body[second : second + LONGEST_HEADING].partition(b"</h")[0]
     )
 
 
-def _headings(body: bytes) -> str:
-    return _text_of(_heading_markup(body))
-
-
 def _text_of(markup: bytes) -> str:
-    inner = _without_tags(b" ", markup)
+    inner = compiled(_TAG_OR_SIGN).sub(b" ", markup)
     return split(inner).text if inner.find(b"&") >= 0 else inner.decode(errors="replace")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 
 from msgspec.structs import replace
@@ -14,12 +15,16 @@ from skitter._model.urls import fingerprint, host_of
 from skitter._policy import fates
 from skitter._policy.actions import action_in
 from skitter._policy.markup import split
-from skitter._policy.sign_ins import SIGN_IN_FORM, is_sign_in_form, may_be_turned_away
+from skitter._policy.password_forms import is_sign_in_form
+from skitter._policy.sign_ins import SIGN_IN_FORM, may_be_turned_away
 from skitter._policy.walls import wall_in
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
 from skitter._store.reader import Reader
 
+log = logging.getLogger("skitter")
+
+_PAGES_A_REPORT = 10_000
 _VALIDATORS = re.compile(rb"(?i)\n(?:etag|last-modified)[ \t]*:[^\n]*")
 # Characters of text on a page that may be no more than a redirect.
 _NOTICE = 1000
@@ -89,12 +94,14 @@ def is_stored_wall(page: PageRow) -> bool:
     return wall_in(decompress(page.body) if page.body else b"<script>", page.title) is not None
 
 
-def screen_stored_pages(db: Database) -> None:
+def screen_stored_pages(db: Database, total: int) -> None:
     """Have the pages that may be walls, soft 404s or redirects fetched whole at their next visit.
 
     Version 1.0 stored them as pages, and a "not modified" would keep them so.
     """
-    for page in Reader(db).pages({"head", "body"}):
+    for done, page in enumerate(Reader(db).pages({"head", "body"})):
+        if done % _PAGES_A_REPORT == 0:
+            log.info("looking once for walls and soft 404s in the stored pages: %s", f"{done:,} of {total:,}")
         head = page.head or b""
         if page.content_type == "text/html" and _VALIDATORS.search(head) and _may_stand_in(page):
             db.execute("UPDATE pages SET head = ? WHERE seq = ?", _VALIDATORS.sub(b"", head), page.seq)
@@ -123,5 +130,5 @@ def _may_stand_in(page: PageRow) -> bool:
     if len(text) < _NOTICE and ("refresh" in code or "location" in code):
         return True
     document = Document(page.content_type, page.charset, page.title, None, b"", None, None)
-    signs = signs_of(Job(page.url, page.status, b"", b""), body, document, text)
-    return signs is not None or is_stored_wall(page)
+    signs = signs_of(Job(page.url, page.status, b"", b""), body, document)
+    return signs is not None or wall_in(body, page.title) is not None

@@ -100,7 +100,7 @@ def begin(frontier: Frontier, mode: Mode, settings: Settings, facts: Facts) -> N
         if counts["last_page"] and changed & {"each", "select"}:
             _scrape_again(db, settings, counts)
         if not counts["screened"]:
-            screen_stored_pages(db)
+            screen_stored_pages(db, counts["pages"])
             skip_stored_actions(db, counts)
             counts["screened"] = 1
         if settings.retry_failed:

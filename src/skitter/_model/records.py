@@ -119,15 +119,29 @@ class UserRequest(Struct, array_like=True, gc=False):
     extra: Extra
 
 
-class Signs(Struct, array_like=True, gc=False):
-    """What suggests that an answer is not the page that was asked for: a sign-in form, or else "not found"."""
+class PasswordForm(Struct, array_like=True, gc=False):
+    """A form that asks for a password that the user already has. Its texts are in lower case."""
 
-    # The name of its field, in lower case.
-    password: str | None = None
+    # The name of that field.
+    password: str
+    action: str
+    # The names of all the boxes to type in.
+    boxes: list[str]
+    # It seems meant for somebody who is signed in.
+    is_for_member: bool
+
+
+class Signs(Struct, array_like=True, gc=False):
+    """What suggests that an answer is not the page that was asked for: a form, or else "not found"."""
+
+    form: PasswordForm | None = None
     headline_says_so: bool = False
     # The distinct words of its title and first headings, and of all its text.
     headline: list[str] = []
     words: list[str] = []
+    # Its phrases that say "not found", and the addresses of what it shows.
+    notices: list[str] = []
+    pictures: list[str] = []
 
 
 class Parsed(Struct, array_like=True, gc=False, omit_defaults=True):

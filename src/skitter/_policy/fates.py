@@ -55,7 +55,7 @@ def after_parsing(visit: Visit, parsed: Parsed, settings: Settings, now: float, 
         return _redirected(replace(visit, detail=parsed.detail), parsed.location, settings)
     if reason is None or reason in (Reason.NOINDEX, Reason.FILTERED):
         detail = "looks script-built" if parsed.script_built else parsed.detail
-        if parsed.signs and parsed.signs.password is not None:
+        if parsed.signs and parsed.signs.form and not parsed.signs.form.is_for_member:
             detail = SIGN_IN_FORM
         return replace(visit, reason=reason, detail=detail, parsed=parsed)
     visit = replace(visit, outcome=_outcome_of(reason), reason=reason, detail=parsed.detail)

@@ -6,11 +6,12 @@ Words only make a page suspect. It is a soft 404 if the site answers a made-up p
 from __future__ import annotations
 
 import re
-from functools import cache
+from collections import Counter
 from urllib.parse import unquote
 
 from skitter._model.records import Signs
 from skitter._model.urls import path_of
+from skitter._policy.markup import compiled
 
 _PHRASES = """not found|error 404|404 error|nothing found|no page found|not be found|t be found|cannot be found
 |t find|not find
@@ -23,31 +24,35 @@ _PHRASES = """not found|error 404|404 error|nothing found|no page found|not be f
 |nenalezena|nebyla nalezena|neexistuje|nenašla|nenájdená|hittades inte|inte hittas|finns inte|ikke fundet
 |ikke funnet|findes ikke|finnes ikke|fant ikke|ei löytynyt|ei löydy|ei leitud|nem található|nu a fost găsită
 |negăsită|nu există|bulunamadı|nije pronađena|ne postoji|ne obstaja|nerastas|nav atrasta|no s ha trobat
-|tidak ditemukan|tidak dijumpai|không tìm thấy|không tồn tại|hindi nahanap|haujapatikana|fannst ekki"""
+|tidak ditemukan|tidak dijumpai|không tìm thấy|không tồn tại|hindi nahanap|haujapatikana|fannst ekki
+|not be located|t be located|not locate|t locate|moved or removed|moved or deleted|has been removed|you re lost
+|nicht finden|nicht vorhanden|trouvons pas|pas pu trouver|impossible de trouver|podido encontrar|podemos encontrar
+|pudimos encontrar|puede encontrar|no encontramos|não encontramos|possível encontrar|conseguimos encontrar
+|non è stata trovata|impossibile trovare|riusciamo a trovare|niet vinden|nie możemy znaleźć|kunde inte hitta
+|kan ikke finde|finner ikke|mevcut değil|bulunamıyor"""
 # Scripts in which words are not set apart, or take endings.
 _STEMS = """не найден|не существует|не знайден|не існує|не е намерен|није пронађен|δεν βρέθηκε|δε βρέθηκε
-|見つかりません|見つからない|存在しません
+|страницы нет|нет такой страницы|не удалось найти|не можем найти|見つかりません|見つからない|存在しません
 |找不到|未找到|不存在|没有找到|沒有找到|无法找到|無法找到|찾을 수 없|존재하지 않
 |ไม่พบ|غير موجود|لم يتم العثور|یافت نشد|پیدا نشد|לא נמצא|नहीं मिल|পাওয়া যায়নি"""
 
 _words = re.compile(r"[^\W_]+").findall
 # For ASCII this gives the same words in a third of the time.
 _SPACES = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
-_has_other_script = re.compile("[\u0370-\u1fff\u3040-\ud7ff]").search
+_OTHER_SCRIPT = "[^\0-\u036f\u2000-\u2bff]"
 _ALL_PHRASES = [f" {phrase} " for phrase in _PHRASES.replace("\n", "").split("|")]
+_ANY_STEM = _STEMS.replace("\n", "")
 # Every page's title is tested, and nearly all have none of these.
-_KEY_WORDS = frozenset(
+KEY_WORDS = frozenset(
     {"404", *(max(phrase.split(), key=lambda w: (w != "page", len(w))) for phrase in _ALL_PHRASES)}
 )
-_KEY_BYTES = frozenset(word.encode() for word in _KEY_WORDS)
+_KEY_BYTES = frozenset(word.encode() for word in KEY_WORDS)
+# Bytes of a heading, and how far after the <h1>, which may be the site's name, an <h2> may be the page's heading.
+LONGEST_HEADING = 400
+NEAR = 8 * 1024
 # The share of their words that two pages with one headline must have in common. Sidebars may differ.
 _ALIKE = 0.6
 _STRAY_WORDS = 2
-
-
-@cache
-def _stems() -> re.Pattern[str]:
-    return re.compile(_STEMS.replace("\n", ""))
 
 
 def may_say_not_found(markup: bytes) -> bool:
@@ -57,18 +62,23 @@ def may_say_not_found(markup: bytes) -> bool:
     return not _KEY_BYTES.isdisjoint(markup.lower().translate(_SPACES).split())
 
 
-def says_not_found(text: str, url: str | None = None) -> bool:
-    """With the page's `url`, the text is a headline, where a bare 404 says so too."""
-    lower = text.lower()
+def says_not_found(text: str, url: str) -> bool:
+    return bool(notices_in(text, url))
+
+
+def notices_in(text: str, url: str) -> list[str]:
+    """The phrases that say "not found", each as often as the text has it."""
+    lower, found = text.lower(), []
     words = lower.encode().translate(_SPACES).decode().split() if lower.isascii() else _words(lower)
-    if not _KEY_WORDS.isdisjoint(words):
+    if not KEY_WORDS.isdisjoint(words):
         spaced = f" {' '.join(words)} "
-        if any(phrase in spaced for phrase in _ALL_PHRASES):
-            return True
+        found = [phrase for phrase in _ALL_PHRASES for _ in range(spaced.count(phrase))]
         # Page 404 of a list has the number in its URL.
-        if url and "404" in words and "404" not in path_of(url).replace("/404.", "/"):
-            return True
-    return not lower.isascii() and _has_other_script(lower) is not None and _stems().search(lower) is not None
+        if "404" in words and "404" not in path_of(url).replace("/404.", "/"):
+            found.append("404")
+    if not lower.isascii() and compiled(_OTHER_SCRIPT).search(lower):
+        found += compiled(_ANY_STEM).findall(lower)
+    return found
 
 
 def words_of(text: str) -> list[str]:
@@ -85,4 +95,7 @@ def is_same_page(page: Signs, url: str, probe: Signs, probe_url: str) -> bool:
     if page.headline_says_so:
         return len(ours & theirs) >= _ALIKE * len(ours | theirs)
     # Every page of the site may have this headline, and a short one has little besides the template.
-    return len(ours ^ theirs) <= _STRAY_WORDS
+    # That may say "not found" too, so the page must say it as often, and show no picture of its own.
+    unsaid = Counter(probe.notices) - Counter(page.notices)
+    is_as_empty = unsaid.keys() <= {"404"} and set(page.pictures) <= set(probe.pictures)
+    return is_as_empty and len(ours ^ theirs) <= _STRAY_WORDS

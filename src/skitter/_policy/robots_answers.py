@@ -10,6 +10,7 @@ from skitter._model.reasons import PageError, Reason, Refusal
 from skitter._model.urls import resolve
 from skitter._policy import robots
 from skitter._policy.host import LASTING
+from skitter._policy.walls import wall_of
 
 
 class RobotsRedirect(NamedTuple):
@@ -33,7 +34,11 @@ def judge_robots(
     if fault:
         return _unavailable(f"{first}: {response.detail or fault}")
     if status == 429 or status >= 500:
-        return _unavailable(f"{first} answers {status}", http.retry_after(response.head, now))
+        detail, retry_after = f"{first} answers {status}", http.retry_after(response.head, now)
+        if wall := wall_of(response):
+            cause = Refusal(Reason.CHALLENGE, f"{detail} with a wall against bots ({wall})")
+            return RobotsUnavailable(cause, retry_after)
+        return _unavailable(detail, retry_after)
     if 200 <= status < 300:
         try:
             return robots.robots_text(_decoded(response))

@@ -11,8 +11,7 @@ from skitter._model.http import Response
 from skitter._model.reasons import Reason
 from skitter._model.text import storable
 from skitter._model.urls import resolve
-from skitter._policy.markup import body_of, title_in
-from skitter._policy.walls import wall_by_headers, wall_in
+from skitter._policy.walls import wall_of
 
 
 class Kind(StrEnum):
@@ -69,7 +68,7 @@ def judge(
     """With `scheme_in_doubt`, the host has only ever answered on the other scheme, so silence is no outage."""
     if response.status == 200 and not response.fault and response.head.find(b"itigated:") < 0:
         return ANSWERED
-    if wall := _wall(response):
+    if wall := wall_of(response):
         return Verdict(
             Kind.CHALLENGED, Reason.CHALLENGE, wall, retry_after=http.retry_after(response.head, now)
         )
@@ -90,17 +89,6 @@ def judge(
     outage = fault in (Reason.TIMEOUT, Reason.NETWORK) or response.status in (502, 503, 504)
     detail = response.detail and storable(response.detail)
     return Verdict(kind, fault or Reason.HTTP_STATUS, detail, suggests_outage=outage)
-
-
-def _wall(response: Response) -> str | None:
-    """A wall with a status of success and no telling header is found by the parser."""
-    status = response.status
-    if response.fault or status in (304, 404, 410):
-        return None
-    wall = wall_by_headers(status, response.head)
-    if wall or status < 400 or not (body := body_of(response)):
-        return wall
-    return wall_in(body, title_in(body), status)
 
 
 def kind_of(response: Response, conditional: bool = False) -> Kind:
