@@ -351,3 +351,11 @@ def test_a_form_in_place_of_pages_whose_menu_always_offers_to_sign_out(web):
     web.replies("/p7", Reply(200, {}, form), Reply(200, {}, html("Post")))
     site.crawl()
     assert written() == sorted(site.urls) and len(site.posts) == 2
+
+
+def test_a_login_url_that_carries_a_way_back(web):
+    site = Members(web)
+    site.flags = [f"{flag}?next=%2Fwelcome" if flag == web.origin + "/gate" else flag for flag in site.flags]
+    web.page("/p7", ["/gate"])
+    site.crawl()
+    assert site.urls <= set(written()) and len(site.posts) == 1

@@ -18,6 +18,7 @@ _WORDS = r"""(?:wp-|user-?|customer-?)?log[-_]?[io]n|sign[-_]?(?:in|on)|servicel
 _SIGN_IN_PATH = rf"""(?x) [/:](?:{_WORDS})(?:\.\w{{2,5}})?(?:/?$|[;&]|/(?:identifier|oauth|v\d|redirect)\b)
     | /(?:oauth2?|openid-connect|connect)/(?:[\w.]+/)?auth(?:orize)?/?$ | /sessions?/new/?$"""
 _SIGN_IN_QUERY = rf"(?x) (?:^|&)(?:action|do|mode|view|page|route|title)=(?:[^&=]*[:/])?(?:{_WORDS})(?:&|$)"
+_WAY_BACK = r"^(?!(?:r|q|route)=)[^=]*=(?:/|https?:)"
 _SIGN_IN_HOST = r"(?:login|signin|sso|auth|idp)\."
 
 
@@ -35,8 +36,9 @@ def is_login_page(url: str, login: str) -> bool:
     """Whether a URL is that of `--login`. If a query names that page, the same script serves others too."""
     path, _, query = login.partition("?")
     address, _, own_query = url.partition("?")
-    is_named = names_sign_in(url) or set(query.split("&")) <= set(own_query.split("&"))
-    return address == path and (not query or is_named)
+    # The way back is no part of its name.
+    naming = {pair for pair in query.split("&") if pair and not compiled(_WAY_BACK).search(unquote(pair))}
+    return address == path and (naming <= set(own_query.split("&")) or names_sign_in(url))
 
 
 def leads_back(location: str, source: str) -> bool:
