@@ -10,27 +10,21 @@ LONGEST_SCRIPT = 4096
 LONGEST_WAIT = 10
 
 _STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`$\\]*+`)"""
+# Most crawls need none of these patterns, so they are left for `re` to compile at their first use.
 # An unclosed string or comment takes the rest, which keeps the time linear.
-_TOKEN = re.compile(rf"""{_STRING}|(?://|<!--)[^\n]*+|/\*.*?(?:\*/|\Z)|["'`].*|[\w$.]++|\s++|.""", re.S)
+_TOKEN = rf"""(?s){_STRING}|(?://|<!--)[^\n]*+|/\*.*?(?:\*/|\Z)|["'`].*|[\w$.]++|\s++|."""
 _WINDOW = r"(?:(?:window|document|self|top|parent)\.){0,2}"
 _TARGET = rf"({_STRING}|[\w$]++)(?: ?\+ ?{_WINDOW}location\.(?:hash|search))*+"
-_GOES = re.compile(
-    rf"{_WINDOW}location(?:(?:\.href)? ?= ?{_TARGET}|\.(?:replace|assign) ?\( ?{_TARGET} ?\))"
-).fullmatch
-_OPENS = re.compile(
-    rf"(?:return !?|void ?\(? ?|(?:var |let |const )?[\w$]++ ?= ?)?{_WINDOW}open ?\( ?{_TARGET} ?[,)]"
-).match
-_DEFINES = re.compile(rf"(?:var |let |const )?([\w$]++) ?= ?({_STRING}$)?").match
+_GOES = rf"{_WINDOW}location(?:(?:\.href)? ?= ?{_TARGET}|\.(?:replace|assign) ?\( ?{_TARGET} ?\))"
+_OPENS = rf"(?:return !?|void ?\(? ?|(?:var |let |const )?[\w$]++ ?= ?)?{_WINDOW}open ?\( ?{_TARGET} ?[,)]"
+_DEFINES = rf"(?:var |let |const )?([\w$]++) ?= ?({_STRING}$)?"
 _FUNCTION = r"(?:function ?\w*+ ?\(\w*+\) ?|\(\w*+\) ?=> ?)"
-_SOON = re.compile(
-    rf"{_WINDOW}setTimeout ?\( ?(?:{_FUNCTION}(.*)|({_STRING}) ?), ?(\d{{1,9}}) ?\)", re.S
-).fullmatch
-_ON_LOAD = re.compile(
-    rf"""(?:{_WINDOW}onload ?= ?|{_WINDOW}addEventListener\( ?["'](?:load|DOMContentLoaded)["'], ?|\$?\()"""
-    rf"{_FUNCTION}(\{{.*\}})[ ()]*+",
-    re.S,
-).fullmatch
-_ESCAPE = re.compile(r"\\(?:u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))", re.S)
+_SOON = rf"(?s){_WINDOW}setTimeout ?\( ?(?:{_FUNCTION}(.*)|({_STRING}) ?), ?(\d{{1,9}}) ?\)"
+_ON_LOAD = (
+    rf"""(?s)(?:{_WINDOW}onload ?= ?|{_WINDOW}addEventListener\( ?["'](?:load|DOMContentLoaded)["'], ?|\$?\()"""
+    rf"{_FUNCTION}(\{{.*\}})[ ()]*+"
+)
+_ESCAPE = r"(?s)\\(?:u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))"
 _GOES_ON = ("&", "|", "?", ":", "=", "+", ",", ">", "else")
 _HAS_BODY = ("if", "else", "for", "while")
 
@@ -41,15 +35,15 @@ def destination_of(script: str, opens: bool = False, depth: int = 0) -> str | No
         return None
     known: dict[str, str | None] = {}
     for statement in _statements(script):
-        if goes := _GOES(statement) or (opens and _OPENS(statement)):
+        if goes := re.fullmatch(_GOES, statement) or (opens and re.match(_OPENS, statement)):
             target = goes[goes.lastindex or 1]
             return _value_of(target) if target[0] in "\"'`" else known.get(target)
         inner = None
-        if (soon := _SOON(statement)) and int(soon[3]) <= 1000 * LONGEST_WAIT:
+        if (soon := re.fullmatch(_SOON, statement)) and int(soon[3]) <= 1000 * LONGEST_WAIT:
             inner = _value_of(soon[2]) if soon[2] else soon[1]
-        elif loads := _ON_LOAD(statement):
+        elif loads := re.fullmatch(_ON_LOAD, statement):
             inner = loads[1]
-        elif defines := _DEFINES(statement):
+        elif defines := re.match(_DEFINES, statement):
             known[defines[1]] = defines[2] and _value_of(defines[2])
         elif re.search(r"\b(?:return|location)\b", statement) and statement.startswith(
             ("return", *_HAS_BODY)
@@ -73,7 +67,7 @@ def _statements(script: str) -> Iterator[str]:
     """Those at the top level, without comments, and with one space or line break for any run of them."""
     tokens: list[str] = []
     depth, is_awaiting_body = 0, False
-    for token in _TOKEN.findall(script):
+    for token in re.findall(_TOKEN, script):
         if token.startswith(("//", "/*", "<!--")):
             continue
         ends_line = token.isspace() and "\n" in token
@@ -91,5 +85,5 @@ def _statements(script: str) -> Iterator[str]:
 
 
 def _value_of(literal: str) -> str:
-    text = _ESCAPE.sub(lambda m: m[3] or chr(int(m[1] or m[2], 16)), literal[1:-1])
+    text = re.sub(_ESCAPE, lambda m: m[3] or chr(int(m[1] or m[2], 16)), literal[1:-1])
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -7,20 +7,21 @@ import re
 from skitter._model.urls import domain_of, host_of, is_address, name_of, origin_of
 from skitter._policy.scope import bare_path, site_of
 
-_FILE = re.compile(r"\.(?:[sx]?html?|php\d?|aspx?|jsp|cfm|cgi|xml|gz|txt|md|pdf|json)$", re.IGNORECASE).search
-_HOME = re.compile(
-    r"/(?:home|homepage|index|main|main_page|default|start|startseite|welcome|accueil|inicio|intro|introduction"
-    r"|overview|getting-started|docs|blog|(?:en|de|fr|es|it|pt|nl|pl|ru|ja|ko|zh|sv|tr)(?:[-_][a-z]{2,4})?)",
-    re.IGNORECASE,
-).fullmatch
-_PROFILE = re.compile(
-    r"/[^/]+|.*/(?:[@~]|%40)[^/]+|/(?:u|c|r|in|users?|people|profiles?|members?|channel|company|groups?|orgs)/[^/]+"
-).fullmatch
+# Most seeds do not redirect, so these are left for `re` to compile at their first use.
+_FILE = r"(?i)\.(?:[sx]?html?|php\d?|aspx?|jsp|cfm|cgi|xml|gz|txt|md|pdf|json)$"
+_HOME = (
+    r"(?i)/(?:home|homepage|index|main|main_page|default|start|startseite|welcome|accueil|inicio|intro|introduction"
+    r"|overview|getting-started|docs|blog|(?:en|de|fr|es|it|pt|nl|pl|ru|ja|ko|zh|sv|tr)(?:[-_][a-z]{2,4})?)"
+)
+_PROFILE = (
+    r"/[^/]+|.*/(?:[@~]|%40)[^/]+"
+    r"|/(?:u|c|r|in|users?|people|profiles?|members?|channel|company|groups?|orgs)/[^/]+"
+)
 
 
 def may_be_folder(url: str) -> bool:
     path = bare_path(url)
-    return not path.endswith("/") and not _FILE(path)
+    return not path.endswith("/") and not re.search(_FILE, path)
 
 
 def place_after_redirect(seed: str, location: str) -> str | None:
@@ -37,9 +38,13 @@ def is_profile(seed: str, landing: str) -> bool:
     if not _is_other_site(host_of(seed), host_of(landing)):
         return False
     path = bare_path(landing).rstrip("/")
-    if path == bare_path(seed).rstrip("/") or _HOME(path) or (_FILE(path) and "profile" not in path):
+    if (
+        path == bare_path(seed).rstrip("/")
+        or re.fullmatch(_HOME, path)
+        or (re.search(_FILE, path) and "profile" not in path)
+    ):
         return False
-    return _PROFILE(path) is not None
+    return re.fullmatch(_PROFILE, path) is not None
 
 
 def _is_other_site(host: str, other: str) -> bool:
