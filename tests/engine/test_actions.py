@@ -1,14 +1,19 @@
 """Links that sign out, buy or delete are never requested, and pages about those things are."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from skitter._extract.parser import Parser
-from skitter._model.records import Job
+from skitter._model.packing import compress, pack
+from skitter._model.records import Job, LinkSet
 from skitter._policy.actions import action_in
 from skitter._settings.settings import Settings
-from support.command import skitter
-from support.crawls import catch_all, crawl
+from support.command import fates, skitter
+from support.crawls import STATE, catch_all, crawl
 from support.needs import need_site, pages_of
+from support.web import html
 
 ACTIONS = """/logout /accounts/logout/ /users/sign_out /Account/LogOff /logout.php /logout.html /api/auth/signout
     /wp-login.php?action=logout&_wpnonce=1 /blog/wp-login.php?action=logout /?logout /ucp.php?mode=logout&sid=1
@@ -16,11 +21,18 @@ ACTIONS = """/logout /accounts/logout/ /users/sign_out /Account/LogOff /logout.p
     /de/abmelden /d%C3%A9connexion /cerrar-sesion /%E9%80%80%E5%87%BA /logout;jsessionid=1 /j_spring_security_logout
     /?q=user/logout /shop/?add-to-cart=12 /cart/add/12 /cart/add?id=1 /cart.php?action=add&id=1 /add_to_cart/3
     /checkout/cart/add/uenc/a/product/1/ /posts/3/delete /delete/3 /delete.php?id=3 /cart/?remove_item=ab12
-    /post.php?post=1&action=delete /account/delete /session/destroy"""
+    /post.php?post=1&action=delete /account/delete /session/destroy /blog/logout /blog/abmelden/
+    /blog/admin/logout /help/logout /hc/en-us/signout /docs/logout.php /docs/api/logout?csrf=a1 /?mylogout=
+    /logout/Zx81KqPw03nTTs /index.php?dispatch=auth.logout /?logintype=logout /secure/Logout!default.jspa
+    /articles/3/delete /blog/comments/delete/5 /help/tickets/3/delete /posts/first-post/delete /photo_delete.php?id=4
+    /blog/cart/add/12 /panier/ajouter/3 /cart/clear /?action=ADD2BASKET&id=3 /?action=buy_now&products_id=3"""
 PAGES = """/ /about /help/how-to-log-out /logout-best-practices /docs/api/logout /docs/auth/logout.html /wiki/Logout
     /tag/logout/ /search?q=logout /?s=delete /index.php?title=Logout /login?next=/logout /?loggedout=true
     /sql-delete.html /cpp/language/delete /2024/05/delete/ /15/delete /rest/v2/delete /a/b/Logout.html /cart
-    /?action=view&id=3 /logout/overview /blog/add-to-cart /list?del=2024-01-01x /js/logout.js /?logout=0 /offers"""
+    /?action=view&id=3 /logout/overview /blog/add-to-cart /list?del=2024-01-01x /js/logout.js /?logout=0 /offers
+    /help/log-out /hilfe/abmelden /help/account/logout /docs/logout /blog/logout.html /blog/tag/logout /packages/logout
+    /blog/2024/logout/ /blog/2024/delete /docs/sql/15/delete /docs/cart/add /help/delete-account/123 /t/logout/123
+    /word/delete?lang=en /delete-account?utm_source=footer /flats?action=buy&city=3 /api?method=delete"""
 LABELLED = [
     "<a href=/x>Log out</a>",
     "<a href=/x>\n <i class=icon>logout</i> <b>Sign&nbsp;Out</b> (ada) →</a>",
@@ -32,6 +44,9 @@ LABELLED = [
     "<a href=/x data-method=delete>Bye</a>",
     "<a href=/x>Add to basket</a>",
     "<a href=/x>Delete this comment</a>",
+    "<a href=/x>Not you? Log out</a>",
+    "<a href=/x>Supprimer ce commentaire</a>",
+    "<a href=/x>Remove Blue Mug from cart</a>",
     "<map><area href=/x alt=Logout></map>",
     "<button onclick=\"location.href='/x'\">Log out</button>",
 ]
@@ -59,6 +74,10 @@ def test_a_link_is_known_by_its_text_or_label(web, fields):
 def test_pages_about_actions_are_followed(web):
     texts = {
         "/help/how-to-log-out": "Log out",
+        "/help/articles/123": "Sign out",
+        "/help/article?id=12": "Sign out",
+        "/help/sign-out": "Sign out",
+        "/docs/logout": "Logout",
         "/one": "How to log out",
         "/two": "Logout best practices",
         "/three": "Delete duplicate rows",
@@ -78,6 +97,45 @@ def test_pages_about_actions_are_followed(web):
     web.file("/", f"<!doctype html>{markup}<a href=/posts/3 data-method=delete>Destroy</a>", "text/html")
     crawl(web.url, fields=["url"])
     assert set(web.paths) == {"/", *(href.partition("#")[0] for href in texts)}
+
+
+def test_a_label_counts_in_a_blog_or_a_help_centre(web):
+    texts = {"/blog/bye": "Log out", "/help/exit": "Abmelden", "/blog/go?item=3": "Add to basket"}
+    web.page("/", text="".join(f"<a href={href}>{text}</a>" for href, text in texts.items()))
+    crawl(web.url)
+    assert web.paths == ["/"]
+
+
+def test_a_link_that_takes_a_filter_off_a_list_deletes_nothing(web):
+    web.page("/shop?size=2&fit=1", text="<a href=/shop?size=2 title=Remove>x</a>")
+    crawl(web.origin + "/shop?size=2&fit=1")
+    assert "/shop?size=2" in web.paths
+
+
+def test_a_crawl_with_a_session_leaves_a_manuals_own_logout_alone(web):
+    web.page("/docs/", ["logout", "api/logout"])
+    crawl(web.origin + "/docs/", cookie=["session=1"])
+    assert web.paths == ["/docs/", "/docs/api/logout"]
+
+
+@pytest.mark.parametrize("bodies", [True, False])
+def test_a_labelled_link_that_the_release_followed_is_not_requested_again(web, bodies):
+    web.page("/", text="<a href=/bye>Later</a> <a href=/how>How to log out</a>")
+    web.page("/bye")
+    web.page("/how")
+    crawl(web.url, bodies=bodies)
+    body = html("Page /", text="<a href=/bye>Log out</a> <a href=/how>How to log out</a>")
+    details = None if bodies else [(web.url + "bye", "Log out", ""), (web.url + "how", "How to log out", "")]
+    with closing(sqlite3.connect(STATE)) as db, db:
+        db.execute("UPDATE crawl SET counts = json_remove(counts, '$.screened')")
+        db.execute(
+            "UPDATE pages SET body = ? WHERE url = ? AND body NOT NULL", (compress(body.encode()), web.url)
+        )
+        links = LinkSet([web.url + "bye", web.url + "how"], [], details)
+        db.execute("UPDATE links SET links = ? WHERE url_id = 1", (pack(links),))
+    skitter("refresh", "--state", STATE)
+    assert (web.hits["/bye"], web.hits["/how"]) == (1, 2)
+    assert fates(STATE)[web.url + "bye"]["reason"] == "action"
 
 
 def test_check_leaves_actions_alone_and_explain_says_why(web):

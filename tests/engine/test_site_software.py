@@ -15,12 +15,19 @@ TOOLS = """
 /wp-admin/post.php?post=4 /xmlrpc.php?rsd /doku.php?id=tea&do=edit /doku.php?id=tea&rev=17 /tea?do=revisions
 /node/4/edit /node/4/revisions /comment/reply/node/4/comment /posting.php?mode=reply&t=4
 /viewtopic.php?t=4&view=print /newreply.php?do=newreply&p=4
+/pages/viewpreviousversions.action?pageId=1 /pages/viewpage.action?pageId=1&pageVersion=3 /exportword?pageId=1
+/plugins/viewsource/viewpagesrc.action?pageId=1 /display/A/Tea?focusedCommentId=4 /login.action?os_destination=a
+/index.php?action=post;quote=3;topic=1.0 /index.php?action=printpage;topic=1.0 /index.php?topic=1.0;prev_next=next
+/component/mailto/?link=a /tea?tmpl=component&print=1 /component/users/?view=reset
 """.split()  # noqa: SIM905
 PAGES = """
 /?action=view&id=3 /?action=history /index.php?action=history /orders?title=Tea&action=history /index.php?diff=easy
 /index.php?title=Tea /index.php?title=Category:Teas&pagefrom=M /wiki/Special:_The_Film /wiki/Special:MyLanguage/Tea
 /wiki/Talk:Tea /shop/Special:Offers /feed/ /horses/feed/ /?p=4 /tag/wp-admin/ /doku.php?id=tea /jobs?do=edit
 /node/4 /user/login /viewtopic.php?t=4&start=20 /reference/wp-login.php/ /comments/ /prices?rev=2
+/pages/viewpage.action?pageId=1 /pages/viewpageattachments.action?pageId=1 /display/A/Tea /index.php?topic=1.15
+/index.php?action=post&id=3 /index.php?option=com_content&view=article&id=3 /tea?tmpl=component /tea?print=1
+/index.php?title=Jobs&action=info&id=3
 """.split()  # noqa: SIM905
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from skitter._policy import action_words as words
-from skitter._policy.actions import is_file, is_id, is_reading, letters_of
+from skitter._policy.action_words import letters_of
+from skitter._policy.actions import is_id
+from skitter._policy.reading import has_token, is_file, mounted_in, reading_folders
 
 if TYPE_CHECKING:
     from turbohtml import Document, Element
@@ -21,15 +23,15 @@ _READ = frozenset((*LABELS, *METHODS))
 # Stands for the label of a link that a script sends with another method than GET.
 SENDS = "\0sends"
 
-_KINDS = {
-    letters_of(phrase): phrases
-    for phrases in (words.SIGN_OUT, words.BUY, words.MAY_BUY, words.DELETE)
-    for phrase in phrases
-}
-# Digits, punctuation and icons. The scanner skips the same, by their first byte in UTF-8.
-_NO_LETTERS = re.compile("[\0-@\\[-`{-\xbf\u2000-\u2fff\ue000-\ufffc\U00010000-\U0003ffff]+")
-_ASIDE = re.compile(r"(?:\s[(\[]|\uff08)[^()\[\]]{1,60}[)\]\uff09]\W*$|,\s\w+\W*$")
-_PRODUCT = re.compile(r"(?:^|/)(?:produ[ck]t\w{0,2}|produits?|items?|p|dp)(?:/[^/]+|\.\w+)?$", re.I).search
+_LISTS = (words.SIGN_OUT, words.BUY, words.MAY_BUY, words.DELETE)
+_KINDS = {letters: phrases for phrases in _LISTS for letters in phrases.values()}
+# Digits, punctuation and icons, by their first byte in UTF-8. The scanner skips the same.
+_NO_LETTERS = re.compile(
+    rb"[\0-@\[-`{-\x7f]+|[\xc2\xe2\xee\xf0][\x80-\xbf]+|\xef(?!\xbf[\xbd-\xbf])[\x80-\xbf]+"
+)
+# Few labels get as far as these patterns, so they are left for `re` to compile when one does.
+_ASIDE = r"""(?:\s[(\[]|\uff08)[^()\[\]]{1,60}[)\]\uff09]\W*$|,\s\w+\W*$|:\s["\u201c\u201e\xab].+$"""
+_PRODUCT = r"(?i)(?:^|/)(?:produ[ck]t\w{0,2}|produits?|items?|p|dp)(?:/[^/]+|\.\w+)?$"
 INLINE_TAGS = frozenset(
     """abbr acronym b big br cite code em font i img kbd mark picture s samp small source span strong sub sup svg time
     tt u var wbr""".split()  # noqa: SIM905
@@ -43,41 +45,51 @@ _MOST_INNER = 64
 
 
 def _start_of(text: str) -> bytes:
-    return _NO_LETTERS.sub("", text).encode(errors="replace").lower()[:_START]
+    return _NO_LETTERS.sub(b"", text.encode(errors="surrogatepass")).lower()[:_START]
 
 
-def _spellings(phrase: str) -> Iterator[str]:
-    yield from (phrase, phrase.upper(), phrase.capitalize(), phrase.title())
-    if (plain := letters_of(phrase)).isascii():
-        yield plain
+def _spellings(phrase: str, letters: str) -> Iterable[str]:
+    """`_start_of` lowers only ASCII."""
+    if phrase.isascii():
+        return (letters,)
+    return {
+        phrase,
+        phrase.upper(),
+        phrase.capitalize(),
+        phrase.title(),
+        letters if letters.isascii() else phrase,
+    }
 
 
 # A label counts only if its letters begin with one of these, which is all that the scanner tests.
 STARTS = frozenset(
-    _start_of(spelling) for phrases in set(_KINDS.values()) for p in phrases for spelling in _spellings(p)
+    _start_of(spelling) for phrases in _LISTS for pair in phrases.items() for spelling in _spellings(*pair)
 )
-_BY_FIRST_TWO = {first: tuple(s for s in STARTS if s[:2] == first) for first in {s[:2] for s in STARTS}}
+_BY_FIRST_TWO = {
+    first: tuple(starts) for first, starts in groupby(sorted(STARTS), key=lambda start: start[:2])
+}
 
 
-def _kind_of(label: str) -> tuple[str, ...] | None:
+def _kind_of(label: str) -> dict[str, str] | None:
     """The list of phrases that has the label."""
     label = " ".join(label.split())
     return _kind_of_line(label) if 0 < len(label) <= _LONGEST else None
 
 
 @lru_cache(maxsize=4096)
-def _kind_of_line(label: str) -> tuple[str, ...] | None:
+def _kind_of_line(label: str) -> dict[str, str] | None:
     start = _start_of(label)
     # With a bracket straight after it, it names a function.
     if not start.startswith(_BY_FIRST_TWO.get(start[:2], ())) or re.search(r"\w\(|\(\)", label):
         return None
-    said = [word for word in map(letters_of, _ASIDE.sub("", label).split()) if word]
+    said = [word for word in map(letters_of, re.sub(_ASIDE, "", label).split()) if word]
     for end in range(min(len(said), 5), 0, -1):
         # An icon font spells its picture's name before the text.
         phrase, rest = "".join(said[:end]), said[end:]
         kind = _KINDS.get(phrase) or _KINDS.get(re.sub("^(?:logout|delete)", "", phrase))
         names_site = kind is words.SIGN_OUT and rest[:1] in (["of"], ["as"]) and len(rest) <= 3
-        if kind and (names_site or words.FILLERS.issuperset(rest)):
+        names_item = kind is words.DELETE and "from" in rest[-3:] and rest[-1] in words.CARTS
+        if kind and (names_site or names_item or words.FILLERS.issuperset(rest)):
             return kind
     return None
 
@@ -87,7 +99,7 @@ def says_action(label: str) -> bool:
     return label == SENDS or _kind_of(label) is not None
 
 
-def acts(url: str, label: str) -> bool:
+def acts(url: str, label: str, page: str) -> bool:
     """Whether the label tells what the link does, and not what its page is about."""
     if label == SENDS:
         return True
@@ -95,19 +107,19 @@ def acts(url: str, label: str) -> bool:
     address, _, query = url.partition("?")
     if kind is None or (url.count("/") == 3 and url.endswith("/")):
         return False
-    reading = is_reading(address)
+    if reading_folders(address) and not (has_token(query) or _is_tool(kind, address, query)):
+        return False
     if kind is words.MAY_BUY:
-        return bool(re.search("add|buy|cart|basket", query, re.I)) and not reading
+        return bool(re.search("add|buy|cart|basket", query, re.I))
     if kind is words.BUY and _is_product(address, query):
         return False
-    said = letters_of(_ASIDE.sub("", " ".join(label.split())))
+    # It only takes a filter off the list.
+    if kind is words.DELETE and set(re.split("[/?&,]", url)) <= {"", *re.split("[/?&,]", page)}:
+        return False
+    said = letters_of(re.sub(_ASIDE, "", " ".join(label.split())))
     if query:
         is_subject = re.search(r"(?:^|&)(?:q|s|title|tag|topic|search|query)=([^&]*)$", query)
-        return not (is_subject and letters_of(unquote(is_subject[1])) == said) and not (
-            reading and not re.search("token|nonce|sid|key|csrf|sess", query, re.I)
-        )
-    if reading:
-        return False
+        return not (is_subject and letters_of(unquote(is_subject[1])) == said)
     name = unquote(address.rstrip("/").rpartition("/")[2])
     more = len(re.split("[-_ .]", name)) - max(len(label.split()), 2 if kind is words.SIGN_OUT else 1)
     if kind is not words.DELETE:
@@ -122,6 +134,17 @@ def acts(url: str, label: str) -> bool:
     return not echoes or not (is_name or re.search("[-_ .]", name)) or is_id(re.split("[-_]", name)[-1])
 
 
+def _is_tool(kind: dict[str, str], address: str, query: str) -> bool:
+    """Whether a link in a blog or a manual is still one of its tools. Its address is then no title or number."""
+    if kind is not words.SIGN_OUT:
+        is_blog = reading_folders(address) == {"blog"} and not re.search(r"(?:^|&)p=\d+$", query)
+        return is_blog and bool(re.search(r"=\d", query) or re.search(r"/\d+/[a-z]{1,4}/?$", address))
+    name = address.rstrip("/").rpartition("/")[2].partition(".")[0]
+    names_article = re.search(r"(?i)(?:^|&)(?:\w*id|p|page|article|topic|doc)=", query)
+    is_title = not re.fullmatch(r"[a-z]+\d?", name) or letters_of(name) in _KINDS
+    return bool(mounted_in(address)) and not names_article and not is_title
+
+
 def _is_product(address: str, query: str) -> bool:
     """The button of a product that has options leads to its page."""
     path = address.split("/", 3)[3].rstrip("/")
@@ -129,7 +152,7 @@ def _is_product(address: str, query: str) -> bool:
         r"(?<![a-z])(?:add|buy|cart|basket|bag|order|qty|quantity)(?![a-z])", f"{path}?{query}", re.I
     ):
         return False
-    return bool(_PRODUCT(path)) or (not query and "-" in path.rpartition("/")[2])
+    return bool(re.search(_PRODUCT, path)) or (not query and "-" in path.rpartition("/")[2])
 
 
 def is_resource(url: str) -> bool:

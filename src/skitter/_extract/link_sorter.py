@@ -35,7 +35,7 @@ def actions_among(
     found = set()
     for href, label in set(labelled):
         url = labels.says_action(label) and resolve(href)
-        if url and url != page and (labels.acts(url, label) or action_in(url)):
+        if url and url != page and (labels.acts(url, label, page) or action_in(url)):
             found.add(url)
     return sorted(found)
 
@@ -55,7 +55,7 @@ def set_actions_apart(found: LinkSet) -> None:
     found.nofollow = [url for url in found.nofollow if url not in actions]
 
 
-def _actions_of(tree: Tree, outline: links.Outline, hrefs: list[str], page: str, charset: str) -> list[str]:
+def actions_of(tree: Tree, outline: links.Outline, hrefs: list[str], page: str, charset: str) -> list[str]:
     labelled = [*labels.labelled_anchors(tree), *outline.labelled]
     if not labelled:
         return []
@@ -95,7 +95,7 @@ class LinkSorter:
         room = self._settings.max_links - len(outline.others)
         if len(hrefs) > room and may_hold_more_anchors(body, room):
             self._count(len(hrefs) + len(outline.others))
-        actions = _actions_of(tree, outline, hrefs, job.url, charset)
+        actions = actions_of(tree, outline, hrefs, job.url, charset)
         # The body of a page that is not recorded is not stored.
         if self._wants_details or "noindex" in asked or parsed.reason:
             if self._checks_links or self._media_tags:

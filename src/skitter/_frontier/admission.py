@@ -17,7 +17,7 @@ from skitter._frontier.directory import Directory
 from skitter._model.reasons import Reason
 from skitter._model.records import Extra, Purpose
 from skitter._model.urls import fingerprint, host_of, path_of
-from skitter._policy.actions import action_in
+from skitter._policy.actions import action_in, may_name_action
 from skitter._policy.scope import Scope
 from skitter._policy.site_software import TELLING_NAMES
 from skitter._policy.traps import SAFE_STREAK, is_trap_free, trap_in
@@ -37,6 +37,7 @@ _RARE_COLUMNS = "id INTEGER, hops INTEGER, seed INTEGER, via INTEGER, extra TEXT
 _NOT_PLAIN = re.compile(r"[%?;#]").search
 # A colon may name a special page of a wiki.
 _ODD_NAME = re.compile(r"[%?;#:]").search
+BY_LABEL = "its text says so"
 _PAGE, _CHECK = Purpose.PAGE.value, Purpose.CHECK.value
 
 
@@ -96,6 +97,7 @@ class Admission:
         self._checks_links = checks_links
         self._scope = Scope(settings)
         self._deepest = inf if settings.depth is None else settings.depth
+        self._is_signed_in = is_signed_in(settings)
         self._year = time.gmtime().tm_year
 
     def admit(self, candidates: list[Candidate], counts: Counts, now: float) -> None:
@@ -120,9 +122,8 @@ class Admission:
                 and len(url) <= longest
                 and candidate.depth <= deepest
                 and -SAFE_STREAK <= candidate.streak <= SAFE_STREAK
-                and not (
-                    extra or _ODD_NAME(url, len(folder)) or url.endswith(TELLING_NAMES) or action_in(url)
-                )
+                and not (extra or _ODD_NAME(name := url[len(folder) - 1 :]))
+                and not (name in TELLING_NAMES or may_name_action(name))
             ):
                 key = candidate.host, xxh3_128_digest(url.encode())
             else:
@@ -150,6 +151,8 @@ class Admission:
         """Whether `judge` would admit any plain name in this folder, as it stands. Most links are then not judged."""
         if self._scope.has_patterns or _NOT_PLAIN(folder) or not is_trap_free(folder):
             return False
+        if may_name_action(path_of(folder)):
+            return False
         return self._scope.refusal(folder, 0, self._directory.domain_scopes[domain]) is None
 
     def judge(self, candidate: Candidate, domain: str) -> None:
@@ -159,7 +162,8 @@ class Admission:
         if found_by is FoundBy.GRANTED:
             return
         if found_by is not FoundBy.REQUEST and found_by is not FoundBy.ASSET:
-            candidate.detail = action_in(url) or ("its text says so" if found_by is FoundBy.ACTION else None)
+            by_label = BY_LABEL if found_by is FoundBy.ACTION else None
+            candidate.detail = action_in(url, self._is_signed_in) or by_label
             if candidate.detail:
                 candidate.reason = Reason.ACTION.value
                 return
@@ -300,6 +304,11 @@ def _seed_overrides(seed: Candidate, purpose: str, outcome: str, reason: str | N
         return True
     # A guess has no fate that the user can see, and what proved to be no sitemap may well be a page.
     return purpose == Purpose.GUESS or (purpose == Purpose.SITEMAP and reason == Reason.UNSUPPORTED)
+
+
+def is_signed_in(settings: Settings) -> bool:
+    """Whether the crawl may have a session to lose."""
+    return bool(settings.login or settings.cookie or settings.cookie_jar or settings.header)
 
 
 def recheck_key(host: int) -> str:

@@ -12,7 +12,6 @@ from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Document, Job, PageRow, Visit
 from skitter._model.urls import fingerprint, host_of
 from skitter._policy import fates
-from skitter._policy.actions import action_in
 from skitter._policy.markup import split
 from skitter._policy.sign_ins import SIGN_IN_FORM, is_sign_in_form, may_be_turned_away
 from skitter._policy.walls import wall_in
@@ -98,21 +97,6 @@ def screen_stored_pages(db: Database) -> None:
         head = page.head or b""
         if page.content_type == "text/html" and _VALIDATORS.search(head) and _may_stand_in(page):
             db.execute("UPDATE pages SET head = ? WHERE seq = ?", _VALIDATORS.sub(b"", head), page.seq)
-
-
-def skip_stored_actions(db: Database, counts: Counts) -> None:
-    """Version 1.0 followed links that sign out, buy or delete. No revisit may request them again."""
-    select = "SELECT id, url, purpose, outcome, reason, due FROM urls"
-    followed = "seed = 0 AND extra IS NULL AND (outcome <> 'skipped' OR page IS NOT NULL)"
-    for url_id, url, purpose, outcome, reason, due in Reader(db).scan(select, "id", followed):
-        if action := action_in(url):
-            sql = (
-                "UPDATE urls SET outcome = 'skipped', reason = 'action', detail = ?, due = NULL WHERE id = ?"
-            )
-            db.execute(sql, action, url_id)
-            counts.move(purpose, outcome, reason, -1)
-            counts.move(purpose, Outcome.SKIPPED, Reason.ACTION, 1)
-            counts["pending"] -= due is not None
 
 
 def _may_stand_in(page: PageRow) -> bool:

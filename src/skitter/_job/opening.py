@@ -8,7 +8,8 @@ from enum import StrEnum
 from skitter._frontier import leasing
 from skitter._frontier.frontier import Frontier
 from skitter._frontier.requeue import Requeue
-from skitter._frontier.stand_ins import screen_stored_pages, skip_stored_actions
+from skitter._frontier.stand_ins import screen_stored_pages
+from skitter._frontier.stored_actions import skip_stored_actions
 from skitter._model.errors import UsageError
 from skitter._model.reasons import Reason
 from skitter._settings.settings import SETTINGS, Settings, layered, memory_of
@@ -101,7 +102,7 @@ def begin(frontier: Frontier, mode: Mode, settings: Settings, facts: Facts) -> N
             _scrape_again(db, settings, counts)
         if not counts["screened"]:
             screen_stored_pages(db)
-            skip_stored_actions(db, counts)
+            skip_stored_actions(db, settings, counts)
             counts["screened"] = 1
         if settings.retry_failed:
             requeue.failed(counts, now)

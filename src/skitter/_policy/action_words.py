@@ -2,9 +2,21 @@
 
 from __future__ import annotations
 
+import unicodedata
 
-def _phrases(listed: str) -> tuple[str, ...]:
-    return tuple(phrase.strip() for phrase in listed.split(","))
+
+def letters_of(text: str) -> str:
+    """Without case, accents, digits, spaces and punctuation."""
+    return "".join(filter(str.isalpha, unicodedata.normalize("NFKD", text.lower().replace("\u0131", "i"))))
+
+
+def _phrases(listed: str) -> dict[str, str]:
+    """Each phrase, and its letters."""
+    return {phrase.strip(): letters_of(phrase) for phrase in listed.split(",")}
+
+
+def _words(listed: str) -> frozenset[str]:
+    return frozenset(map(letters_of, listed.split()))
 
 
 SIGN_OUT = _phrases(
@@ -17,7 +29,8 @@ SIGN_OUT = _phrases(
     çıkış, çıkış yap, oturumu kapat, đăng xuất, keluar, log keluar, выйти, выход, выйти из аккаунта,
     выйти из системы, вийти, вихід, изход, одјава, αποσύνδεση, התנתק, התנתקות, تسجيل الخروج, تسجيل خروج, خروج,
     लॉग आउट, साइन आउट, লগ আউট, ออกจากระบบ, 退出, 退出登录, 退出登錄, 登出, 注销, 註銷, 安全退出, ログアウト,
-    サインアウト, ログオフ, 로그아웃"""
+    サインアウト, ログオフ, 로그아웃, jetzt abmelden, not you? log out, not you? sign out, izrakstīties,
+    ieșire"""
 )
 BUY = _phrases(
     """add to cart, add to basket, add to bag, add to trolley, add to shopping cart, add to shopping bag,
@@ -35,16 +48,35 @@ DELETE = _phrases(
     """delete, remove, destroy, trash, move to trash, empty cart, löschen, entfernen, supprimer, effacer, eliminar,
     borrar, excluir, apagar, remover, elimina, rimuovi, cancella, verwijderen, verwijder, ta bort, radera, slet, slett,
     poista, usuń, smazat, odstranit, törlés, șterge, sil, xóa, hapus, удалить, видалити, διαγραφή, מחק, حذف, ลบ,
-    删除, 刪除, 移除, 削除, 削除する, 삭제"""
+    删除, 刪除, 移除, 削除, 削除する, 삭제, kommentar löschen, beitrag löschen, eintrag löschen, konto löschen"""
 )
 # What may follow a label's phrase: "Delete this comment", but not "Delete duplicate rows".
-FILLERS = frozenset(
+FILLERS = _words(
     """now here this my the all it permanently item post comment account entry file record product message user
-    photo image page from cart basket bag list wishlist logout delete""".split()  # noqa: SIM905
+    photo image page from cart basket bag list wishlist logout delete everywhere ce cet cette le mon du commentaire
+    compte panier este esta el mi del comentario cuenta carrito da conta questo commento reactie komentarz
+    из профиля аккаунта комментарий запись از حساب"""
 )
-# Folders and hosts of pages that are about something, where "logout" is a subject.
-READING = frozenset(
-    """doc docs documentation help faq kb hc manual manuals man reference ref guide guides tutorial tutorials howto
-    how-to learn developer developers javadoc apidocs api-docs api-reference commands cli methods functions glossary
-    dictionary blog article articles tag tags tagged category topics hilfe aide ayuda ajuda""".split()  # noqa: SIM905
+CARTS = _words(
+    """cart basket bag shoppingcart wishlist warenkorb panier carrito cesta carrinho carrello winkelwagen winkelmand
+    koszyk kosik varukorg kurv sepet korzina"""
 )
+ADD = _words(
+    "add additem addproduct hinzufügen hinzufuegen ajouter agregar añadir adicionar aggiungi toevoegen dodaj ekle"
+)
+# What a URL may say is deleted: /delete-comment/4, /photo_delete.php?id=4.
+THINGS = _words(
+    """item post comment account user file entry record product id photo image message msg thread topic article note
+    ticket reply"""
+)
+
+# Folders of pages that are about something, where "logout" is a subject.
+MANUALS = _words("doc docs documentation manual manuals guide guides learn developer developers")
+HELP = _words("help faq kb hc hilfe aide ayuda ajuda")
+REFERENCES = _words(
+    """man reference ref tutorial tutorials howto javadoc apidocs apireference commands cli methods functions glossary
+    dictionary"""
+)
+# These are also what an application calls its records, as in /articles/3/delete.
+COLLECTIONS = _words("blog article articles tag tags tagged category topics package packages")
+READING = MANUALS | HELP | REFERENCES | COLLECTIONS

@@ -3,157 +3,178 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections.abc import Iterable
-from functools import cache
-from itertools import groupby
 from urllib.parse import unquote
 
 from skitter._policy import action_words as words
-
-
-def letters_of(text: str) -> str:
-    """Without case, accents, digits, spaces and punctuation."""
-    return "".join(filter(str.isalpha, unicodedata.normalize("NFKD", text.lower().replace("\u0131", "i"))))
-
+from skitter._policy.action_words import CARTS, letters_of
+from skitter._policy.reading import OWNERS, has_token, is_file, mounted_in, reading_folders
 
 _SIGNS_OUT, _BUYS, _DELETES = "signs out", "adds to a cart", "deletes"
 # In a URL these are as often a subject: an article on going out, or on cancelling a registration.
-_ONLY_LABELS = {"keluar", "abmeldung", "signoff", "trash", "sil", "poista", "remover", "apagar", "خروج"}
+_ONLY_LABELS = {
+    "keluar",
+    "abmeldung",
+    "signoff",
+    "trash",
+    "sil",
+    "poista",
+    "remover",
+    "apagar",
+    "iesire",
+    "خروج",
+}
 _NAMES = {
     name: action
-    for action, phrases in (
-        (_SIGNS_OUT, (*words.SIGN_OUT, "deconnection", "destroysession", "killsession")),
-        (_BUYS, (*words.BUY, "addcart", "cartadd", "basketadd", "addbasket")),
-        (_DELETES, (*words.DELETE, "del", "loeschen", "removefromcart", "removefrombasket", "clearcart")),
+    for action, names in (
+        (_SIGNS_OUT, (*words.SIGN_OUT.values(), "deconnection", "destroysession", "killsession")),
+        (_BUYS, (*words.BUY.values(), "addcart", "cartadd", "basketadd", "addbasket", "tobasket")),
+        (_BUYS, ("addproducttocart", "checkoutadd")),
+        (
+            _DELETES,
+            (*words.DELETE.values(), "del", "loeschen", "removefromcart", "removefrombasket", "clearcart"),
+        ),
+        (_DELETES, [name for it in words.THINGS for name in (f"delete{it}", f"remove{it}", f"{it}delete")]),
     )
-    for name in map(letters_of, phrases)
+    for name in names
     if name not in _ONLY_LABELS
 }
-_THINGS = ("item", "post", "comment", "account", "user", "file", "entry", "record", "product", "id")
-_NAMES |= {verb + thing: _DELETES for verb in ("delete", "remove") for thing in _THINGS}
-_SIGN_OUT_NAME = re.compile(
-    r"(?:do|wp|users?|account|member|customer|admin|auth|sso|saml|oidc|ajax|app|j?(?:spring)?security|specialuser)?"
-    r"(?:logout|signout|logoff)(?:user|action|servlet|handler|now|all)?"
-).fullmatch
-_CARTS = frozenset({"cart", "basket", "bag", "shoppingcart", "wishlist", "warenkorb", "panier", "carrito"})
-_OWNERS = _CARTS | {"account", "accounts", "user", "users", "profile", "auth", "session", "admin", "member"}
-_COMMANDS = frozenset({"action", "act", "a", "do", "op", "cmd", "command", "mode", "task", "func", "event"})
+# Few URLs get past `may_name_action`, so these patterns are left for `re` to compile when one does.
+_SIGN_OUT_NAME = (
+    r"(?:do|my|wp|users?|account|member|customer|admin|auth|sso|saml|oidc|ajax|app|j?(?:spring)?security|specialuser)?"
+    r"(?:logout|signout|logoff)(?:user|action|servlet|handler|now|all|default)?"
+)
+_HANDLER = r"(?i)(?:\.(?:php\d?|aspx?|ashx|jspa?|jsf|do|action|cgi|pl|cfm|x?html?))?(?:;.*)?"
+_COMMAND = r"\w*action|act|a|do|op|cmd|command|mode|task|func|fnc|event|dispatch"
 _ROUTES = frozenset({"route", "r", "page", "p", "mainpage", "controller", "module", "view", "go"})
-_FILE = re.compile(r"\.(?:html?|md|rst|txt|pdf|xml|js|css|py|c|h|java|png|svg|gif|jpe?g)$", re.I).search
-_HANDLER = re.compile(r"(?:\.(?:php\d?|aspx?|ashx|jspa?|jsf|do|action|cgi|pl|cfm|x?html?))?(?:;.*)?", re.I)
-_ID = re.compile(r"\d+|(?=.*\d)[\da-f-]{8,40}", re.I).fullmatch
+# These say how a page is shown or was reached, and name nothing to act on.
+_IDLE = (
+    r"(?i)(?:(?:utm_\w+|ref|source|from|lang|language|locale|hl|view|\w*tab|v|version|highlight)=[^&]*&?)*"
+)
+_ITEM = r"(?i)(?:^|&)(?:id|pid|aid|sku|(?:product|item)s?_?id|id_product)=\w"
 _MOST_PARTS = 40
 
-
-def _starts(names: Iterable[str], length: int) -> str:
-    """A pattern for the first letters of any name. As a tree, it takes one branch for each letter."""
-    branches = []
-    for letter, group in groupby(sorted(names), key=lambda name: name[0]):
-        rests = [name[1:] for name in group]
-        branches.append(letter + (f"[-_+]?{_starts(rests, length - 1)}" if length > 1 and all(rests) else ""))
-    return f"(?:{'|'.join(branches)})"
-
-
-@cache
-def _hint(before: str) -> re.Pattern[str]:
-    names = [name for name in _NAMES if name.isascii()] + ["add", "out", "end"]
-    return re.compile(before + _starts(names, 4))
+_STARTS = frozenset(
+    f"{name[:at]}{gap}{name[at:]}"[:5]
+    for name in {name[:5] for name in (*_NAMES, *CARTS, "session", "add", "buynow", "buy") if name.isascii()}
+    for at in (2, 3, 4)
+    for gap in ("", "-", "_", "+")
+)
+_starts_in = re.compile(r"[/?&=;.]([a-z][a-z_+-]{2,4})").findall
 
 
-_in_path = _hint("/").search
+def may_name_action(path: str) -> bool:
+    """A quick test, asked of every new link. `path` is any part of a URL from a slash on."""
+    low = path.lower()
+    if "%" in low or "delete" in low or not _STARTS.isdisjoint(_starts_in(low)):
+        return True
+    return ("out" in low or "off" in low) and ("log" in low or "sign" in low)
 
 
-def action_in(url: str) -> str | None:
-    """What the URL itself says that it does. It is asked of every new link, so it must be quick."""
-    low = url.lower()
-    if "?" in low:
-        if not (_hint("[/?&=;.]").search(low, 8) or "out" in low or "off" in low or "%" in low):
-            return None
-    elif not (_in_path(low, 8) or "out" in low or "off" in low or "%" in low):
+def action_in(url: str, is_signed_in: bool = False) -> str | None:
+    """What the URL itself says that it does."""
+    if not may_name_action(url[url.find("/", 8) :]):
         return None
     address, _, query = url.partition("#")[0].partition("?")
-    parts = [part for part in address.split("/")[3:] if part][-_MOST_PARTS:]
-    if query and (found := _in_query(query, _name_of(parts[-1]) if parts else "")):
+    if query and (found := _in_query(query, _name_of(address.rstrip("/").rpartition("/")[2]))):
         return f"{found[1][:60]} in its query {found[0]}"
-    found = _in_parts(parts, bool(query), is_reading(address))
+    found = _in_path(address, "" if re.fullmatch(_IDLE, query[:400]) else query, is_signed_in)
     return f"{found[1][:60]} in its path {found[0]}" if found else None
 
 
-def is_reading(address: str) -> bool:
-    """Whether a URL with no query lies among documentation or articles."""
-    host, *folders = address.rstrip("/").split("/")[2:]
-    name = folders.pop() if folders else ""
-    if folders[-1:] == ["wiki"]:
-        # Its articles have capitals, and its tools have none or a namespace.
-        return not name.islower() and ":" not in name
-    if name == "sign_out" or folders[-1:] == ["accounts"]:
-        return False
-    return not words.READING.isdisjoint(map(str.lower, folders)) or (
-        host.startswith(("docs.", "developer.", "developers.")) and bool(folders)
-    )
-
-
-def is_file(address: str) -> bool:
-    return _FILE(address) is not None
-
-
 def is_id(part: str) -> bool:
-    return _ID(part) is not None
+    return re.fullmatch(r"(?i)\d+|(?=.*\d)[\da-f-]{8,40}", part) is not None
 
 
 def _name_of(part: str) -> str:
-    name = re.split("[.;]", part, maxsplit=1)[0]
-    is_plain = (
-        len(part) < 400 and _HANDLER.fullmatch(part, len(name)) and not re.search(r"\d\d", unquote(name))
-    )
-    return letters_of(unquote(name)) if is_plain else ""
+    name = part.partition(".")[0].partition(";")[0]
+    is_plain = len(part) < 400 and re.fullmatch(_HANDLER, part[len(name) :])
+    return letters_of(unquote(name)) if is_plain and not re.search(r"\d\d", unquote(name)) else ""
 
 
-def _action_named(name: str) -> str | None:
-    return _NAMES.get(name) or (_SIGNS_OUT if _SIGN_OUT_NAME(name) else None)
+def _action_named(name: str, before: str = "") -> str | None:
+    if before in CARTS and name in words.ADD:
+        return _BUYS
+    if before in CARTS and name in ("clear", "empty"):
+        return _DELETES
+    if (before, name) in (("session", "end"), ("session", "destroy"), ("sign", "out"), ("log", "out")):
+        return _SIGNS_OUT
+    return _NAMES.get(name) or (_SIGNS_OUT if re.fullmatch(_SIGN_OUT_NAME, name) else None)
 
 
-def _in_parts(parts: list[str], has_query: bool, reading: bool) -> tuple[str, str] | None:
-    before = ""
+def _in_path(address: str, query: str, is_signed_in: bool = False) -> tuple[str, str] | None:
+    parts = [part for part in address.split("/")[3:] if part][-_MOST_PARTS:]
+    names = ["", *map(_name_of, parts)]
     for at, part in enumerate(parts):
-        name, rest = _name_of(part), parts[at + 1 : at + 3]
-        action = _action_named(name)
-        if before in _CARTS and name in ("add", "additem", "addproduct"):
-            action = _BUYS
-        elif (before, name) in (("session", "end"), ("session", "destroy"), ("sign", "out"), ("log", "out")):
-            action = _SIGNS_OUT
-        if action and not (reading and not (has_query and ".php" in part)):
-            is_owned = before in _OWNERS
-            # Not a date or a version, as in /2024/05/delete and /15/delete.
-            follows_id = at > 1 and is_id(parts[at - 1]) and not is_id(parts[at - 2])
-            ends = not rest or is_id(rest[0]) or before in _CARTS or rest[0].startswith(("uenc", "all"))
-            if is_file(parts[-1]) and not has_query:
-                acts = action == _SIGNS_OUT and not rest and (at == 0 or is_owned)
-            elif action == _DELETES:
-                has_object = has_query or is_owned or follows_id or (bool(rest) and is_id(rest[0]))
-                acts = ends and has_object
-            else:
-                acts = ends and not (at > 1 and is_id(parts[at - 1]) and is_id(parts[at - 2]))
-            if acts:
-                return action, unquote(part)
-        before = name
+        action = _action_named(names[at + 1], names[at])
+        if (
+            action
+            and _is_in_place(action, parts, at, names[at], query)
+            and not _is_subject(action, address, parts, at, query, is_signed_in)
+        ):
+            return action, unquote(part)
     return None
+
+
+def _is_in_place(action: str, parts: list[str], at: int, before: str, query: str) -> bool:
+    """Whether the word stands where a command would: at the end, or beside what it acts on."""
+    rest, is_owned = parts[at + 1 :], before in OWNERS
+    if is_file(parts[-1]) and not query:
+        return action == _SIGNS_OUT and not rest and (at == 0 or is_owned)
+    if rest and not (is_id(rest[0]) or before in CARTS or rest[0].startswith(("uenc", "all"))):
+        if action == _BUYS:
+            return is_id(rest[-1])
+        # What follows is a token.
+        return action == _SIGNS_OUT and re.fullmatch(r"(?=.*\d)[^\W_]{12,}", rest[0]) is not None
+    # Not a date or a version, as in /2024/05/delete and /15/delete.
+    ids = [is_id(part) for part in parts[at - 2 : at]] if at > 1 else []
+    if action != _DELETES:
+        return ids != [True, True]
+    is_of_record = ids == [False, True] or (
+        at > 1 and parts[at - 2][:-1] in words.THINGS and "-" in parts[at - 1]
+    )
+    return bool(query) or is_owned or is_of_record or (bool(rest) and is_id(rest[0]))
+
+
+def _is_subject(action: str, address: str, parts: list[str], at: int, query: str, is_signed_in: bool) -> bool:
+    """Whether the URL is that of a page about the action."""
+    # A forum's topic, by its title and number.
+    if at and parts[at - 1] == "t" and at + 1 < len(parts):
+        return True
+    folders = reading_folders(address)
+    if not folders or has_token(query) or (query and ".php" in parts[at]):
+        return False
+    if action == _SIGNS_OUT:
+        folder = mounted_in(address)
+        # An article's address spaces its words. A manual may well have a page "logout", and seldom a session.
+        is_code = re.fullmatch(_SIGN_OUT_NAME, parts[at].lower().partition(".")[0].replace("_", ""))
+        is_tool = is_code and (folder in words.HELP or is_signed_in or query or "." in parts[at])
+        return not (folder == "blog" or (folder and is_tool))
+    # A number beside it may be a manual's version, a help article's id or a blog's year.
+    follows_id = at > 1 and is_id(parts[at - 1]) and not re.fullmatch(r"20[0-4]\d", parts[at - 1])
+    has_object = follows_id or re.search(_ITEM, query) or (at + 1 < len(parts) and is_id(parts[-1]))
+    owner = parts[at - 1 - follows_id]
+    is_record = folders <= words.COLLECTIONS or owner.removesuffix("s") in words.THINGS or owner in CARTS
+    return not (has_object and is_record)
 
 
 def _in_query(query: str, script: str) -> tuple[str, str] | None:
     for pair in re.split("[&;]", query, maxsplit=_MOST_PARTS)[:_MOST_PARTS]:
         written, _, value = unquote(pair[:200]).partition("=")
         key, action = letters_of(written), None
-        if key in _COMMANDS:
+        if re.fullmatch(_COMMAND, key):
             name = letters_of(value.rpartition(".")[2])
-            action = _BUYS if name == "add" and script in _CARTS else _action_named(name)
+            action = _action_named(name, script) or _action_named(letters_of(value))
+            # With no product, it is an estate agent's list.
+            if name in ("buy", "buynow", "addproduct") and key == "action" and re.search(_ITEM, query):
+                action = _BUYS
+        elif key in ("method", "m", "type", "logintype"):
+            # Too common to tell of anything else.
+            action = _SIGNS_OUT if re.fullmatch(_SIGN_OUT_NAME, value.lower()) else None
         elif key in _ROUTES or (key == "q" and "/" in value) or (key == "title" and ":" in value):
-            parts = value.split("/")
-            found = _in_parts(parts, len(parts) > 1 and "&" in query, is_reading(f"x://x/{value}"))
+            found = _in_path(f"x://x/{value}", query if "/" in value and "&" in query else "")
             action = found[0] if found else None
         elif value.lower() not in ("0", "false", "no", "off"):
-            action = _BUYS if key == "add" and script in _CARTS else _action_named(key)
+            action = _action_named(key, script)
             # A bare word may be a search, and "del" is also Spanish for "from".
             if action == _DELETES and not (is_id(value) or (value and key not in ("del", "excluir"))):
                 action = None

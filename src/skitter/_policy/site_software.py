@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from urllib.parse import unquote, unquote_plus
 
 from skitter._model.urls import path_of
@@ -12,9 +13,10 @@ from skitter._policy.wiki_names import SPECIAL_NAMESPACES
 
 # Without a mark, a rule applies only to a URL that has a query, a colon or an escape, or one of these.
 TELLING_FOLDER = re.compile(r"/(?:wp-|comment|node/\d)|:").search
-TELLING_NAMES = ("wp-login.php", "xmlrpc.php", "wp-trackback.php")
+TELLING_NAMES = frozenset({"/wp-login.php", "/xmlrpc.php", "/wp-trackback.php"})
 
-_WIKI_PATH = re.compile(r"/index\.php5?(?:/|$)|^/(?:wiki|w)/|^/wiki$").search
+# Most crawls need none of the patterns below, so they are compiled at their first use.
+_WIKI_PATH = r"/index\.php5?(?:/|$)|^/(?:wiki|w)/|^/wiki$"
 _WIKI_ACTIONS = dict.fromkeys(("edit", "submit", "formedit", "editredlink"), "editor") | {
     "history": "history",
     **dict.fromkeys(("info", "credits", "raw", "render", "purge", "watch", "unwatch", "protect"), "tool"),
@@ -25,50 +27,62 @@ _WIKI_PARAMETERS = {"diff": "diff", "oldid": "old version", "veaction": "editor"
 )
 # These special pages are only ways to an article or a file.
 _LEADS_TO_CONTENT = ("MyLanguage/", "FilePath/", "Redirect/", "GoToInterwiki/")
-_DOKUWIKI_TOOLS = re.compile(
+_DOKUWIKI_TOOLS = (
     r"edit|revisions|diff|backlink|recent|media|login|register|resendpwd|profile|admin|subscribe|export_\w+"
-).fullmatch
-_BLOG_SIGN = re.compile(r"/comments/feed/?$|[?&]feed=comments-|/wp-json/|/xmlrpc\.php").search
+)
+_BLOG_SIGN = r"/comments/feed/?$|[?&]feed=comments-|/wp-json/|/xmlrpc\.php"
 _BLOG_TAILS = ("feed", "feed/atom", "trackback", "embed")
 
-_RULES = [
-    (re.compile(pattern).search, detail)
-    for pattern, detail in {
-        r"[?&]replytocom=\d": "a WordPress reply form",
-        r"/comments/feed(?:/atom|/rss2?)?/?$|[?&]feed=comments-": "a WordPress feed of comments",
-        r"\?(?=(?:.*&)?feed=(?:rss2?|atom)\b)(?:.*&)?(?:p|page_id|attachment_id)=\d": "a WordPress feed of comments",
-        r"[?&](?:moderation-hash=\w|like_comment=\d)": "a WordPress view of one comment",
-        r"/\?share=(?:facebook|twitter|x|email|linkedin|pinterest|reddit|tumblr|telegram)(?:&nb=1)?$": (
-            "a WordPress sharing button"
-        ),
-        r"/wp-login\.php(?:\?|$)|^/wp-admin/$|/wp-admin/[\w-]+\.php(?:\?|$)": "WordPress's administration",
-        r"/(?:xmlrpc|wp-trackback)\.php(?:\?|$)|/wp-json/oembed/|rest_route=(?:/|%2F)oembed": "WordPress's API",
-        r"/api\.php\?(?:.*&)?action=(?:rsd|feed(?:recentchanges|watchlist|contributions))\b": "MediaWiki's API",
-        r"/lib/exe/(?:mediamanager|opensearch|indexer|taskrunner)\.php\?": "a DokuWiki tool",
-        r"/comment/reply/(?:node/)?\d+": "a Drupal reply form",
-        r"/node/\d+/(?:edit|revisions(?:/(?:\d+|view)/.*)?)(?:\?|$)": "a Drupal editor or old version",
-        r"/user/(?:login|register|password)\?destination=": "a Drupal account form",
-        r"/posting\.php\?(?:.*&)?mode=(?:post|reply|quote|edit)\b": "a phpBB reply form",
-        r"/ucp\.php\?(?:.*&)?(?:mode=(?:register|sendpassword|login)\b|i=(?:pm|ucp_))": "a phpBB account form",
-        r"/memberlist\.php\?(?:.*&)?mode=(?:email|contact)\b": "a phpBB mail form",
-        r"/view(?:topic|forum)\.php\?(?:.*&)?(?:view=(?:print|next|previous|unread)|mark=topics|watch=)": (
-            "a phpBB view of a topic"
-        ),
-        r"/(?:newreply|newthread|printthread|sendmessage)\.php\?(?:.*&)?(?:do|[tpf]|[tf]id)=": (
-            "a forum's reply form or print view"
-        ),
-        r"/index\.php\?action=(?:post|printpage|reporttm);(?:.*;)?(?:topic|board)=\d": "an SMF form or print view",
-        r"[?&]option=com_mailto\b|/component/mailto/\?": "a Joomla mail form",
-        r"/pages/(?:diffpages\w*|viewpreviousversions|editpage|viewinfo|viewpagesrc)\.action\?": (
-            "a Confluence editor or history"
-        ),
-    }.items()
-]
-# One quick search spares nearly every URL the rules above.
-_MAY_MATCH = re.compile(
-    r"replytocom|feed|comment|moderation-|share=|wp-|xmlrpc|rest_route|/lib/exe/|/node/|/user/l|/user/[rp]|mailto"
-    r"|\.action\?|action=|(?:posting|ucp|memberlist|viewtopic|viewforum|reply|thread|message)\.php"
-).search
+_RULES = {
+    r"[?&]replytocom=\d": "a WordPress reply form",
+    r"/comments/feed(?:/atom|/rss2?)?/?$|[?&]feed=comments-": "a WordPress feed of comments",
+    r"\?(?=(?:.*&)?feed=(?:rss2?|atom)\b)(?:.*&)?(?:p|page_id|attachment_id)=\d": "a WordPress feed of comments",
+    r"[?&](?:moderation-hash=\w|like_comment=\d)": "a WordPress view of one comment",
+    r"/\?share=(?:facebook|twitter|x|email|linkedin|pinterest|reddit|tumblr|telegram)(?:&nb=1)?$": (
+        "a WordPress sharing button"
+    ),
+    r"/wp-login\.php(?:\?|$)|^/wp-admin/$|/wp-admin/[\w-]+\.php(?:\?|$)": "WordPress's administration",
+    r"/(?:xmlrpc|wp-trackback)\.php(?:\?|$)|/wp-json/oembed/|rest_route=(?:/|%2F)oembed": "WordPress's API",
+    r"/api\.php\?(?:.*&)?action=(?:rsd|feed(?:recentchanges|watchlist|contributions))\b": "MediaWiki's API",
+    r"/lib/exe/(?:mediamanager|opensearch|indexer|taskrunner)\.php\?": "a DokuWiki tool",
+    r"/comment/reply/(?:node/)?\d+": "a Drupal reply form",
+    r"/node/\d+/(?:edit|revisions(?:/(?:\d+|view)/.*)?)(?:\?|$)": "a Drupal editor or old version",
+    r"/user/(?:login|register|password)\?destination=": "a Drupal account form",
+    r"/posting\.php\?(?:.*&)?mode=(?:post|reply|quote|edit)\b": "a phpBB reply form",
+    r"/ucp\.php\?(?:.*&)?(?:mode=(?:register|sendpassword|login)\b|i=(?:pm|ucp_))": "a phpBB account form",
+    r"/memberlist\.php\?(?:.*&)?mode=(?:email|contact)\b": "a phpBB mail form",
+    r"/view(?:topic|forum)\.php\?(?:.*&)?(?:view=(?:print|next|previous|unread)|mark=topics|watch=)": (
+        "a phpBB view of a topic"
+    ),
+    r"/(?:newreply|newthread|printthread|sendmessage)\.php\?(?:.*&)?(?:do|[tpf]|[tf]id)=": (
+        "a forum's reply form or print view"
+    ),
+    r"/index\.php\?(?:PHPSESSID=\w+[&;])?action=(?:post|printpage|reporttm|emailuser|notify\w*|markasread);"
+    r"(?:.*;)?(?:topic|board)=\d": "an SMF form or print view",
+    r"/index\.php\?(?:PHPSESSID=\w+[&;])?topic=\d+\.\w+;(?:prev_next=|wap2?$|imode$)": "an SMF view of a topic",
+    r"[?&]option=com_mailto\b|/component/mailto/\?": "a Joomla mail form",
+    r"(?:/component/users/\?|[?&]option=com_users&)view=(?:reset|remind|registration)\b": "a Joomla account form",
+    r"\?(?=(?:.*&)?tmpl=component(?:&|$))(?:.*&)?print=1(?:&|$)|[?&]task=article\.(?:edit|add)\b": (
+        "a Joomla print view or editor"
+    ),
+    r"/pages/(?:diffpages\w*|viewpreviousversions|(?:edit|copy|create)page|viewinfo|revertpage\w+)\.action\?"
+    r"|/viewpage\.action\?(?:.*&)?pageVersion=\d": "a Confluence editor, history or old version",
+    r"/(?:viewpagesrc\.action|pdfpageexport\.action|exportword)\?pageId=|[?&](?:replyToComment|focusedCommentId)=\d": (
+        "a Confluence export or view of one comment"
+    ),
+    r"/login\.action\?os_destination=": "a Confluence account form",
+}
+# These two searches spare nearly every URL the rules above. Without a query, few rules can match.
+_MAY_MATCH_PATH = re.compile(r"/(?:wp-|xmlrpc|comment|node/)").search
+
+
+@cache
+def _may_match() -> Callable[[str], object]:
+    return re.compile(
+        r"replytocom|feed|[cC]omment|moderation-|share=|wp-|xmlrpc|rest_route|/lib/exe/|/node/|/user/[lrp]|mailto"
+        r"|component|com_users|task=|\.action\?|action=|exportword|topic=\d+\."
+        r"|(?:posting|ucp|memberlist|viewtopic|viewforum|reply|thread|message)\.php"
+    ).search
 
 
 def tool_in(url: str, mark: int = Mark.NONE) -> str | None:
@@ -80,8 +94,8 @@ def tool_in(url: str, mark: int = Mark.NONE) -> str | None:
     path = path_of(url)
     if ("?" in path or ":" in path or "%3" in path) and (tool := _wiki_tool(path, mark == Mark.ON_WIKI)):
         return tool
-    if _MAY_MATCH(path):
-        return next((detail for search, detail in _RULES if search(path)), None)
+    if ("?" in path or _MAY_MATCH_PATH(path)) and _may_match()(path):
+        return next((detail for pattern, detail in _RULES.items() if re.search(pattern, path)), None)
     return None
 
 
@@ -97,7 +111,7 @@ def software_marks(url: str, is_seed: bool, links: Sequence[str], new: list[str]
             found |= dict.fromkeys(sequels, marked(Mark.SEED_SEQUEL))
     if "/feed" in text or "/wp-" in text or "/trackback" in text:
         folder = url.rstrip("/") + "/"
-        signs = [link for link in links if link.startswith(site) and _BLOG_SIGN(link)]
+        signs = [link for link in links if link.startswith(site) and re.search(_BLOG_SIGN, link)]
         if signs and "/wp-json/" not in url:
             # The blog's own feed, beside its feed of comments, leads to posts.
             is_home = folder == site or any(s.startswith(folder + "comments/feed") for s in signs)
@@ -124,17 +138,18 @@ def _shows_mediawiki(link: str) -> bool:
 def _wiki_tool(path_and_query: str, on_wiki: bool) -> str | None:
     path, query = _parts(path_and_query)
     if path.endswith("/doku.php") or "/doku.php/" in path:
-        is_tool = _DOKUWIKI_TOOLS(query.get("do", "")) or query.get("rev", "0") not in ("", "0")
+        is_tool = re.fullmatch(_DOKUWIKI_TOOLS, query.get("do", "")) or query.get("rev", "0") not in ("", "0")
         return "a DokuWiki tool or old version" if is_tool else None
     if query.get("do") in ("revisions", "backlink", "export_raw", "export_xhtml") or "sectok" in query:
         return "a DokuWiki tool or old version"
-    if not (on_wiki or _WIKI_PATH(path)):
+    if not (on_wiki or re.search(_WIKI_PATH, path)):
         return None
     if name := _special_page(path, query):
         return None if name.startswith(_LEADS_TO_CONTENT) else "a MediaWiki special page"
     # Any PHP site has an index.php, and its actions are its own.
     is_bare_diff = query.keys() <= {"diff", "oldid", "curid"} and "oldid" in query
-    if not (on_wiki or "title" in query or is_bare_diff or path.startswith("/wiki/")):
+    is_titled = "title" in query and "id" not in query
+    if not (on_wiki or is_titled or is_bare_diff or path.startswith("/wiki/")):
         return None
     kind = _WIKI_ACTIONS.get(query.get("action", ""))
     kind = kind or next((kind for name, kind in _WIKI_PARAMETERS.items() if name in query), None)
