@@ -83,7 +83,22 @@ def test_a_catalogue_with_pagers_in_another_language(web, order):
 
     crawl(shop(web, "as clicked", matching, pager="seite"), scope="host", order=order)
     assert products(web) == set(range(120))
-    assert len(web.log) < (500 if order == "bfs" else 700)
+    assert len(web.log) < 500
+
+
+def test_filters_that_change_nothing_do_not_multiply_a_pager(web):
+    crawl(shop(web, "sorted", lambda _: range(120)), scope="host")
+    assert products(web) == set(range(120))
+    assert len(web.log) < 500
+
+
+def test_a_list_whose_pager_is_cut_short_is_filtered_further(web):
+    def two_pages(filters):
+        is_on_the_way = filters == dict.fromkeys(NAMES[: len(filters)], "1")
+        return [100 + len(filters), *range(22), 200 + len(filters)] if is_on_the_way else range(24)
+
+    crawl(shop(web, "sorted", two_pages), scope="host")
+    assert products(web) >= {*range(100, 107), *range(200, 207)}
 
 
 def test_filters_are_combined_for_as_long_as_they_show_new_products(web):

@@ -18,6 +18,7 @@ from skitter._model.reasons import Reason
 from skitter._model.records import Extra, Purpose
 from skitter._model.urls import fingerprint, host_of, path_of
 from skitter._policy.actions import action_in, may_name_action
+from skitter._policy.marks import Mark, mark_and_count, marked
 from skitter._policy.scope import Scope
 from skitter._policy.site_software import TELLING_NAMES
 from skitter._policy.traps import SAFE_STREAK, is_trap_free, trap_in
@@ -38,6 +39,8 @@ _NOT_PLAIN = re.compile(r"[%?;#]").search
 # A colon may name a special page of a wiki.
 _ODD_NAME = re.compile(r"[%?;#:]").search
 BY_LABEL = "its text says so"
+_FILTERED = marked(Mark.FILTERED + 1)
+_AFTER_ALL = 1e6
 _PAGE, _CHECK = Purpose.PAGE.value, Purpose.CHECK.value
 
 
@@ -184,6 +187,9 @@ class Admission:
 
     def rank(self, candidate: Candidate) -> float:
         """Among URLs of one priority, the lowest rank goes first."""
+        if candidate.streak >= _FILTERED:
+            # Lists with fewer filters go first, so that only what they lack counts as new in the others.
+            return _AFTER_ALL * (mark_and_count(candidate.streak)[0] - Mark.FILTERED) + candidate.depth
         if self._settings.order == "bfs":
             return float(candidate.depth)
         if self._settings.order == "dfs":

@@ -23,6 +23,10 @@ class _Tried:
     # The hash of the one URL that is fetched for each view.
     views: dict[int, int] = field(default_factory=dict)
     values: set[int] = field(default_factory=set)
+    # The hash of what each list with a pager shows on its first page.
+    first_pages: set[int] = field(default_factory=set)
+    # The fewest links on a filtered page that has a next one, apart from those to the list itself.
+    page_size: int = 0
     pairs: int = 0
     pagers: int = 0
 
@@ -48,13 +52,17 @@ class Facets:
         tried = self._lists.setdefault(listing.key, _Tried())
         level = mark - Mark.FILTERED if mark >= Mark.FILTERED else listing.level
         is_fruitful = any(link not in listing.steps and _is_item(link, url) for link in new)
-        moves = {step.move for step in listing.steps.values()}
-        is_paged = Move.TURN_PAGE in moves
-        follows_pager = is_fruitful or level < 2 or listing.is_later_page or tried.pagers < MOST_PAGERS
-        tried.pagers += is_paged and level >= 2 and not (is_fruitful or listing.is_later_page)
-        # A list with a pager shows all its items there, so a further filter could only repeat them.
-        may_hide_more = is_fruitful and not is_paged
-        only_swaps = moves <= {Move.SWAP, Move.TURN_PAGE}
+        follows_pager, may_hide_more = True, False
+        if listing.has_next_page:
+            items = _items(listing, url, links)
+            if level:
+                tried.page_size = min(tried.page_size or len(items), len(items))
+            follows_pager = bool(listing.page) or _try_pager(tried, hash(items), is_fruitful or level < 2)
+        elif is_fruitful:
+            # Where lists have pagers, only one that ends on a full page may have been cut short.
+            is_cut = listing.page and len(_items(listing, url, links)) >= tried.page_size
+            may_hide_more = bool(is_cut) or not (listing.page or tried.page_size)
+        only_swaps = all(step.move in (Move.SWAP, Move.TURN_PAGE) for step in listing.steps.values())
         found = {}
         for link, step in listing.steps.items():
             chosen, spelling = _level_after(step, level, only_swaps), hash(url_key(link))
@@ -113,12 +121,25 @@ def _try_filter(tried: _Tried, step: Step, level: int, may_hide_more: bool) -> b
     if step.move is not Move.CLEAR and (value := hash((step.name, step.value))) not in tried.values:
         tried.values.add(value)
         return True
-    if step.is_later_page:
+    if step.page:
         return False
     if level < 2 or may_hide_more:
         return True
     tried.pairs += level == 2
     return level == 2 and tried.pairs <= MOST_PAIRS
+
+
+def _try_pager(tried: _Tried, shown: int, is_due: bool) -> bool:
+    is_repeat = shown in tried.first_pages
+    tried.first_pages.add(shown)
+    if is_due or is_repeat:
+        return is_due
+    tried.pagers += 1
+    return tried.pagers <= MOST_PAGERS
+
+
+def _items(listing: Listing, url: str, links: Sequence[str]) -> tuple[str, ...]:
+    return tuple(link for link in links if link not in listing.steps and _is_item(link, url))
 
 
 def _is_item(link: str, url: str) -> bool:

@@ -20,6 +20,8 @@ _MOST_COORDINATES = 4
 
 _PAGERS = frozenset({"page", "paged", "pg", "pagenum", "page_no", "offset", "start"})
 _PATH_PAGER = re.compile(r"/page[/=_-]?(\d+)(?=/?$)")
+# Stands for a page that a cursor names.
+_UNNUMBERED = 10**9
 _UNSET = frozenset({"", "all", "any", "*"})
 _VALUES = re.compile(r"[,|;~]").split
 _INDEX = re.compile(r"\[\d*]$")
@@ -44,7 +46,8 @@ class Step(NamedTuple):
     name: str
     value: str
     view: int
-    is_later_page: bool
+    # The page's number or offset, which is 0 for the first.
+    page: int
 
 
 class Listing(NamedTuple):
@@ -54,7 +57,12 @@ class Listing(NamedTuple):
     steps: dict[str, Step]
     # How many filters the page has chosen, as far as its links show.
     level: int
-    is_later_page: bool
+    page: int
+
+    @property
+    def has_next_page(self) -> bool:
+        turns = [step.page for step in self.steps.values() if step.move is Move.TURN_PAGE]
+        return any(page > self.page or page == _UNNUMBERED for page in turns)
 
 
 def by_query(url: str, links: Sequence[str], is_known: bool) -> Listing | None:
@@ -83,10 +91,10 @@ def by_query(url: str, links: Sequence[str], is_known: bool) -> Listing | None:
             move = Move.EXTEND if name in names else Move.ADD
         else:
             move = Move.CLEAR if removed else Move.TURN_PAGE
-        steps[link] = Step(move, name, value, hash((chosen, number)), bool(number))
+        steps[link] = Step(move, name, value, hash((chosen, number)), _page_in(number))
     if not (is_known or _has_many_combinations(steps)):
         return None
-    return Listing(path, steps, int(any(step.move is Move.EXTEND for step in steps.values())), bool(page))
+    return Listing(path, steps, int(any(step.move is Move.EXTEND for step in steps.values())), _page_in(page))
 
 
 def by_path(url: str, links: Sequence[str], is_known: bool, was_met: Callable[[str], bool]) -> Listing | None:
@@ -117,7 +125,7 @@ def by_path(url: str, links: Sequence[str], is_known: bool, was_met: Callable[[s
             clears_inner |= at < len(theirs)
         else:
             continue
-        steps[link] = Step(move, name, value, hash((chosen, number)), bool(number))
+        steps[link] = Step(move, name, value, hash((chosen, number)), _number(number))
     further = {link: step for link, step in steps.items() if step.move is Move.ADD}
     swappable = {step.name for step in steps.values() if step.move is Move.SWAP}
     own = swappable & {named[1] for named in map(_NAMED_SEGMENT, segments) if named}
@@ -130,7 +138,7 @@ def by_path(url: str, links: Sequence[str], is_known: bool, was_met: Callable[[s
     # Where the filters start is not known, so the lists in one top folder count as one.
     key = origin if not segments or _NAMED_SEGMENT(segments[0]) else f"{origin}/{segments[0]}"
     clearable = sum(step.move is Move.CLEAR for step in steps.values())
-    return Listing(key, steps, max(1, len(swappable), clearable - 1), bool(page))
+    return Listing(key, steps, max(1, len(swappable), clearable - 1), _number(page))
 
 
 def _has_many_combinations(steps: dict[str, Step], in_path: bool = False) -> bool:
@@ -177,6 +185,14 @@ def _split(pairs: Filters, pagers: frozenset[str]) -> tuple[Filters, Filters]:
     """The filters, and what names a page after the first."""
     paging = {pair for pair in pairs if pair[0].lower() in pagers or pair[0] in pagers}
     return pairs - paging, frozenset(pair for pair in paging if pair[1] not in ("0", "1"))
+
+
+def _page_in(paging: Filters) -> int:
+    return max((_number(value) for _, value in paging), default=0)
+
+
+def _number(page: str) -> int:
+    return 0 if not page else int(page) if page.isdecimal() and len(page) < 10 else _UNNUMBERED
 
 
 def _segments(url: str) -> tuple[list[str], str]:
