@@ -46,6 +46,17 @@ def test_999_and_429_are_unverified_unless_they_are_accepted(web, new_web):
     assert "unverified" not in skitter("check", web.url, *QUICK, "--accept", "429,999").stderr
 
 
+def test_the_summary_counts_neither_unverified_nor_accepted_targets_as_failed(web):
+    web.page("/", ["/403", "/404", "/999"])
+    for status in (403, 999):
+        web.replies(f"/{status}", Reply(status))
+    told = skitter("check", web.url, *QUICK, "--accept", 403, code=3).stderr
+    assert "1 page, 1 failed;" in told and " 1 http_status" in told
+    told = skitter("check", web.url, *QUICK, "--accept", "403,404").stderr
+    assert "failed" not in told and "http_status" not in told
+    assert "3 failed" in skitter("crawl", web.url, *QUICK).stderr
+
+
 def test_accepted_statuses_pass_wherever_broken_links_are_read(web):
     web.page("/", ["/403", "/404", "/500", "/moved"])
     web.replies("/moved", redirect("/403"))

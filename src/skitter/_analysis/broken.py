@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -58,6 +59,18 @@ def failed_seeds(reader: Reader) -> Iterator[dict[str, Any]]:
                 "status": seed.status,
                 "reason": seed.reason,
             }
+
+
+def excused_failures(reader: Reader) -> Counter[str]:
+    """By reason, the failed URLs that break no link: the unverified and the accepted."""
+    accept = accepted(reader)
+    failed = "outcome = 'failed' AND purpose <> 'guess'"
+    rows = reader.scan("SELECT id, status, reason, detail FROM urls", "id", failed)
+    return Counter(
+        reason
+        for _, status, reason, detail in rows
+        if reason in JUDGED_REASONS and verdict_on(reason, status, detail, accept) is not LinkVerdict.BROKEN
+    )
 
 
 def _faults(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from skitter._analysis.status import Status, status_of
@@ -64,6 +64,8 @@ def summarise(
     is_empty = not status.pages and not status.items and not counts["last_page"] and stopped_by != "stop"
     problem, hint = _why_none(reader, settings, status) if is_empty else (None, None)
     changes = reader.changes(reader.facts().reported) if mode is Mode.REFRESH else ()
+    if mode is Mode.CHECK and status.failed:
+        status = _without_excused(reader, status)
     return Summary(
         **vars(status),
         elapsed=elapsed,
@@ -75,6 +77,15 @@ def summarise(
         problem=problem,
         hint=hint,
     )
+
+
+def _without_excused(reader: Reader, status: Status) -> Status:
+    from skitter._analysis.broken import excused_failures
+
+    excused = excused_failures(reader)
+    # The other reasons say why a target is unverified, but "an error status" would call it broken.
+    reasons = Counter(status.reasons) - Counter({Reason.HTTP_STATUS.value: excused[Reason.HTTP_STATUS]})
+    return replace(status, failed=status.failed - excused.total(), reasons=dict(reasons))
 
 
 def _why_none(reader: Reader, settings: Settings, status: Status) -> tuple[str, str | None]:
