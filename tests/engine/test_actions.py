@@ -25,14 +25,16 @@ ACTIONS = """/logout /accounts/logout/ /users/sign_out /Account/LogOff /logout.p
     /blog/admin/logout /help/logout /hc/en-us/signout /docs/logout.php /docs/api/logout?csrf=a1 /?mylogout=
     /logout/Zx81KqPw03nTTs /index.php?dispatch=auth.logout /?logintype=logout /secure/Logout!default.jspa
     /articles/3/delete /blog/comments/delete/5 /help/tickets/3/delete /posts/first-post/delete /photo_delete.php?id=4
-    /blog/cart/add/12 /panier/ajouter/3 /cart/clear /?action=ADD2BASKET&id=3 /?action=buy_now&products_id=3"""
+    /blog/cart/add/12 /panier/ajouter/3 /cart/clear /?action=ADD2BASKET&id=3 /?action=buy_now&products_id=3
+    /post.php?action=trash&post=3 /admin/articles/first-post/delete /admin/docs/file/3/delete/ /plugins/3/delete"""
 PAGES = """/ /about /help/how-to-log-out /logout-best-practices /docs/api/logout /docs/auth/logout.html /wiki/Logout
     /tag/logout/ /search?q=logout /?s=delete /index.php?title=Logout /login?next=/logout /?loggedout=true
     /sql-delete.html /cpp/language/delete /2024/05/delete/ /15/delete /rest/v2/delete /a/b/Logout.html /cart
     /?action=view&id=3 /logout/overview /blog/add-to-cart /list?del=2024-01-01x /js/logout.js /?logout=0 /offers
     /help/log-out /hilfe/abmelden /help/account/logout /docs/logout /blog/logout.html /blog/tag/logout /packages/logout
     /blog/2024/logout/ /blog/2024/delete /docs/sql/15/delete /docs/cart/add /help/delete-account/123 /t/logout/123
-    /word/delete?lang=en /delete-account?utm_source=footer /flats?action=buy&city=3 /api?method=delete"""
+    /word/delete?lang=en /delete-account?utm_source=footer /flats?action=buy&city=3 /api?method=delete
+    /mail?action=trash /airports/DEL?date=1 /features/add-to-cart /plugins/logout /docs/admin/logout"""
 LABELLED = [
     "<a href=/x>Log out</a>",
     "<a href=/x>\n <i class=icon>logout</i> <b>Sign&nbsp;Out</b> (ada) →</a>",
@@ -44,6 +46,8 @@ LABELLED = [
     "<a href=/x data-method=delete>Bye</a>",
     "<a href=/x>Add to basket</a>",
     "<a href=/x>Delete this comment</a>",
+    "<a href=/x>Log out ada@example.org</a>",
+    "<a href=/x>Sign out from all devices</a>",
     "<a href=/x>Not you? Log out</a>",
     "<a href=/x>Supprimer ce commentaire</a>",
     "<a href=/x>Remove Blue Mug from cart</a>",
@@ -113,9 +117,18 @@ def test_a_link_that_takes_a_filter_off_a_list_deletes_nothing(web):
 
 
 def test_a_crawl_with_a_session_leaves_a_manuals_own_logout_alone(web):
-    web.page("/docs/", ["logout", "api/logout"])
+    web.page("/docs/", ["logout", "sign-out", "api/logout", "how-to-log-out"])
     crawl(web.origin + "/docs/", cookie=["session=1"])
-    assert web.paths == ["/docs/", "/docs/api/logout"]
+    assert set(web.paths) == {"/docs/", "/docs/api/logout", "/docs/how-to-log-out"}
+    crawl(web.origin + "/docs/", header=["Accept-Language: de"], fresh=True)
+    assert {"/docs/logout", "/docs/sign-out"} < set(web.paths)
+
+
+def test_check_leaves_alone_an_image_that_acts(web):
+    icons = ["/icons/logout.svg", "/img/delete.png?v=2"]
+    web.page("/", text="".join(f"<img src={src}>" for src in ["/sso/logout", "/cart/add/3", *icons]))
+    skitter("check", web.url, "--delay", 0, code=3)
+    assert set(web.paths) == {"/", *icons}
 
 
 @pytest.mark.parametrize("bodies", [True, False])

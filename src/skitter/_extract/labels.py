@@ -30,7 +30,10 @@ _NO_LETTERS = re.compile(
     rb"[\0-@\[-`{-\x7f]+|[\xc2\xe2\xee\xf0][\x80-\xbf]+|\xef(?!\xbf[\xbd-\xbf])[\x80-\xbf]+"
 )
 # Few labels get as far as these patterns, so they are left for `re` to compile when one does.
-_ASIDE = r"""(?:\s[(\[]|\uff08)[^()\[\]]{1,60}[)\]\uff09]\W*$|,\s\w+\W*$|:\s["\u201c\u201e\xab].+$"""
+_ASIDE = (
+    r"(?:\s[(\[]|\uff08)[^()\[\]]{1,60}[)\]\uff09]\W*$|,\s\w+\W*$|\s\S+@\S+$"
+    r"""|:\s["\u201c\u201e\xab].+$"""
+)
 _PRODUCT = r"(?i)(?:^|/)(?:produ[ck]t\w{0,2}|produits?|items?|p|dp)(?:/[^/]+|\.\w+)?$"
 INLINE_TAGS = frozenset(
     """abbr acronym b big br cite code em font i img kbd mark picture s samp small source span strong sub sup svg time

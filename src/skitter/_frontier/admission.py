@@ -39,6 +39,7 @@ _NOT_PLAIN = re.compile(r"[%?;#]").search
 # A colon may name a special page of a wiki.
 _ODD_NAME = re.compile(r"[%?;#:]").search
 BY_LABEL = "its text says so"
+_OPEN_HEADERS = ("accept", "from:", "referer:", "user-agent:")
 _FILTERED = marked(Mark.FILTERED + 1)
 _AFTER_ALL = 1e6
 _PAGE, _CHECK = Purpose.PAGE.value, Purpose.CHECK.value
@@ -164,7 +165,7 @@ class Admission:
         candidate.priority += self._scope.priority(url)
         if found_by is FoundBy.GRANTED:
             return
-        if found_by is not FoundBy.REQUEST and found_by is not FoundBy.ASSET:
+        if found_by is not FoundBy.REQUEST:
             by_label = BY_LABEL if found_by is FoundBy.ACTION else None
             candidate.detail = action_in(url, self._is_signed_in) or by_label
             if candidate.detail:
@@ -314,7 +315,8 @@ def _seed_overrides(seed: Candidate, purpose: str, outcome: str, reason: str | N
 
 def is_signed_in(settings: Settings) -> bool:
     """Whether the crawl may have a session to lose."""
-    return bool(settings.login or settings.cookie or settings.cookie_jar or settings.header)
+    secret_headers = (line for line in settings.header if not line.lower().startswith(_OPEN_HEADERS))
+    return bool(settings.login or settings.cookie or settings.cookie_jar or any(secret_headers))
 
 
 def recheck_key(host: int) -> str:

@@ -30,7 +30,7 @@ SIGN_OUT = _phrases(
     выйти из системы, вийти, вихід, изход, одјава, αποσύνδεση, התנתק, התנתקות, تسجيل الخروج, تسجيل خروج, خروج,
     लॉग आउट, साइन आउट, লগ আউট, ออกจากระบบ, 退出, 退出登录, 退出登錄, 登出, 注销, 註銷, 安全退出, ログアウト,
     サインアウト, ログオフ, 로그아웃, jetzt abmelden, not you? log out, not you? sign out, izrakstīties,
-    ieșire"""
+    ieșire, secure logout, yes log out, yes log me out, sign out from all devices, log out from all devices"""
 )
 BUY = _phrases(
     """add to cart, add to basket, add to bag, add to trolley, add to shopping cart, add to shopping bag,
@@ -78,5 +78,7 @@ REFERENCES = _words(
     dictionary"""
 )
 # These are also what an application calls its records, as in /articles/3/delete.
-COLLECTIONS = _words("blog article articles tag tags tagged category topics package packages")
+COLLECTIONS = _words(
+    "blog article articles tag tags tagged category topics package packages plugins features"
+)
 READING = MANUALS | HELP | REFERENCES | COLLECTIONS

@@ -55,7 +55,9 @@ _MOST_PARTS = 40
 
 _STARTS = frozenset(
     f"{name[:at]}{gap}{name[at:]}"[:5]
-    for name in {name[:5] for name in (*_NAMES, *CARTS, "session", "add", "buynow", "buy") if name.isascii()}
+    for name in {
+        name[:5] for name in (*_NAMES, *CARTS, "session", "add", "buynow", "buy", "trash") if name.isascii()
+    }
     for at in (2, 3, 4)
     for gap in ("", "-", "_", "+")
 )
@@ -106,8 +108,10 @@ def _in_path(address: str, query: str, is_signed_in: bool = False) -> tuple[str,
     names = ["", *map(_name_of, parts)]
     for at, part in enumerate(parts):
         action = _action_named(names[at + 1], names[at])
+        # In capitals, it is a code such as an airport's.
         if (
             action
+            and part != "DEL"
             and _is_in_place(action, parts, at, names[at], query)
             and not _is_subject(action, address, parts, at, query, is_signed_in)
         ):
@@ -147,7 +151,7 @@ def _is_subject(action: str, address: str, parts: list[str], at: int, query: str
         folder = mounted_in(address)
         # An article's address spaces its words. A manual may well have a page "logout", and seldom a session.
         is_code = re.fullmatch(_SIGN_OUT_NAME, parts[at].lower().partition(".")[0].replace("_", ""))
-        is_tool = is_code and (folder in words.HELP or is_signed_in or query or "." in parts[at])
+        is_tool = is_signed_in or (is_code and (folder in words.HELP or query or "." in parts[at]))
         return not (folder == "blog" or (folder and is_tool))
     # A number beside it may be a manual's version, a help article's id or a blog's year.
     follows_id = at > 1 and is_id(parts[at - 1]) and not re.fullmatch(r"20[0-4]\d", parts[at - 1])
@@ -167,6 +171,8 @@ def _in_query(query: str, script: str) -> tuple[str, str] | None:
             # With no product, it is an estate agent's list.
             if name in ("buy", "buynow", "addproduct") and key == "action" and re.search(_ITEM, query):
                 action = _BUYS
+            elif name == "trash" and re.search(r"=\d", query):
+                action = _DELETES
         elif key in ("method", "m", "type", "logintype"):
             # Too common to tell of anything else.
             action = _SIGNS_OUT if re.fullmatch(_SIGN_OUT_NAME, value.lower()) else None

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from itertools import takewhile
 
 from skitter._policy import action_words as words
 
 _LOCALE = r"[a-z]{2}(?:[-_][a-zA-Z]{2,4})?"
+_BACK_OFFICES = ("admin", "wpadmin", "administrator", "dashboard", "manage")
 OWNERS = words.CARTS | {
     "account",
     "accounts",
@@ -29,7 +31,11 @@ def reading_folders(address: str) -> set[str]:
         return {"wiki"} if not name.islower() and ":" not in name else set()
     if name == "sign_out" or folders[-1:] == ["accounts"]:
         return set()
-    found = {folder.lower().replace("-", "") for folder in folders} & words.READING
+    # Within an application's back office, "articles" and "docs" are records.
+    names = takewhile(
+        lambda name: name not in _BACK_OFFICES, (folder.lower().replace("-", "") for folder in folders)
+    )
+    found = set(names) & words.READING
     return found | {"docs"} if folders and host.startswith(("docs.", "developer.", "developers.")) else found
 
 
