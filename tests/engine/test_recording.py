@@ -49,7 +49,7 @@ def test_only_matching_pages_are_recorded_and_all_are_followed(blog, settings, p
         assert why in stored.explain(blog.url).rule
 
 
-@pytest.mark.parametrize(("flag", "value"), [("--require", "p["), ("--type", "pdf")])
+@pytest.mark.parametrize(("flag", "value"), [("--require", "p["), ("--type", "pdf"), ("--page-type", "blog")])
 def test_a_bad_filter_is_refused_before_any_request(web, flag, value):
     assert flag in skitter("crawl", web.url, flag, value, code=2).stderr
     assert not web.log

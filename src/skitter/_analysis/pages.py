@@ -8,7 +8,7 @@ from functools import lru_cache
 from skitter._extract.hrefs import BAD
 from skitter._extract.page import Page, stored_content
 from skitter._model.extraction import Link
-from skitter._model.fields import CONTENT_FIELDS
+from skitter._model.fields import CONTENT_FIELDS, OPTIONAL_CONTENT_FIELDS
 from skitter._model.media_types import MEDIA_FAMILIES
 from skitter._model.records import PageRow
 from skitter._model.urls import url_key
@@ -27,7 +27,7 @@ def parts_for(fields: Collection[str] | None) -> set[str]:
         "parent": {"parent", "anchor_text", "parent_in_degree"},
         "head": {"headers"},
         "content": CONTENT_FIELDS | {"diff"},
-        "body": {"html", "links", "text", "metadata"},
+        "body": OPTIONAL_CONTENT_FIELDS | {"html", "links", "text"},
     }
     return {part for part, users in needs.items() if not users.isdisjoint(fields)}
 

@@ -10,7 +10,13 @@ from datetime import UTC, date, datetime, timedelta
 from typing import TypeAlias
 
 from skitter._model.errors import UsageError
-from skitter._model.fields import CONTENT_FIELDS, page_fields_among, refuse_unselected, selected_names
+from skitter._model.fields import (
+    CONTENT_FIELDS,
+    OPTIONAL_CONTENT_FIELDS,
+    page_fields_among,
+    refuse_unselected,
+    selected_names,
+)
 from skitter._model.packing import unpack
 from skitter._model.records import Content
 from skitter._settings import values
@@ -95,8 +101,7 @@ def refuse_unkept(
         return
     lacks_content = reader.has_page("body IS NULL AND content IS NULL")
     lost = asked & ({"html"} | (CONTENT_FIELDS | {"reprints"} if lacks_content else set()))
-    if "metadata" in asked and _lacks_metadata(reader):
-        lost.add("metadata")
+    lost |= {name for name in asked & OPTIONAL_CONTENT_FIELDS if _lacks(reader, name)}
     options = {
         "WARC": warc,
         "--select": selection.scraping,
@@ -114,9 +119,9 @@ def refuse_unkept(
         )
 
 
-def _lacks_metadata(reader: Reader) -> bool:
+def _lacks(reader: Reader, field: str) -> bool:
     sql = """SELECT content FROM pages WHERE superseded = 0 AND content_type = 'text/html' AND body IS NULL
         ORDER BY seq LIMIT 1"""
     return any(
-        not content or unpack(content, Content).metadata is None for (content,) in reader.db.query(sql)
+        not content or getattr(unpack(content, Content), field) is None for (content,) in reader.db.query(sql)
     )

@@ -23,7 +23,8 @@ def content_of(
     """Consumes the tree."""
     from skitter._extract.content import read_content
     from skitter._extract.controls import read_controls
-    from skitter._extract.metadata import read_head, read_metadata
+    from skitter._extract.head import read_head
+    from skitter._extract.metadata import read_metadata
 
     head = read_head(tree, base)
     details = read_metadata(tree, base) if metadata else None

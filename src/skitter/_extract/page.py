@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from skitter._model import http
 from skitter._model.extraction import Link
-from skitter._model.fields import DEFAULT_FIELDS
+from skitter._model.fields import DEFAULT_FIELDS, PageType
 from skitter._model.packing import decompress, unpack
 from skitter._model.reasons import PageError
 from skitter._model.records import Content, PageRow
@@ -122,9 +122,31 @@ class Page:
     def metadata(self) -> dict[str, Any]:
         from skitter._extract.metadata import read_metadata
 
-        if self._row.content is not None and self._content and self._content.metadata is not None:
-            return self._content.metadata
+        if self._stored and self._stored.metadata is not None:
+            return self._stored.metadata
         return read_metadata(self._tree, self._outline.base) if self._has_html else {}
+
+    @cached_property
+    def headline(self) -> str | None:
+        """The page's own title, without the name of its site. For a document that is not HTML, its `title`."""
+        from skitter._extract.headline import headline_of
+
+        if self.content_type != "text/html":
+            return self.title
+        if self._stored and self._stored.headline is not None:
+            return self._stored.headline or None
+        return headline_of(self._tree, self.url) if self._has_html else None
+
+    @cached_property
+    def page_type(self) -> str | None:
+        """article, documentation, forum, product, listing or other. What is not HTML is other."""
+        from skitter._extract.page_type import page_type_of
+
+        if self.content_type != "text/html":
+            return PageType.OTHER.value
+        if self._stored and self._stored.page_type:
+            return self._stored.page_type
+        return page_type_of(self._tree, self.url) if self._has_html else None
 
     @cached_property
     def links(self) -> list[Link]:
@@ -191,8 +213,12 @@ class Page:
         return Outline(self._tree, self.url)
 
     @cached_property
+    def _stored(self) -> Content | None:
+        return None if self._row.content is None else unpack(self._row.content, Content)
+
+    @cached_property
     def _content(self) -> Content | None:
-        return self._extract() if self._row.content is None else unpack(self._row.content, Content)
+        return self._stored or self._extract()
 
     def _extract(self) -> Content | None:
         from skitter._extract.html import content_of, tree_of

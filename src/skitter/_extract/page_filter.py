@@ -1,4 +1,4 @@
-"""Which pages are recorded: --keep, --require and --type. Each test gives why a page is not, or None."""
+"""Which pages are recorded: --keep, --require, --type and --page-type. Each test gives why not, or None."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ class PageFilter:
     def __init__(self, settings: Settings) -> None:
         self._keep = [re.compile(pattern) for pattern in settings.keep]
         self._types = [_checked_type(kind) for kind in settings.type]
+        self._page_types = settings.page_type
         self._selectors = settings.require
         self._queries = [_compiled(selector) for selector in settings.require]
 
@@ -50,6 +51,11 @@ class PageFilter:
         if not self._queries or (tree is not None and any(_finds(query, tree) for query in self._queries)):
             return None
         return f"no --require matches: {', '.join(self._selectors)}"
+
+    def by_page_type(self, page_type: str) -> str | None:
+        if not self._page_types or page_type in self._page_types:
+            return None
+        return f"its type is {page_type}, not --page-type {', '.join(self._page_types)}"
 
 
 def _checked_type(written: str) -> str:

@@ -20,7 +20,7 @@ from skitter._extract.sniff import TEXT, sniff
 from skitter._model import http
 from skitter._model.codings import decode_body
 from skitter._model.extraction import Link, Source
-from skitter._model.fields import CONTENT_FIELDS
+from skitter._model.fields import CONTENT_FIELDS, OPTIONAL_CONTENT_FIELDS, PageType
 from skitter._model.media_types import MEDIA_FAMILIES, parse_content_type
 from skitter._model.packing import compress, pack, unpack
 from skitter._model.reasons import PageError, Reason
@@ -55,7 +55,7 @@ class Parser:
         self._settings = settings
         self._checks_links = checks_links
         self._wants_content = not CONTENT_FIELDS.isdisjoint(fields)
-        self._wants_metadata = "metadata" in fields
+        self._optional = OPTIONAL_CONTENT_FIELDS.intersection(fields)
         self._keeps_text = "text" in fields or not settings.bodies
         self._agent = token_of(settings.robots_agent)
         self._heeded = heeded(settings)
@@ -149,6 +149,7 @@ class Parser:
         if outline.robots:
             asked |= directives(outline.robots, self._agent) & self._heeded
         lacks_required = not parsed.reason and _leave_out(parsed, self._filter.by_elements(tree))
+        page_type = self._page_type(tree, job.url, parsed)
         linked = self._sorter.sort_html(tree, outline, job, body, document.charset, parsed, asked)
         refuse_wall(job, body, document.title, linked)
         # Where a browser runs the scripts, it tells what they do.
@@ -174,20 +175,41 @@ class Parser:
             parsed.script_built = is_shell(tree)
         if parsed.reason:
             return None, outline.base
-        if self._html_plugin:
-            return self._by_extractor(job, body, document)[0], outline.base
-        if not (self._wants_content or job.revisit or parsed.script_built or job.rendered):
+        if not (
+            self._wants_content or self._html_plugin or job.revisit or parsed.script_built or job.rendered
+        ):
             return None, outline.base
-        # A first visit leaves the controls to be read from the stored body, if a refresh needs them.
-        controls = job.revisit or not settings.bodies
-        content = content_of(
-            tree,
-            outline.base,
-            whole_page=settings.whole_page,
-            metadata=self._wants_metadata,
-            controls=controls,
-        )
+        headline = self._headline(tree, job.url)
+        if self._html_plugin:
+            content = self._by_extractor(job, body, document)[0]
+        else:
+            content = content_of(
+                tree,
+                outline.base,
+                whole_page=settings.whole_page,
+                metadata="metadata" in self._optional,
+                # A first visit leaves the controls to be read from the stored body, if a refresh needs them.
+                controls=job.revisit or not settings.bodies,
+            )
+        content.headline, content.page_type = headline, page_type
         return content, outline.base
+
+    def _page_type(self, tree: Tree, url: str, parsed: Parsed) -> str | None:
+        """Leaves out a page of a type that is not wanted. None if nobody needs the type."""
+        if parsed.reason or not (self._settings.page_type or "page_type" in self._optional):
+            return None
+        from skitter._extract.page_type import page_type_of
+
+        page_type = page_type_of(tree, url)
+        _leave_out(parsed, self._filter.by_page_type(page_type))
+        return page_type
+
+    def _headline(self, tree: Tree, url: str) -> str | None:
+        if "headline" not in self._optional:
+            return None
+        from skitter._extract.headline import headline_of
+
+        return headline_of(tree, url) or ""
 
     def _survey(self, job: Job, tree: Tree, parsed: Parsed, lacks_required: bool) -> None:
         """Mark a page that may need the browser. Its `detail` is then its look."""
@@ -210,7 +232,8 @@ class Parser:
         is_media = document.content_type.startswith(MEDIA_FAMILIES)
         if is_media and not (parsed.reason or document.content_type.startswith(self._media_families)):
             raise PageError(Reason.MEDIA)
-        if parsed.reason or _leave_out(parsed, self._filter.by_elements(None)):
+        why_not = self._filter.by_elements(None) or self._filter.by_page_type(PageType.OTHER)
+        if parsed.reason or _leave_out(parsed, why_not):
             # Only its extractor can find the links of a feed or a PDF.
             if not is_media and (self._settings.follow or self._parse):
                 with suppress(PageError):

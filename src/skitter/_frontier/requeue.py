@@ -21,6 +21,7 @@ _REASONS_BY_SETTING = {
     "ignore_noindex": (Reason.NOINDEX,),
     "keep": (Reason.FILTERED,),
     "require": (Reason.FILTERED,),
+    "page_type": (Reason.FILTERED,),
     "type": (Reason.FILTERED, Reason.MEDIA, Reason.UNSUPPORTED),
     "robots_agent": (Reason.ROBOTS, Reason.NOINDEX),
     "max_pages": (Reason.BUDGET,),

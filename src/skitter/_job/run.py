@@ -28,6 +28,7 @@ from skitter._job.summary import Summary, summarise
 from skitter._job.supervisor import Supervisor
 from skitter._job.targets import Targets
 from skitter._model.errors import StateError, UsageError
+from skitter._model.fields import OPTIONAL_CONTENT_FIELDS
 from skitter._net.client import Client
 from skitter._settings.settings import Settings, given
 from skitter._store.connect import connect, refuse_stream
@@ -86,6 +87,9 @@ class Run:
         self._lease = settings.lease
         self.targets = Targets(mode, settings, own.fields)
         facts = opening.settle_facts(db, mode, settings, feed.listed, bool(secrets.proxies))
+        if not settings.bodies:
+            # A refresh replaces the stored content, and nothing else holds what the crawl asked for.
+            self.targets.computed |= OPTIONAL_CONTENT_FIELDS.intersection(facts.settings.get("fields", ()))
         client = self._resources.enter_context(closing(Client(settings, secrets, facts.checks_links)))
         plan = plan_for(settings, self.targets.computed, facts.checks_links)
         quick = quick_parser(settings, self.targets.computed, facts.checks_links)

@@ -4,8 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
+from enum import StrEnum
 
 from skitter._model.errors import UsageError
+
+
+class PageType(StrEnum):
+    ARTICLE = "article"
+    DOCUMENTATION = "documentation"
+    FORUM = "forum"
+    PRODUCT = "product"
+    LISTING = "listing"
+    OTHER = "other"
+
 
 _PAGE: dict[str, type] = {
     "seq": int,
@@ -29,6 +40,8 @@ _PAGE_ON_REQUEST: dict[str, type] = {
     "links": list,
     "headers": dict,
     "metadata": dict,
+    "headline": str,
+    "page_type": str,
     "anchor_text": str,
     "charset": str,
     "elapsed": float,
@@ -80,9 +93,12 @@ FIELD_TYPES = {kind: fields | _ON_REQUEST.get(kind, {}) for kind, fields in DEFA
 # Items have the user's own fields, so they are in neither table.
 KINDS = ("pages", "items", "urls", "links", "broken", "changes", "duplicates", "hosts")
 
+# A page's stored content holds these only if the crawl asked for them. Otherwise they are read from its body.
+OPTIONAL_CONTENT_FIELDS = frozenset({"metadata", "headline", "page_type"})
+
 # These need the main content, which is most of the work on a page.
-CONTENT_FIELDS = frozenset(
-    {"description", "language", "canonical", "markdown", "digest", "duplicate_of", "text", "metadata"}
+CONTENT_FIELDS = OPTIONAL_CONTENT_FIELDS.union(
+    {"description", "language", "canonical", "markdown", "digest", "duplicate_of", "text"}
 )
 
 # These depend on every page, so they are known only once a crawl has ended.

@@ -35,7 +35,7 @@ class Reason(StrEnum):
     NOINDEX = "noindex", "marked noindex", "if you may record them, pass --ignore-noindex"
     TRAP = "trap", "looks like an endless trap", "pass --no-traps to follow such links"
     ACTION = "action", "a link that signs out, buys or deletes", "give it as a seed if it is a page"
-    FILTERED = "filtered", "followed, but left out by --keep, --require or --type"
+    FILTERED = "filtered", "followed, but left out by --keep, --require, --type or --page-type"
     URL_TOO_LONG = "url_too_long", "longer than --max-url-length", "raise --max-url-length"
     BUDGET = "budget", "a refresh found the crawl at --max-pages", "raise --max-pages"
     HOST_BUDGET = "host_budget", "its host reached --max-host-pages", "raise --max-host-pages"

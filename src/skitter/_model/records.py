@@ -84,6 +84,9 @@ class Content(Struct, array_like=True, gc=False):
     metadata: dict[str, Any] | None = None
     # The labels of buttons, forms and badges, for a refresh to compare. None if they were not read.
     controls: list[str] | None = None
+    # None if they were not read. A page with no headline has "".
+    headline: str | None = None
+    page_type: str | None = None
 
 
 class LinkSet(Struct, array_like=True, gc=False):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from skitter._model.errors import UsageError
+from skitter._model.fields import PageType
 from skitter._settings import values as v
 from skitter._settings.declaration import Group, Setting
 
@@ -130,6 +131,8 @@ class Settings:
         "Record only pages that have such an element. The others are still followed.")
     type: tuple[str, ...] = _content((), v.names, "MEDIA-TYPE",
         "Record only these types, such as application/pdf or image/*. Pages are still followed.")
+    page_type: tuple[str, ...] = _content((), v.some_of(*PageType), "TYPE",
+        f"Record only these kinds of page: {', '.join(PageType)}. The others are still followed.")
     whole_page: bool = _content(False, v.switch, "", "Keep navigation and footers in the content.")
     each: str | None = _content(None, v.text, "SELECTOR", "Scrape one item from each matching element.")
     select: tuple[str, ...] = _content((), v.several(v.assignment, "="), "NAME=SELECTOR",

@@ -126,6 +126,10 @@ def names(value: Any) -> tuple[str, ...]:
     return tuple(name.strip() for part in several(text)(value) for name in part.split(",") if name.strip())
 
 
+def some_of(*choices: str) -> Reader:
+    return lambda value: tuple(map(one_of(*choices), names(value)))
+
+
 def pattern(value: Any) -> str:
     source = _source_of(value) if isinstance(value, re.Pattern) else text(value)
     try:
