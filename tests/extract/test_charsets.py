@@ -3,7 +3,9 @@ import json
 
 import pytest
 from turbohtml import parse
+from webencodings.labels import LABELS
 
+from skitter._extract.charset_labels import encoding_named
 from skitter._extract.charsets import decode_text, encode_query
 from skitter._extract.html import tree_of
 from support.needs import need_data
@@ -31,7 +33,7 @@ def read(body, label):
         (b'<?xml version="1.0" encoding="utf-8"?><p>plain', None, "UTF-8"),
         ("<p>café".encode(), None, "UTF-8"),
         ("<p>café".encode("utf-16-be"), None, "UTF-16BE"),
-        ("<meta charset=iso-2022-kr><p>café".encode(), None, "UTF-8"),
+        ("<meta charset=iso-2022-cn><p>café".encode(), None, "UTF-8"),
         ("<meta charset=koi8-r><p>да".encode("koi8-r"), "utf-8", "KOI8-R"),
     ],
 )
@@ -68,7 +70,7 @@ def test_a_label_means_its_superset(label, codec, text):
     assert read(text.encode(codec), label)[0] == text
 
 
-@pytest.mark.parametrize("label", [None, "utf-8", "nonsense", "\0\udcff", "utf-16", "iso-2022-kr"])
+@pytest.mark.parametrize("label", [None, "utf-8", "nonsense", "\0\udcff", "utf-16", "iso-2022-cn"])
 @pytest.mark.parametrize("meta", ["", "<meta charset=utf-8>", "<meta charset=what>"])
 @pytest.mark.parametrize(
     ("text", "codec"),
@@ -113,3 +115,57 @@ def test_xml_declaration_and_escape_sequences():
 )
 def test_a_query_is_in_the_charset_of_its_page(query, charset, expected):
     assert encode_query(query, charset) == expected
+
+
+# Python's name for each encoding of the standard that it spells in another way.
+CODECS = {"iso-8859-8-i": "iso8859_8", "windows-874": "cp874", "x-mac-cyrillic": "mac_cyrillic"}
+ALPHABETS = "Grüße čšž łą ąė ĉĝ ğış đŋ ŵŷ șț ơư € ελληνικά русский ї עברית عربي ไทย 中文 日本語の 한국어"
+HTTP_EQUIV = '<meta http-equiv="Content-Type" content="text/html; charset={}">'
+ALIASES = {
+    "cp1251": "cp-1251 win-1251 win1251 windows1251 WINDOWS_1251 ms1251",
+    "cp1252": "latin_1 iso8859 win-1252",
+    "iso8859_15": "latin9 latin-9",
+    "iso8859_2": "latin-2",
+    "koi8_r": "koi8r",
+    "cp874": "cp874 tis620 ms874",
+    "cp932": "shiftjis cp932 windows-932",
+    "euc_jp": "eucjp ujis",
+    "gbk": "cp936 ms936 gb-2312 euc-cn",
+    "gb18030": "gb18030-2000",
+    "cp950": "cp950 ms950 big5hkscs",
+    "cp949": "cp949 uhc euckr x-windows-949 ks_c_5601",
+    "mac_roman": "macroman",
+    "mac_cyrillic": "mac-cyrillic",
+    "cp437": "cp437 ibm437",
+    "cp850": "cp850 IBM850",
+    "iso2022_kr": "iso-2022-kr csiso2022kr",
+    "hz": "hz-gb-2312",
+    "utf-8": "utf_8 utf8mb4 utf-8-sig cp65001",
+}
+
+
+def misread(labels):
+    for label, codec in labels:
+        # Python's Big5 and the standard's differ in where they put Cyrillic and kana.
+        text = "中文" if codec in ("big5", "cp950") else ALPHABETS.encode(codec, "ignore").decode(codec)
+        page, xml = f"<meta charset={label}><p>{text}", f'<?xml version="1.0" encoding="{label}"?><p>{text}'
+        found = [
+            read(f"<p>{text}".encode(codec), label)[0],
+            decode_text(text.encode(codec), label),
+            decode_text(xml.encode(codec), None),
+            read(page.encode(codec), None)[0],
+            read(f"{HTTP_EQUIV.format(label)}<p>{text}".encode(codec), None)[0],
+        ]
+        if not all(each.endswith(text) for each in found):
+            yield label
+
+
+def test_every_label_of_the_standard_is_read_from_header_meta_and_declaration():
+    named = {label: name for label, name in LABELS.items() if name not in ("replacement", "x-user-defined")}
+    assert list(misread((label, CODECS.get(name, name)) for label, name in named.items())) == []
+
+
+def test_common_aliases_are_read():
+    pairs = [(label, codec) for codec, labels in ALIASES.items() for label in labels.split()]
+    assert [label for label, _ in pairs if not encoding_named(label)] == []
+    assert list(misread(pairs)) == []

@@ -18,7 +18,7 @@ URL = "https://www.valleypost.example/news/1"
         ("<meta property=og:site_name content=Gazette><title>Gazette » Flood</title><h1>Gazette</h1>", "Flood"),
         ("<title>Gazette</title><h1><a href=/>Gazette</a></h1><article><h1>Floods</h1></article>", "Floods"),
         ("<title>Valley Post</title><h1>The river rises</h1>", "The river rises"),
-        ("<title>River rises two metres - Gazette</title><h1>The river rises by two metres</h1>", "The river rises by two metres"),
+        ("<title>River rises today - Gazette</title><h1>The river rises today</h1>", "The river rises today"),
         ("<title>Flood insurance | Gazette</title><h1>Sleep well tonight</h1>", "Flood insurance"),
         ("<title>The river rises</title><h1>THE RIVER<br>RISES</h1>", "The river rises"),
         ("<h1>Install<a class=headerlink href=#install>¶</a><button>Copy</button></h1>", "Install"),

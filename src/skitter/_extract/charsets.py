@@ -12,6 +12,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote_from_bytes
 
+from skitter._extract.charset_labels import PYTHON_CODECS, encoding_named, is_standard
+
 # turbohtml is imported where it is used, since a page in UTF-8 can be scanned without it.
 if TYPE_CHECKING:
     from turbohtml import Document
@@ -28,11 +30,8 @@ _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _ASCII = bytes(range(128))
 _QUERY_SAFE = bytes(byte for byte in range(0x21, 0x7F) if byte not in b"\"#<>'")
 
-_USUAL_LABELS = {"utf-8": UTF8, **dict.fromkeys(("iso-8859-1", "us-ascii", _WINDOWS_1252), _WINDOWS_1252)}
 # In these, a byte below 128 need not be ASCII.
-_NOT_ASCII_BASED = (*_UTF16, "ISO-2022-JP", "x-user-defined")
-# Names that servers send and the Encoding Standard does not list.
-_EXTRA_LABELS = {"cp932": "sjis", "cp936": "gbk", "cp949": "euc-kr", "cp950": "big5", "latin-1": "latin1"}
+_NOT_ASCII_BASED = (*_UTF16, "ISO-2022-JP", "ISO-2022-KR", "HZ-GB-2312", "x-user-defined")
 # The Python codecs nearest to the standard's multi-byte encoders.
 _ENCODERS = {
     "gbk": "gbk",
@@ -42,19 +41,25 @@ _ENCODERS = {
     "euc-jp": "euc_jp",
     "iso-2022-jp": "iso2022_jp",
     "euc-kr": "cp949",
+    **{name.lower(): codec for name, codec in PYTHON_CODECS.items()},
 }
 
 
-def parse_html(body: bytes, header_charset: str | None) -> Document:
-    """The tree. Its `encoding` is the WHATWG name of what the bytes were read as."""
+def parse_html(body: bytes, header_charset: str | None) -> tuple[Document, str]:
+    """The tree, and the name of the encoding that the bytes were read in."""
     from turbohtml import parse
 
     name = _believed(header_charset, body)
     if name in _UTF16 and b"\0" not in body[:_PRESCAN]:
         name = None  # Markup in UTF-16 is full of zero bytes, so this label is false.
-    tree = parse(body, encoding=name, detect_encoding=True, positions=False)
-    name = name or _corrected(tree, body)
-    return tree if name == tree.encoding else parse(body, encoding=name, positions=False)
+    if name not in PYTHON_CODECS:
+        tree = parse(body, encoding=name, detect_encoding=True, positions=False)
+        name = name or _corrected(tree, body)
+    if name in PYTHON_CODECS:
+        return parse(decode_text(body, name), positions=False), name
+    if name != tree.encoding:
+        tree = parse(body, encoding=name, positions=False)
+    return tree, tree.encoding or UTF8
 
 
 def charset_by_header(body: bytes, header_charset: str | None) -> str | None:
@@ -77,7 +82,7 @@ def charset_by_markup(body: bytes, meta: Mapping[str, str] | None) -> str | None
             label = match[1]
         if label in ("utf-8", UTF8) and body.isascii():
             return UTF8
-        return _believed(label, body) if label and len(label) < 40 and _is_standard(label) else None
+        return _believed(label, body) if label and len(label) < 40 and is_standard(label) else None
     # The detector takes an escape for a sign of ISO-2022-JP.
     if 0x1B in body:
         return None
@@ -122,46 +127,31 @@ def encode_query(query: str, charset: str) -> str:
 def _corrected(tree: Document, body: bytes) -> str | None:
     """The encoding of a page that no header describes: turbohtml's choice, unless that is plainly wrong."""
     name = tree.encoding
-    if tree.encoding_confidence == "certain" or name == "replacement":
+    if name == "replacement":
+        return _meta_encoding(body) or _xml_encoding(body) or _detected(body)
+    if tree.encoding_confidence == "certain":
         return _believed(name, body) or _xml_encoding(body) or _detected(body)
-    if declared := _xml_encoding(body):
+    if declared := _xml_encoding(body) or (None if body.isascii() else _meta_encoding(body)):
         return declared
     return UTF8 if name != UTF8 and not body.isascii() and _is_utf8(body) else name
 
 
 def _believed(label: str | None, body: bytes) -> str | None:
     """The encoding that a label names. Servers and templates often say UTF-8 of text that is not."""
-    name = _standard_name(label) if label else None
+    name = encoding_named(label) if label else None
     return None if name == UTF8 and not (_starts_as_utf8(body) or _is_utf8(body)) else name
 
 
-@lru_cache(maxsize=256)
-def _standard_name(label: str) -> str | None:
-    label = label.strip().lower()
-    if label in _USUAL_LABELS:
-        return _USUAL_LABELS[label]
+def _meta_encoding(body: bytes) -> str | None:
+    """What the first <meta> declares by a label that browsers do not know, or refuse."""
     from turbohtml import parse
 
-    for spelling in (_EXTRA_LABELS.get(label, label), label.replace("_", "-")):
-        try:
-            name = parse(b"", encoding=spelling).encoding
-        except (LookupError, ValueError):
-            continue
-        # A browser blanks a page with such a label. Detection keeps what it can.
-        return None if name == "replacement" else name
-    return None
-
-
-def _is_standard(label: str) -> bool:
-    """Whether a browser knows a label as it is written. It would go on to the next <meta> otherwise."""
-    if (label := label.lower()) in _USUAL_LABELS:
-        return True
-    from turbohtml import parse
-
-    try:
-        return label.isascii() and bool(parse(b"", encoding=label).encoding)
-    except (LookupError, ValueError):
-        return False
+    start = parse(body[:_PRESCAN], encoding=_WINDOWS_1252)
+    meta = start.select_one("meta[charset], meta[http-equiv=content-type i][content*=charset i]")
+    if meta is None:
+        return None
+    label = meta.attr("charset") or (meta.attr("content") or "").rpartition("=")[2]
+    return None if is_standard(label) else _declared(label, body)
 
 
 def _xml_encoding(body: bytes) -> str | None:
@@ -169,9 +159,12 @@ def _xml_encoding(body: bytes) -> str | None:
     if body.startswith((b"<\0", b"\0<")):
         return "UTF-16LE" if body[0] else "UTF-16BE"
     match = _XML_DECLARATION.match(body)
-    name = _standard_name(match[1].decode()) if match else None
-    # A declaration that could be read as ASCII is not in UTF-16.
-    return _believed(UTF8 if name in _UTF16 else name, body)
+    return _declared(match[1].decode(), body) if match else None
+
+
+def _declared(label: str, body: bytes) -> str | None:
+    """A declaration that could be read as ASCII is not in UTF-16."""
+    return _believed(UTF8 if encoding_named(label) in _UTF16 else label, body)
 
 
 def _detected(body: bytes) -> str:
@@ -214,7 +207,7 @@ def _is_utf8(body: bytes) -> bool:
 def _decode(body: bytes, name: str) -> str:
     import turbohtml.detect  # noqa: F401  (registers the whatwg-* codecs)
 
-    return body.decode(f"whatwg-{name}")
+    return body.decode(PYTHON_CODECS.get(name, f"whatwg-{name}"), "replace")
 
 
 @lru_cache(maxsize=64)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from turbohtml import Document
 
-from skitter._extract.charsets import UTF8, parse_html
+from skitter._extract.charsets import parse_html
 from skitter._model.records import Content
 from skitter._model.text import storable
 
@@ -13,8 +13,7 @@ HTML = "text/html"
 
 def tree_of(body: bytes, charset: str | None) -> tuple[Document, str]:
     """The tree, and the charset that the bytes proved to be in."""
-    tree = parse_html(body, charset)
-    return tree, tree.encoding or UTF8
+    return parse_html(body, charset)
 
 
 def content_of(
