@@ -1,6 +1,7 @@
 import io
 import json
 import random
+import re
 import wave
 import zipfile
 
@@ -150,6 +151,16 @@ def test_atom():
     )
     assert (result.language, result.links) == ("en", [Link("https://example.com/blog/1", "One")])
     assert result.text == "One\nA cup\nx <y>"
+
+
+def test_atom_xhtml_keeps_breaks_and_images():
+    entry = "<entry><content type='xhtml' xmlns:h='http://www.w3.org/1999/xhtml'>{}</content></entry>"
+    poem = "<div><p>1 &lt; 2<br/>and so on</p><hr/><script>x()</script><img src='a.png' alt='A'/></div>"
+    picture = "<h:div><h:img src='b.png' alt='B'/></h:div>"
+    result = extract(f"<feed>{entry.format(poem)}{entry.format(picture)}</feed>".encode())
+    assert result.text.startswith("1 < 2\nand so on") and "x()" not in result.markdown
+    assert re.search(r"2(  |\\)\nand so on", result.markdown)
+    assert "![A](https://example.com/files/a.png)\n\n![B](https://example.com/files/b.png)" in result.markdown
 
 
 def test_xml_gives_its_text_and_expands_nothing():

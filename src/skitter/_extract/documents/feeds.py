@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import html
 from urllib.parse import urljoin
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, tostring
 
 import turbohtml
 
@@ -56,7 +57,8 @@ def extract(source: Source) -> Extracted:
 
 def _child(parent: Element, *names: str) -> Element | None:
     children = (child for name in names for child in parent.iterfind(name))
-    return next((c for c in children if c.get(":prefix") not in _EXTENSIONS and text_of(c)), None)
+    own = (child for child in children if child.get(":prefix") not in _EXTENSIONS)
+    return next((child for child in own if text_of(child) or child.find(".//img") is not None), None)
 
 
 def _address(entry: Element) -> str:
@@ -84,7 +86,8 @@ def _html(element: Element | None, base: str) -> turbohtml.Element:
     if element is None:
         return turbohtml.Element("div")
     if len(element):
-        tree = _as_html(element)
+        children = (tostring(child, encoding="unicode", method="html") for child in element)
+        tree = turbohtml.parse_fragment(html.escape(element.text or "") + "".join(children))
     elif element.get("type", "text" if element.tag in ("content", "summary") else "html") == "text":
         tree = turbohtml.Element("div", children=[turbohtml.Text(element.text or "")])
     else:
@@ -92,11 +95,3 @@ def _html(element: Element | None, base: str) -> turbohtml.Element:
     tree.remove("script, style")
     tree.rewrite_links(lambda url: _join(base, url))
     return tree
-
-
-def _as_html(element: Element) -> turbohtml.Element:
-    children: list[turbohtml.Node] = [turbohtml.Text(element.text or "")]
-    for child in element:
-        children += [_as_html(child), turbohtml.Text(child.tail or "")]
-    attributes = {name: value for name, value in element.items() if ":" not in name}
-    return turbohtml.Element(element.tag, attributes, children)

@@ -13,6 +13,7 @@ import anydoc
 import pypdfium2
 from pypdfium2 import raw
 
+from skitter._extract.documents import pdf_bidi
 from skitter._extract.documents.markup import escape, one_line
 from skitter._model.extraction import Extracted, Link, Source
 from skitter._model.reasons import PageError, Reason
@@ -23,6 +24,8 @@ _DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)(?:(Z)|([+-]
 # PDFium marks a hyphen that only breaks a line.
 _SOFT_HYPHEN = re.compile("[\x02\ufffe](?:\r\n)?")
 _MIN_KEPT = 0.9
+# A line in type this much larger than its page's is a heading.
+_HEADING_SIZE = 1.25
 
 
 def extract(source: Source) -> Extracted:
@@ -34,11 +37,17 @@ def extract(source: Source) -> Extracted:
         raise PageError(Reason.DAMAGED, f"the PDF cannot be read: {error}") from None
     pages: list[str] = []
     links: list[Link] = []
+    headings: dict[tuple[int, str], int] = {}
     with closing(document):
-        for page in document:
+        for number, page in enumerate(document):
             with closing(page):
                 words = page.get_textpage()
-                pages.append(_clean(words.get_text_range()))
+                text = words.get_text_range()
+                if share := pdf_bidi.right_to_left_share(text):
+                    lines = pdf_bidi.lines_in_reading_order(words, is_right_to_left=share > 0.5)
+                    text = "\r\n".join(line.text for line in lines)
+                    headings |= {(number, _unnumbered(title)): level for title, level in _headings(lines)}
+                pages.append(_clean(text))
                 links += _links(document, page, words)
         outline = _outline(document)
         info = {key: _property(document, key) for key in ("Title", "Subject", *_PROPERTIES, *_DATES)}
@@ -46,7 +55,7 @@ def extract(source: Source) -> Extracted:
     metadata = {name: info[key] for key, name in _PROPERTIES.items()}
     metadata |= {name: _iso_date(info[key]) for key, name in _DATES.items()}
     return Extracted(
-        _structured(source.body, text) or _outlined(pages, outline),
+        _structured(source.body, text) or _outlined(pages, outline or headings),
         text,
         title=info["Title"] or one_line(text.partition("\n")[0])[:200] or None,
         description=info["Subject"] or None,
@@ -56,12 +65,16 @@ def extract(source: Source) -> Extracted:
 
 
 def _structured(body: bytes, text: str) -> str | None:
-    """anydoc's Markdown, unless it loses text or refuses, as it does if it takes any page for a scan."""
+    """anydoc's Markdown, unless it loses or scrambles text, or refuses, as it does if a page looks like a scan."""
     try:
         # "hosted" would upload the file to a third party.
         markdown = anydoc.to_markdown_bytes(body, "pdf", ocr="reject")
     except anydoc.ConvertError:
         return None
+    if pdf_bidi.RIGHT_TO_LEFT.search(text):
+        markdown = pdf_bidi.with_phrases_of(text, markdown)
+        if not pdf_bidi.keeps_lines_of(text, markdown):
+            return None
     letters = Counter({letter: count for letter, count in Counter(text).items() if letter.isalpha()})
     kept = (letters & Counter(markdown)).total()
     return markdown.strip() if kept >= _MIN_KEPT * letters.total() else None
@@ -77,8 +90,16 @@ def _outline(document: Any) -> dict[tuple[int, str], int]:
     return levels
 
 
+def _headings(lines: list[pdf_bidi.Line]) -> list[tuple[str, int]]:
+    """The lines in large type, each with its level."""
+    usual = max(lines, key=lambda line: len(line.text)).font_size if lines else 0
+    large = [line for line in lines if line.font_size > _HEADING_SIZE * usual]
+    sizes = sorted({round(line.font_size) for line in large}, reverse=True)
+    return [(line.text, min(sizes.index(round(line.font_size)) + 1, 6)) for line in large]
+
+
 def _outlined(pages: list[str], outline: dict[tuple[int, str], int]) -> str:
-    """The plain text as Markdown, where a line that a bookmark names is a heading."""
+    """The plain text as Markdown, where a line that `outline` names is a heading."""
     blocks = []
     for number, page in enumerate(pages):
         lines = []
