@@ -270,4 +270,4 @@ def test_real_manuals(site, page, heading, bar):
 def test_an_exponent_does_not_join_its_base(html, text):
     content = read(f"<div>{html}</div>")
     assert content.text.strip() == text
-    assert content.markdown.count("^") == text.count("^")
+    assert "^" not in content.markdown

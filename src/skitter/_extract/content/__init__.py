@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 __all__ = ["Content", "read_content"]
 
 
-def read_content(tree: Document, base_url: str, *, whole_page: bool = False) -> Content:
+def read_content(tree: Document, base_url: str, *, whole_page: bool = False, text: bool = True) -> Content:
     """Consumes `tree`: read links and metadata from it first."""
     body = tree.find("body")
     if body is None:
@@ -24,4 +24,4 @@ def read_content(tree: Document, base_url: str, *, whole_page: bool = False) -> 
     title = tree.find("title")
     page_title = title.text if title else ""
     normalise(body, whole_page=whole_page)
-    return render(body if whole_page else choose_content(body, genre, page_title), base_url)
+    return render(body if whole_page else choose_content(body, genre, page_title), base_url, text=text)

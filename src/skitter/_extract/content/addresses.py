@@ -13,6 +13,7 @@ LONGEST = 2048
 _PLAIN_FRAGMENT = re.compile(r"[!#-;=?-_a-~]*")
 # These do not depend on the last segment or the query of the page that holds them.
 _FOLDER_RELATIVE = re.compile(r"(?:https?://|/|[\w.%~-]+(?:[/?]|$))(?:.*[!-~])?")
+_MASK = "/cdn-cgi/l/email-protection#"
 _SCHEMES = ("https:", "http:", "mailto:", "tel:", "ftp:")
 
 
@@ -34,6 +35,15 @@ def absolute(base_url: str, reference: str) -> str | None:
     return url
 
 
+def unmasked(digits: str) -> str:
+    """An address as Cloudflare masks it: in hex, each byte XORed with the first. "" if it is not one."""
+    try:
+        key, *rest = bytes.fromhex(digits)
+        return bytes(byte ^ key for byte in rest).decode()
+    except ValueError:
+        return ""
+
+
 _remembered = lru_cache(maxsize=4096)(absolute)
 
 
@@ -49,6 +59,8 @@ class Addresses(dict[str, str | None]):
     def __missing__(self, reference: str) -> str | None:
         if len(reference) > LONGEST:
             return None
+        if _MASK in reference and (address := unmasked(reference.partition(_MASK)[2])):
+            return absolute(self.page, f"mailto:{address}")
         url = self[reference] = join_plain(self.folder, reference) or self._resolve(reference)
         return url
 

@@ -8,22 +8,21 @@ from typing import NamedTuple
 from turbohtml import Element, Markdown, PlainText, Text
 
 from skitter._extract.content.addresses import Addresses
-from skitter._extract.content.measures import HEADINGS
+from skitter._extract.content.formulas import FORMULA
+from skitter._extract.content.nodes import HEADINGS
+from skitter._extract.content.notation import CONVERTERS
 from skitter._extract.content.tables import regularise_tables
 
-_MARKDOWN = Markdown(tables=Markdown.Tables(cell_blocks="text"))
+_MARKDOWN = Markdown(tables=Markdown.Tables(cell_blocks="text"), converters=CONVERTERS)
 _TEXT = PlainText(layout="strict", bullet="")
 _BLANK_PARAGRAPH = re.compile(r"\n\n(?:&#160;)+(?=\n\n|\Z)")
 _EMPHASIS_TAG = re.compile(r"<(?<!\\<)/?(strong|em|del|s)>")
 _LONE_BREAK = re.compile(r"(\n[ >]*)\\(?=\n)")
 _PERMALINK_MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b"})
-_LANGUAGE = re.compile(r"(?:^|\s)(?:language|lang|highlight(?:-source)?)-([\w+#-]{1,20})(?!\S)")
-_NO_LANGUAGE = frozenset({"default", "none", "text", "plaintext"})
 _LINK_SEAM = re.compile(r".?\w\|\w")
 _LABEL_SEAM = re.compile(r".\w\|[A-Z$€£¥]|.[a-z]\|\d")
 # A number or a one-letter variable. The letters a, e and o end ordinals, as in French and Spanish.
 _EXPONENT = re.compile(r"[-+\u2212(]?\d|[-+\u2212(]?(?![aeo])[a-zA-Z]\b")
-_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
 
 
 class Content(NamedTuple):
@@ -33,18 +32,23 @@ class Content(NamedTuple):
     text: str
 
 
-def render(root: Element, base_url: str) -> Content:
+def render(root: Element, base_url: str, *, text: bool) -> Content:
+    """`root` is any part of a normalised page. Unless `text` is asked for, its white space is the source's."""
     regularise_tables(root)
-    _flatten_code(root)
     _separate_labels(root)
-    _mark_exponents(root)
     addresses = Addresses(base_url)
     _resolve_images(root, addresses)
     _resolve_links(root, addresses)
+    for formula in root.select(f"{FORMULA}[display]"):
+        formula.wrap(Element("div"))
     markdown = root.to_markdown(_MARKDOWN)
-    _drop_text_markup(root)
-    text = root.to_text(_TEXT)
-    return Content(_tidy(markdown, text), text)
+    _mark_exponents(root)
+    words = root.text
+    markdown = _tidy(markdown, words)
+    if text:
+        _drop_text_markup(root)
+        words = root.to_text(_TEXT)
+    return Content(markdown, words)
 
 
 def _tidy(markdown: str, text: str) -> str:
@@ -56,25 +60,6 @@ def _tidy(markdown: str, text: str) -> str:
     if "\\" in markdown and "\\" not in text:
         markdown = _LONE_BREAK.sub(r"\1", f"\n{markdown}")
     return markdown.strip("\n")
-
-
-def _flatten_code(root: Element) -> None:
-    """Leave each <pre> as bare text, labelled with the language that it or its wrapper names."""
-    for pre in root.select("pre:not(pre *)"):
-        names = [pre.attr("class")]
-        for near in (pre.find("code"), pre.parent, pre.parent and pre.parent.parent):
-            if isinstance(near, Element):
-                names.append(near.attr("class"))
-        for line_break in list(pre.iter_elements("br")):
-            line_break.replace_with(Text("\n"))
-        # Some highlighters make each line a block.
-        for line in pre.select("div + div"):
-            previous = line.previous_sibling
-            if isinstance(previous, Element) and not previous.text.endswith("\n"):
-                line.insert_before(Text("\n"))
-        pre.text = pre.text
-        match = _LANGUAGE.search(" ".join(filter(None, names)))
-        pre.attrs["class"] = f"language-{match[1]}" if match and match[1] not in _NO_LANGUAGE else ""
 
 
 def _separate_labels(root: Element) -> None:
@@ -102,9 +87,7 @@ def _mark_exponents(root: Element) -> None:
 
 def _resolve_images(root: Element, addresses: Addresses) -> None:
     for image in list(root.iter_elements("img")):
-        sources = [image.attr(name) for name in _IMAGE_SOURCES]
-        sources += [part.rstrip(",") for part in (image.attr("srcset") or "").split(maxsplit=1)[:1]]
-        url = next(filter(None, (addresses[source] for source in sources if source)), None)
+        url = (source := image.attr("src")) and addresses[source]
         if url and image.attr("width") not in ("0", "1"):
             image.attrs["src"] = url
             image.attrs.pop("title", None)

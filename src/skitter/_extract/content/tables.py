@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from turbohtml import Element
 
-from skitter._extract.content.measures import HEADINGS
+from skitter._extract.content.nodes import HEADINGS
 
 _CELLS = ("td", "th")
 _PARTS = frozenset({"caption", "thead", "tbody", "tfoot", "tr", *_CELLS})

@@ -1,0 +1,242 @@
+"""Making each code block one <pre> of bare text, however a highlighter built it."""
+
+from __future__ import annotations
+
+import re
+from itertools import islice
+
+from turbohtml import Element, Node, Text
+
+from skitter._extract.content.languages import language_of
+from skitter._extract.content.marks import Found, Mark, has_mark
+from skitter._extract.content.nodes import (
+    HEADINGS,
+    elements_in,
+    has_own_text,
+    is_hidden,
+    neighbour,
+    outermost,
+)
+
+_NUMBERS = re.compile(r"[\d\s.:|]*")
+_LINE_TAGS = ("div", "p", "li", "tr", "pre")
+_NOT_CODE = ("button", "input", "select", "textarea")
+_UNMARKED_GUTTER = (
+    "ul,ol,[aria-hidden=true],[data-nosnippet],[class*=linenum i],[class*=line-num i],"
+    "[style*=user-select],[style*=padding]"
+)
+_MONOSPACE = re.compile(r"(?i)mono|courier|consol|menlo|code")
+_INLINE = frozenset({"code", "tt", "kbd", "samp"})
+
+
+def flatten_code(found: Found) -> None:
+    marked = [
+        *filter(_is_listing, found[Mark.LISTING]),
+        *filter(_is_monospaced_block, found[Mark.MONOSPACED]),
+    ]
+    blocks = outermost([*found[Mark.PREFORMATTED], *marked])
+    if blocks:
+        _drop_furniture(found, blocks)
+        lines = set(found[Mark.LINE])
+        for block in blocks:
+            if block.parent:
+                for part in _alternatives(block):
+                    _flatten(part, lines)
+    if found[Mark.SIGNATURE]:
+        for signature in outermost(found[Mark.SIGNATURE]):
+            _flatten_signature(signature)
+
+
+def _is_listing(element: Element) -> bool:
+    if element.select_one("p,h1,h2,h3,h4,pre:not(.CodeMirror-line)") or has_own_text(element):
+        return False
+    lines = islice(element.iter_elements(("div", "td", "pre", "span")), 2000)
+    return any(has_mark(line, Mark.LINE) for line in lines) or element.matches(".enlighter,.dp-highlighter")
+
+
+def _is_monospaced_block(element: Element) -> bool:
+    """Chat messages and posts keep their white space too, so that alone does not make code."""
+    is_code = element.tag == "code" or _MONOSPACE.search(f"{element.attr('class')} {element.attr('style')}")
+    if not is_code:
+        inside = neighbour(iter(element))
+        if not inside or inside.tag != "code" or inside.text.strip() != element.text.strip():
+            return False
+    if element.tag not in ("code", "div") or element.select_one("pre,p,h1,h2,h3,h4,th"):
+        return False
+    if element.tag == "div" or "\n" in element.text.strip() or element.select_one("br,div"):
+        return True
+    parent = element.parent
+    return isinstance(parent, Element) and parent.tag == "div" and not any(islice(parent, 1, 2))
+
+
+def _drop_furniture(found: Found, blocks: list[Element]) -> None:
+    """Line numbers, copy buttons and toolbars, in a block or beside it."""
+    inside = set(blocks)
+    # The blocks that lie a few levels below each element.
+    wrappers: dict[Node, list[Element]] = {}
+    for block in blocks:
+        for wrapper in islice(block.ancestors, 4):
+            if not isinstance(wrapper, Element) or wrapper.tag in ("body", "main", "article", "section"):
+                break
+            wrappers.setdefault(wrapper, []).append(block)
+            if wrapper.tag == "td":
+                _drop_counting_cell(wrapper, block)
+    for gutter in found[Mark.GUTTER]:
+        parent = gutter.parent
+        if parent and _NUMBERS.fullmatch(text := gutter.text):
+            # The gutter may be a <pre> itself, so there has to be another.
+            near = wrappers.get(parent, ())[:3]
+            is_beside = any(block != gutter and gutter not in block.ancestors for block in near)
+            if is_beside or not inside.isdisjoint(gutter.ancestors) or not (text or gutter.find("img")):
+                gutter.extract()
+    buttons = [control for control in found[Mark.CONTROL] if control.tag == "button"]
+    for tool in (*found[Mark.TOOLBAR], *buttons):
+        parent = tool.parent
+        if parent is None or tool in wrappers or tool in inside or len(tool.text.strip()) > 120:
+            continue
+        if parent in inside:
+            is_furniture = tool.tag != "span" or "copy" in (tool.attr("class") or "")
+        else:
+            sides = neighbour(tool.next_siblings), neighbour(tool.previous_siblings)
+            is_furniture = tool.tag != "p" and any(side in inside or side in wrappers for side in sides)
+            is_furniture = is_furniture and parent in wrappers
+        if is_furniture or (tool.tag == "summary" and tool.closest("pre")):
+            tool.extract()
+
+
+def _drop_counting_cell(cell: Element, block: Element) -> None:
+    """A row of two cells, of which the first numbers the lines of the second."""
+    first = neighbour(cell.previous_siblings)
+    if first is None or neighbour(first.previous_siblings) or neighbour(cell.next_siblings):
+        return
+    numbers = " ".join(islice(first.strings, 100_000)).split()
+    if not numbers or not all(number.isdecimal() and len(number) < 8 for number in numbers):
+        return
+    counts = [int(number) for number in numbers] == list(
+        range(int(numbers[0]), int(numbers[-1]) + 1)[:100_000]
+    )
+    if counts and (len(numbers) > 1 or (first.find("pre") and "\n" not in block.text.strip())):
+        first.extract()
+
+
+def _alternatives(block: Element) -> list[Element]:
+    """A <pre> that holds the same example in several forms, as one <pre> for each."""
+    forms = _code_children(block)
+    if not forms or not all("language-" in (form.attr("class") or "") for form in forms):
+        return [block]
+    if len({form.attr("class") for form in forms}) < len(forms):
+        return [block]
+    block.tag = "div"
+    return [form.wrap(Element("pre")) for form in forms]
+
+
+def _code_children(block: Element) -> list[Element]:
+    """Its <code> elements, if it has several and nothing else."""
+    if next(islice(block.iter_elements("code"), 1, 2), None) is None or has_own_text(block):
+        return []
+    children = elements_in(block)
+    is_spaced = any(isinstance(child, Text) and "\n" not in child.data for child in block)
+    return children if len(children) > 1 and not is_spaced and all(c.tag == "code" for c in children) else []
+
+
+def _flatten(block: Element, marked_lines: set[Element]) -> None:
+    language = language_of(block)
+    text = _text_of(block, marked_lines) if next(block.iter_elements(), None) else block.text
+    is_part = block.tag in ("td", "li", "tbody", "tr")
+    block.tag = "pre" if not is_part else block.tag
+    block.text = text
+    if is_part:
+        block = block.wrap_children(Element("pre"))
+    names = [name for name in (block.attr("class") or "").split() if not name.startswith("language-")]
+    if language or block.attr("class"):
+        block.attrs["class"] = [f"language-{language}", *names] if language else names
+    for wrapper in islice(block.ancestors, 3):
+        if isinstance(wrapper, Element) and wrapper.tag in _INLINE:
+            wrapper.tag = "div"
+
+
+def _text_of(block: Element, marked_lines: set[Element]) -> str:
+    if block.select_one("[style],[aria-hidden],[hidden],[data-nosnippet],[class*=num i],ul,ol,button"):
+        for part in block.select(_UNMARKED_GUTTER):
+            if _NUMBERS.fullmatch(text := part.text) and (part.tag in ("ul", "ol") or text.strip()):
+                part.extract()
+        for part in block.select("[hidden],[style*=none]"):
+            if is_hidden(part) and part.tag != "code":
+                part.extract()
+        for part in list(block.iter_elements(_NOT_CODE)):
+            part.extract()
+    breaks = list(block.iter_elements("br"))
+    for line_break in breaks:
+        line_break.replace_with(Text("\n"))
+    lines = {*block.iter_elements(_LINE_TAGS), *_code_children(block)}
+    if marked_lines:
+        lines.update(filter(marked_lines.__contains__, block.iter_elements("span")))
+    if not lines and not breaks:
+        return block.text
+    text = _join_lines(block, lines, marked_lines) if lines else block.text
+    # Code that is laid out by markup is indented with no-break spaces.
+    return text.replace("\xa0", " ").replace("\u200b", "")
+
+
+def _join_lines(block: Element, lines: set[Element], marked_lines: set[Element]) -> str:
+    """Its text, with exactly one newline after each line whether or not the source has one."""
+    holders: set[Node] = {block}
+    for line in lines:
+        for ancestor in line.ancestors:
+            if ancestor in holders:
+                break
+            holders.add(ancestor)
+    keeps_space = block.tag == "pre"
+    pieces = ["\n"]
+    was_ended = False
+    # None stands for the end of a line that holds other lines.
+    stack: list[Node | None] = [block]
+    while stack:
+        node = stack.pop()
+        if node is None or node in lines:
+            if not pieces[-1].endswith("\n"):
+                pieces.append("\n")
+                was_ended = True
+            if node is None:
+                continue
+        if node in holders:
+            stack += [None] if node in lines else []
+            stack += reversed(list(node))
+        elif node in lines and isinstance(node, Element):
+            text = _line_text(node)
+            if text or node in marked_lines or node.tag not in ("div", "p"):
+                was_ended = not text.endswith("\n")
+                pieces.append(text + "\n" * was_ended)
+        elif isinstance(node, (Text, Element)) and (text := node.text):
+            if not keeps_space and text.isspace() and pieces[-1].endswith("\n"):
+                continue
+            if text := text.removeprefix("\n") if was_ended else text:
+                pieces.append(text)
+            was_ended = False
+    return "".join(pieces[1:])
+
+
+def _line_text(line: Element) -> str:
+    if line.tag == "tr":
+        return "".join(cell.text for cell in elements_in(line))
+    return "" if (text := line.text) == "\xa0" else text
+
+
+def _flatten_signature(signature: Element) -> None:
+    """As inline code, since its emphasis and links would break it up."""
+    tag = signature.tag
+    if tag not in ("dt", "div", "table", *HEADINGS) or (tag == "div" and signature.has_class("sig")):
+        return
+    if signature.select_one("pre,p,math"):
+        return
+    for line_break in list(signature.iter_elements(("br", "div"))):
+        line_break.insert_before(Text(" "))
+    for clause in signature.select(".where") if tag in HEADINGS else ():
+        clause.insert_before(Text(" "))
+    text = " ".join(signature.text.split())
+    if tag == "table":
+        signature.tag = "div"
+        text = text.replace(" ( ", "(").replace(" )", ")")
+    signature.text = text
+    if text:
+        signature.wrap_children(Element("code"))

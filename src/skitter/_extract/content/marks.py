@@ -1,0 +1,184 @@
+"""The marks by which generators and widgets say what an element is, and finding them on a page."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from enum import IntEnum, auto
+from functools import lru_cache
+
+from turbohtml import Element
+
+
+class Mark(IntEnum):
+    """What an element may be. A name can mean something else on another site, so each rule checks."""
+
+    NEVER_TEXT = auto()
+    SCRIPT = auto()
+    TEMPLATE = auto()
+    DRAWING = auto()
+    DECORATION = auto()
+    BLOCK = auto()
+    FORM = auto()
+    CONTROL = auto()
+    FALLBACK = auto()
+    PREFORMATTED = auto()
+    LISTING = auto()
+    MONOSPACED = auto()
+    LINE = auto()
+    GUTTER = auto()
+    TOOLBAR = auto()
+    SIGNATURE = auto()
+    MATHML = auto()
+    TYPESET = auto()
+    TEX = auto()
+    DISPLAY = auto()
+    EQUATION_NUMBER = auto()
+    TAB_STRIP = auto()
+    TOGGLE = auto()
+    PANEL = auto()
+    ADMONITION = auto()
+    GRID = auto()
+    ROW_GROUP = auto()
+    HEADER_CELL = auto()
+    IMAGE = auto()
+    EMBED = auto()
+    MASKED_ADDRESS = auto()
+    STRUCK = auto()
+    RAISED = auto()
+    LOWERED = auto()
+
+
+# A mark is a tag, a .class, an @role or a style:declaration.
+_MARKS = {
+    Mark.NEVER_TEXT: "style noembed noframes title datalist",
+    Mark.SCRIPT: "script",
+    Mark.TEMPLATE: "template",
+    Mark.DRAWING: "svg",
+    # Permalinks, edit links and tooltips.
+    Mark.DECORATION: """
+        .headerlink .hash-link .anchorjs-link .mw-editsection .viewcode-link .viewcode-back
+        .ttc .notable-traits .twoslash-popup-container .MathJax_Preview
+        .CodeMirror-measure .CodeMirror-cursors .cm-announced .enlighter-raw .crayon-plain-wrap""",
+    # Blocks that the Markdown writer would run together.
+    Mark.BLOCK: "center fieldset legend dialog hgroup search option",
+    Mark.FORM: "form",
+    Mark.CONTROL: "button select textarea input canvas rp",
+    Mark.FALLBACK: "noscript",
+    Mark.PREFORMATTED: "pre xmp listing plaintext",
+    # Code that is made of one element for each line.
+    Mark.LISTING: """
+        .fragment .syntaxhighlighter .dp-highlighter .CodeMirror-code .cm-content .ace_text-layer
+        .view-lines .js-file-line-container .react-code-lines .crayon-pre .urvanov-syntax-highlighter-pre
+        .enlighter .hljs-ln .code-block .codeblock .prism-code""",
+    Mark.MONOSPACED: """
+        white-space:pre white-space:pre-wrap white-space:break-spaces .whitespace-pre .whitespace-pre-wrap
+        .hljs .shiki .prettyprint .codecolorer .w3-code""",
+    Mark.LINE: """
+        .line .code-line .token-line .ec-line .cm-line .CodeMirror-line .ace_line .view-line .giallo-l
+        .blob-code .react-file-line .crayon-line .urvanov-syntax-highlighter-line .hljs-ln-code .fmt-newline""",
+    Mark.GUTTER: """
+        .linenos .lineno .linenodiv .ln .lnt .gl .gutter .rouge-gutter .line-number .line-numbers .linenumber
+        .line-num .line-numbers-rows .line-numbers-wrapper .src-line-numbers .source-line-no .pre-numbering
+        .linenr .hljs-ln-numbers .blob-num .react-line-numbers .code-snippet__line-index .crayon-nums
+        .urvanov-syntax-highlighter-nums .CodeMirror-gutter-wrapper .CodeMirror-gutters .cm-gutters
+        .ace_gutter .line_numbers""",
+    Mark.TOOLBAR: """
+        .copy .copybtn .copy-button .copy-btn .copy-code-button .copy-to-clipboard .clipboard .btn-copy
+        .code-copy .hljs-button .md-clipboard .zeroclipboard-container .toolbar .buttons .lang .language-name
+        .code-lang .test-arrow .tooltip .gist-meta .hideme""",
+    Mark.SIGNATURE: ".sig .sig-object .code-header .member-signature .type-signature .memname",
+    Mark.MATHML: "math mml:math m:math",
+    # A drawing of one formula, which may hold the source too.
+    Mark.TYPESET: """
+        .katex .katex-display .mwe-math-element mjx-container .MathJax .MathJax_Display .MathJax_CHTML
+        .MJXc-display .MathJax_SVG .MathJax_SVG_Display .MathJax_MathML .ztext-math .ql-formula""",
+    # TeX as an element's text or as an image's alt.
+    Mark.TEX: """
+        .math .maths .tex .latex .arithmatex .math-container .math-tex .mathjax .math-inline .math-display
+        .stemblock .formulaInl .formulaDsp .katex-eq .wp-katex-eq .ql-img-inline-formula .equation_image
+        .ql-img-displayed-equation .mwe-math-fallback-image-inline .mwe-math-fallback-image-display
+        .mwe-math-fallback-source-inline .mwe-math-fallback-source-display math-renderer d-math @math""",
+    Mark.DISPLAY: """
+        .display .math-display .katex-display .MathJax_Display .MJXc-display .MathJax_SVG_Display .formulaDsp
+        .js-display-math .ql-img-displayed-equation .mwe-math-element-block .mwe-math-fallback-image-display
+        .mwe-math-fallback-source-display""",
+    Mark.EQUATION_NUMBER: ".eqno",
+    Mark.TAB_STRIP: """
+        @tablist .tabs .tablist .tab-list .tab-nav .tabs-nav .tab-buttons .tab-labels .tab-titles .tab-header
+        .tabs-header .nav-tabs .tabbed-labels .ui-tabs-nav .wc-tabs""",
+    Mark.TOGGLE: """
+        .accordion .accordion-button .accordion-trigger .accordion-toggle .accordion-header .accordion-title
+        .accordion__button .collapsible .faq-question""",
+    Mark.PANEL: """
+        @tabpanel .tab-pane .tab-panel .tabcontent .tabbed-block .accordion-collapse .accordion-content
+        .accordion-panel .accordion-body .accordion__panel .panel-collapse .faq-answer .mw-collapsible-content""",
+    Mark.ADMONITION: """
+        @note @doc-tip @doc-notice .admonition .admonitionblock .theme-admonition .starlight-aside .callout
+        .markdown-alert .custom-block .notecard .book-hint .note .tip .warning .caution .danger .important""",
+    Mark.GRID: """
+        @table @grid @treegrid display:table .table .div-table .divTable .rTable .rt-table
+        .summary-table .details-table .item-table""",
+    Mark.ROW_GROUP: """
+        @rowgroup display:table-row-group display:table-header-group .thead .tbody .table-head .table-body
+        .divTableHeading .divTableBody .rTableHeading .rTableBody""",
+    Mark.HEADER_CELL: "@columnheader @rowheader .th .table-header .divTableHead .rTableHead",
+    Mark.IMAGE: "img amp-img",
+    Mark.EMBED: "iframe video audio embed object amp-iframe amp-video amp-audio",
+    Mark.MASKED_ADDRESS: ".__cf_email__",
+    Mark.STRUCK: "text-decoration:line-through text-decoration-line:line-through .line-through",
+    Mark.RAISED: "vertical-align:super",
+    Mark.LOWERED: "vertical-align:sub",
+}
+
+
+def _by_name() -> dict[str, tuple[Mark, ...]]:
+    meanings: dict[str, tuple[Mark, ...]] = {}
+    for mark, names in _MARKS.items():
+        for name in names.split():
+            meanings[name] = (*meanings.get(name, ()), mark)
+    return meanings
+
+
+_MEANINGS = _by_name()
+_TAGS = frozenset(name for name in _MEANINGS if re.fullmatch(r"[a-z-]+|\w+:math", name))
+_IGNORED_IN_STYLE = str.maketrans("", "", " \t\r\n")
+
+Found = defaultdict[Mark, list[Element]]
+
+
+@lru_cache(maxsize=4096)
+def _of_classes(classes: str) -> frozenset[Mark]:
+    return frozenset([mark for name in classes.split() for mark in _MEANINGS.get(f".{name}", ())])
+
+
+def _of_attributes(element: Element) -> list[Mark]:
+    marks = [*_MEANINGS.get(f"@{element.attr('role')}", ())]
+    if style := element.attr("style"):
+        for declaration in style.lower().translate(_IGNORED_IN_STYLE).replace("!important", "").split(";"):
+            if ":" in declaration:
+                marks += _MEANINGS.get(declaration, ())
+    return marks
+
+
+def has_mark(element: Element, mark: Mark) -> bool:
+    return mark in _of_classes((element.attr("class") or "")[:500]) or mark in _of_attributes(element)
+
+
+def survey(body: Element) -> Found:
+    """The elements that bear each mark. One with two marks of a kind may be listed twice."""
+    found: Found = defaultdict(list)
+    for element in body.iter_elements(_TAGS):
+        for mark in _MEANINGS[element.tag]:
+            found[mark].append(element)
+    for element in body.select("[class]"):
+        for mark in _of_classes((element.attr("class") or "")[:500]):
+            found[mark].append(element)
+    for element in body.select("[role],[style],[aria-expanded],[hidden]"):
+        for mark in _of_attributes(element):
+            found[mark].append(element)
+        if element.attr("aria-expanded") is not None:
+            found[Mark.TOGGLE].append(element)
+        if element.attr("hidden") == "until-found":
+            found[Mark.PANEL].append(element)
+    return found
