@@ -129,7 +129,11 @@ def by_step(files: dict[str, Path], wants_markdown: bool) -> dict[str, float]:
                 pack(list(resolver.resolve_all(Outline(tree, url).base, hrefs_of(tree), charset)))
         if wants_markdown:
             with step("main content, Markdown"):
-                pack(content_of(tree, url, whole_page=False, metadata=False).markdown)
+                pack(
+                    content_of(
+                        tree, url, whole_page=False, metadata=False, controls=False, text=False
+                    ).markdown
+                )
         with step("compress the body"):
             compress(body)
     return {name: spent / 1e9 / len(files) for name, spent in nanoseconds.items()}

@@ -71,7 +71,7 @@ class Pages:
         ):
             whole = self._reader.page(row.seq) or row
             row = row._replace(body=whole.body, content=None if whole.body else row.content)
-        page = Page(row, self._whole_page)
+        page = Page(row, self._whole_page, wants_text="text" in (self._fields or ()))
         if self._fields is None or "links" in self._fields:
             link_set = self._reader.link_set(row.url_id)
             if link_set and link_set.details is not None:

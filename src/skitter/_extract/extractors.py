@@ -47,7 +47,10 @@ class Extractors:
         self._user = {_checked_type(name): _checked_function(name, value) for name, value in user.items()}
 
     def find(self, media_type: str) -> Extractor | None:
-        return self.find_plugin(media_type) or _look_up(_BUILT_IN, media_type)
+        return self.find_plugin(media_type) or self.find_built_in(media_type)
+
+    def find_built_in(self, media_type: str) -> Extractor | None:
+        return _look_up(_BUILT_IN, media_type)
 
     def find_plugin(self, media_type: str) -> Extractor | None:
         return _look_up(self._user, media_type) or _look_up(_installed(), media_type)

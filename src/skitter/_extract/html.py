@@ -5,6 +5,7 @@ from __future__ import annotations
 from turbohtml import Document
 
 from skitter._extract.charsets import parse_html
+from skitter._model.editions import edition_for
 from skitter._model.records import Content
 from skitter._model.text import storable
 
@@ -17,9 +18,9 @@ def tree_of(body: bytes, charset: str | None) -> tuple[Document, str]:
 
 
 def content_of(
-    tree: Document, base: str, *, whole_page: bool, metadata: bool, controls: bool = True
+    tree: Document, base: str, *, whole_page: bool, metadata: bool, controls: bool, text: bool
 ) -> Content:
-    """Consumes the tree."""
+    """Consumes the tree. Without `text`, that field has the words for a digest, but not their layout."""
     from skitter._extract.content import read_content
     from skitter._extract.controls import read_controls
     from skitter._extract.head import read_head
@@ -28,5 +29,6 @@ def content_of(
     head = read_head(tree, base)
     details = read_metadata(tree, base) if metadata else None
     labels = [storable(label) for label in read_controls(tree)] if controls else None
-    main = read_content(tree, base, whole_page=whole_page)
-    return Content(storable(main.markdown), *head, storable(main.text), details, labels)
+    main = read_content(tree, base, whole_page=whole_page, text=text)
+    markdown, words = storable(main.markdown), storable(main.text)
+    return Content(markdown, *head, words, details, labels, edition=edition_for(HTML))

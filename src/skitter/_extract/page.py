@@ -8,11 +8,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from skitter._model import http
-from skitter._model.extraction import Link
+from skitter._model.editions import edition_for
+from skitter._model.extraction import Link, Source
 from skitter._model.fields import DEFAULT_FIELDS, PageType
 from skitter._model.packing import decompress, unpack
 from skitter._model.reasons import PageError
 from skitter._model.records import Content, PageRow
+from skitter._model.text import storable
 from skitter._model.urls import resolve
 from skitter._policy.changes import digest_of
 
@@ -43,8 +45,9 @@ class Page:
     # Set for a parse function, on a page that a Request asked for.
     context: Any = None
 
-    def __init__(self, row: PageRow, whole_page: bool = False) -> None:
+    def __init__(self, row: PageRow, whole_page: bool = False, wants_text: bool = False) -> None:
         self._row = row
+        self._wants_text = wants_text
         self._whole_page = whole_page
         self.seq = row.seq
         self.url = row.url
@@ -95,9 +98,9 @@ class Page:
 
     @cached_property
     def text(self) -> str:
-        content = self._content
-        if content and content.text is None:
-            content = self._extract() or content
+        content = self._content if self._wants_text else self._stored
+        if content is None or content.text is None:
+            content = self._extract(text=True) or content
         return "" if content is None else content.markdown if content.text is None else content.text
 
     @property
@@ -115,7 +118,9 @@ class Page:
     @property
     def digest(self) -> str | None:
         """A hash of the words in `text`; None for a page with none."""
-        digest = self._row.digest if self._row.content is not None else digest_of(self.text)
+        digest = self._row.digest
+        if self._row.content is None:
+            digest = digest_of(self._content.text or "") if self._content else None
         return digest.hex() if digest else None
 
     @cached_property
@@ -218,18 +223,34 @@ class Page:
 
     @cached_property
     def _content(self) -> Content | None:
-        return self._stored or self._extract()
+        return self._stored or self._extract(text=self._wants_text, controls=self.change is not None)
 
-    def _extract(self) -> Content | None:
+    def _extract(self, text: bool, controls: bool = False) -> Content | None:
         from skitter._extract.html import content_of, tree_of
         from skitter._extract.links import Outline
 
         if not self._has_html:
             return None
         tree = tree_of(self.body or b"", self.charset)[0]
-        return content_of(tree, Outline(tree, self.url).base, whole_page=self._whole_page, metadata=False)
+        base, whole_page = Outline(tree, self.url).base, self._whole_page
+        return content_of(tree, base, whole_page=whole_page, metadata=False, controls=controls, text=text)
 
 
 def stored_content(row: PageRow, whole_page: bool) -> Content | None:
-    """A stored page's content, or None if neither that nor its body was kept."""
-    return Page(row, whole_page)._content
+    """A stored page's content. If that was not kept, what its body gives, if it can be read here."""
+    page = Page(row, whole_page)
+    return page._stored or page._extract(text=True, controls=True) or _text_document(page)
+
+
+def _text_document(page: Page) -> Content | None:
+    """Binary formats are left out: their libraries may crash or hang, and so run only in a parser process."""
+    from skitter._extract.extractors import Extractors
+
+    media_type, extractors = page.content_type, Extractors({})
+    is_text = media_type.startswith("text/") or media_type.endswith(("xml", "json"))
+    if is_text and page.body is not None and (extractor := extractors.find_built_in(media_type)):
+        with suppress(PageError):
+            found = extractors.run(extractor, Source(page.url, media_type, page.body, page.charset))
+            text = found.text and storable(found.text)
+            return Content(storable(found.markdown), text=text, edition=edition_for(media_type))
+    return None

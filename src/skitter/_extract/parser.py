@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ from skitter._extract.screening import refuse_wall, signs_of
 from skitter._extract.sniff import TEXT, sniff
 from skitter._model import http
 from skitter._model.codings import decode_body
+from skitter._model.editions import PLUGIN, edition_for
 from skitter._model.extraction import Link, Source
 from skitter._model.fields import CONTENT_FIELDS, OPTIONAL_CONTENT_FIELDS, PageType
 from skitter._model.media_types import MEDIA_FAMILIES, parse_content_type
@@ -37,6 +39,9 @@ if TYPE_CHECKING:
     from skitter._extract.selectors import Scraper
 
 _UNREADABLE = (Reason.UNSUPPORTED, Reason.DAMAGED, Reason.ENCRYPTED)
+# Longer Markdown is not that of a "not found" page.
+_SHORT_MARKDOWN = 2000
+_without_addresses = re.compile(r"\]\([^\s)]*+\)?").sub
 
 
 def scraper_for(settings: Settings) -> Scraper | None:
@@ -101,11 +106,11 @@ class Parser:
             if surveys and parsed.script_built:
                 document.content = pack(content) if content else None
                 return parsed
-            parsed.signs = signs_of(job, body, document, content.text if content else None)
+            parsed.signs = signs_of(job, body, document, _short_text(content))
         elif media_type == TEXT and (moved := forwarded_by_header(job.url, _refresh_header(job), body)):
             return moved
         else:
-            content, base = Content(""), job.url
+            content, base = Content("", edition=edition_for(media_type)), job.url
             try:
                 content = self._other(job, body, document, parsed, asked)
             except PageError as error:
@@ -190,6 +195,7 @@ class Parser:
                 metadata="metadata" in self._optional,
                 # A first visit leaves the controls to be read from the stored body, if a refresh needs them.
                 controls=job.revisit or not settings.bodies,
+                text=self._keeps_text,
             )
         content.headline, content.page_type = headline, page_type
         return content, outline.base
@@ -258,7 +264,10 @@ class Parser:
         document.title = title or document.title
         markdown = storable(found.markdown)
         text = markdown if found.text is None else storable(found.text)
-        return Content(markdown, description, language, None, text, dict(found.metadata)), list(found.links)
+        content = Content(markdown, description, language, None, text, dict(found.metadata))
+        is_plugin = self._extractors.find_plugin(document.content_type) is not None
+        content.edition = PLUGIN if is_plugin else edition_for(document.content_type)
+        return content, list(found.links)
 
     def _sitemap(self, job: Job, body: bytes) -> Parsed | None:
         from skitter._extract.sitemaps import is_url_list, read_sitemap
@@ -298,6 +307,13 @@ def _leave_out(parsed: Parsed, why: str | None) -> bool:
     if why:
         parsed.reason, parsed.detail = Reason.FILTERED, why
     return bool(why)
+
+
+def _short_text(content: Content | None) -> str | None:
+    """From the Markdown, since blocks run together in a text that nobody asked for."""
+    if content is None or len(content.markdown) > _SHORT_MARKDOWN:
+        return None
+    return _without_addresses("", content.markdown)
 
 
 def _refresh_header(job: Job) -> str:

@@ -6,18 +6,22 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from skitter._model.editions import PLUGIN
+from skitter._model.media_types import MEDIA_FAMILIES
 from skitter._model.packing import decompress, pack, unpack
 from skitter._model.records import Content, Document, PageRow, Visit
 from skitter._policy.changes import same_content, same_items
 from skitter._store.database import Database
+from skitter._store.ledger import Counts
 from skitter._store.reader import Reader
 
 
 class Comparison:
-    """The stored content may come from an older extractor, so the stored body has the last word."""
+    """The stored content may come from another edition of the extractor, so the stored body has the last word."""
 
-    def __init__(self, db: Database, content_of: Callable[[PageRow], Content | None]) -> None:
+    def __init__(self, db: Database, counts: Counts, content_of: Callable[[PageRow], Content | None]) -> None:
         self._db = db
+        self._counts = counts
         self._content_of = content_of
 
     def differs(self, visit: Visit, document: Document, seq: int) -> bool:
@@ -27,14 +31,25 @@ class Comparison:
         items = [item.encode() for _, item in self._items(visit.task.id)]
         if old.body is None and old.content is None:
             return old.digest != parsed.body_digest or not same_items(items, parsed.items)
-        if _has_same_bytes(old, document):
+        stored = None if old.content is None else unpack(old.content, Content)
+        is_upgrade = (
+            old.content_type == document.content_type
+            and after.edition != PLUGIN
+            and (stored is None or stored.edition != after.edition)
+        )
+        if _has_same_bytes(old, document, any_charset=is_upgrade and stored is not None):
             return not same_items(items, parsed.items)
-        before = self._before(old, after)
         # Media have next to no text, and their digest is of the bytes.
-        is_media = document.content_type.startswith(("image/", "audio/", "video/"))
+        if document.content_type.startswith(MEDIA_FAMILIES) and old.digest != document.digest:
+            return True
+        if is_upgrade and old.body is None:
+            if _is_retitled_page(old, document) or not same_items(items, parsed.items, any_order=True):
+                return True
+            self._counts["baselines"] += 1
+            return False
+        before = self._before(old, stored, after, is_upgrade)
         return (
             before is None
-            or (is_media and old.digest != document.digest)
             or not same_content(old.title or "", document.title or "")
             or not _agree(before, after, is_html=document.content_type == "text/html")
             or not same_items(items, parsed.items, any_order=before.markdown != after.markdown)
@@ -44,9 +59,10 @@ class Comparison:
         """Store the newest form of a page that has not changed. The next visit is compared with that."""
         # The old digest keeps the page in its group of duplicates. A page stored without content gets none,
         # since that marks its digest as the body's.
-        sql = """UPDATE pages SET head = ?, body = ?, content = CASE WHEN content IS NOT NULL THEN ? END
-            WHERE seq = ?"""
-        self._db.execute(sql, document.head, document.body, document.content, seq)
+        sql = """UPDATE pages SET charset = ?, title = ?, head = ?, body = ?,
+            content = CASE WHEN content IS NOT NULL THEN ? END WHERE seq = ?"""
+        d = document
+        self._db.execute(sql, d.charset, d.title, d.head, d.body, d.content, seq)
         items: Sequence[bytes] = visit.parsed.items if visit.parsed else ()
         for (item_seq, old), new in zip(self._items(visit.task.id) if items else (), items, strict=True):
             if old != new.decode():
@@ -55,29 +71,41 @@ class Comparison:
     def _items(self, url_id: int) -> list[tuple[int, str]]:
         return self._db.query("SELECT seq, item FROM items WHERE url_id = ? ORDER BY seq", url_id)
 
-    def _before(self, old: PageRow, after: Content) -> Content | None:
-        stored = self._content_of(old)
-        # Content with no controls comes from another extractor than the one that reads stored bodies.
-        if stored is None or old.content is None or old.body is None or after.controls is None:
+    def _before(
+        self, old: PageRow, stored: Content | None, after: Content, is_upgrade: bool
+    ) -> Content | None:
+        """The stored version, as the extractor that made `after` reads it."""
+        if stored is None:
+            return self._content_of(old)
+        # A first visit leaves the controls unread, and --whole-page may have changed since.
+        may_mislead = after.controls is not None and (
+            stored.controls is None or not _agree(stored, after, is_html=True)
+        )
+        again = self._content_of(old._replace(content=None)) if is_upgrade or may_mislead else None
+        if again is None:
             return stored
-        if stored.controls is not None and _agree(stored, after, is_html=True):
-            return stored
-        again = self._content_of(old._replace(content=None))
-        if again and again.controls != stored.controls:
-            # A superseded version loses its body, and the diff needs these.
-            content = pack(replace(stored, controls=again.controls))
-            self._db.execute("UPDATE pages SET content = ? WHERE seq = ?", content, old.seq)
-        return again or stored
+        if (again.markdown, again.controls) != (stored.markdown, stored.controls):
+            # A superseded version loses its body, and the diff must show only what the site changed.
+            text = stored.text and again.text
+            kept = replace(
+                stored, markdown=again.markdown, text=text, controls=again.controls, edition=again.edition
+            )
+            self._db.execute("UPDATE pages SET content = ? WHERE seq = ?", pack(kept), old.seq)
+        return again
 
 
-def _has_same_bytes(old: PageRow, new: Document) -> bool:
-    if (
-        old.body is None
-        or new.body is None
-        or (old.content_type, old.charset) != (new.content_type, new.charset)
-    ):
+def _has_same_bytes(old: PageRow, new: Document, any_charset: bool) -> bool:
+    if old.body is None or new.body is None or old.content_type != new.content_type:
+        return False
+    if old.charset != new.charset and not any_charset:
         return False
     return old.body == new.body or decompress(old.body) == decompress(new.body)
+
+
+def _is_retitled_page(old: PageRow, new: Document) -> bool:
+    """Every edition reads a <title> alike, though not the title of another kind of document."""
+    is_comparable = new.content_type == "text/html" and old.charset == new.charset
+    return is_comparable and not same_content(old.title or "", new.title or "")
 
 
 def _agree(before: Content, after: Content, is_html: bool) -> bool:

@@ -9,9 +9,11 @@ import msgspec
 from msgspec.structs import replace
 
 from skitter._frontier.directory import Directory
+from skitter._model.editions import is_outdated
 from skitter._model.exchange import HostDemand, LeasedHost
 from skitter._model.http import validators
-from skitter._model.records import Task
+from skitter._model.packing import unpack
+from skitter._model.records import Content, Task
 from skitter._store.database import Database
 
 _TASK = """u.host, u.id, u.url, u.depth, u.parent, u.purpose, u.outcome, u.reason, u.priority, u.rank, u.due,
@@ -49,12 +51,22 @@ def lease(db: Database, demands: Sequence[HostDemand], conditional: bool) -> dic
     wanted = [(demand.host, demand.amount, demand.held) for demand in demands]
     tasks = _decode_tasks(db.heads_of_queues(_TASK, wanted)) if wanted else []
     if conditional and (pages := [(task.page,) for task in tasks if task.page]):
-        sql = "SELECT p.seq, p.head FROM v CROSS JOIN pages p WHERE p.seq = v.seq AND p.rendered = 0"
-        heads = dict(db.query_each("seq INTEGER", sql, pages))
+        heads = _heads_to_validate(db, pages)
         tasks = [replace(t, validators=validators(heads[t.page])) if t.page in heads else t for t in tasks]
     for task in tasks:
         queues[task.host_id].append(task)
     return queues
+
+
+def _heads_to_validate(db: Database, pages: list[tuple[int]]) -> dict[int, bytes]:
+    """A page that needs a new baseline is fetched whole. After a 304, its next real change would become that."""
+    sql = """SELECT p.seq, p.head, p.content_type, CASE WHEN p.body IS NULL THEN p.content END
+        FROM v CROSS JOIN pages p WHERE p.seq = v.seq AND p.rendered = 0"""
+    return {
+        seq: head
+        for seq, head, media_type, content in db.query_each("seq INTEGER", sql, pages)
+        if content is None or not is_outdated(unpack(content, Content), media_type)
+    }
 
 
 def retire(db: Database, hosts: dict[int, float]) -> None:

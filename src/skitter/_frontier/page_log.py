@@ -29,7 +29,7 @@ class PageLog:
     ) -> None:
         self._db = db
         self._counts = counts
-        self._comparison = Comparison(db, content_of)
+        self._comparison = Comparison(db, counts, content_of)
         self._refreshing = refreshing
         self._pages: list[list[Any]] = []
         self._links: list[tuple[int, bytes]] = []

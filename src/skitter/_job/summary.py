@@ -57,6 +57,11 @@ def summarise(
                     f"{amount:,} {'URL' if amount == 1 else 'URLs'} gave no page, such as {example.url[:200]}"
                 )
                 notes.append(f"{which}: {reason.meaning}; {reason.hint}")
+    if baselines := counts["baselines"] - before["baselines"]:
+        notes.append(
+            f"{baselines:,} {'page has' if baselines == 1 else 'pages have'} a new baseline: the extractor was "
+            "upgraded, and --no-bodies kept nothing to read again; changes are reported from the next refresh on"
+        )
     if settings.select and status.pages:
         from skitter._analysis.items import never_matched
 

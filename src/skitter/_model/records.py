@@ -87,6 +87,8 @@ class Content(Struct, array_like=True, gc=False):
     # None if they were not read. A page with no headline has "".
     headline: str | None = None
     page_type: str | None = None
+    # See `editions.py`. Release 1.0 stored none.
+    edition: str | None = None
 
 
 class LinkSet(Struct, array_like=True, gc=False):
