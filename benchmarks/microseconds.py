@@ -119,12 +119,13 @@ def by_step(files: dict[str, Path], wants_markdown: bool) -> dict[str, float]:
     resolver, scanner = LinkResolver(), quick_parser(skitter.Settings(), ["title"], False)
     for url, file in files.items():
         body = file.read_bytes()
-        if scanner and not wants_markdown:
+        if scanner:
             with step("scan, join the links, compress a large body"):
                 scanner.parse(Job(url, 200, HEAD, body))
-        else:
+        if wants_markdown or not scanner:
             with step("decode, build the tree"):
                 tree, charset = tree_of(body, None)
+        if not scanner:
             with step("title and links from the tree"):
                 pack(list(resolver.resolve_all(Outline(tree, url).base, hrefs_of(tree), charset)))
         if wants_markdown:

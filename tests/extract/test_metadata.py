@@ -24,18 +24,23 @@ def json_ld(text):
 def test_head():
     assert head(
         '<html lang=zh_hans_cn><meta name=Description content=" A\n flood. "><link rel=Canonical href=../f>'
-    ) == Head("A flood.", "zh-Hans-CN", "https://example.com/f")
+    ) == Head("A flood.", "zh-Hans-CN", "https://example.com/f", URL)
 
 
 def test_head_falls_back_and_ignores_junk():
     assert head(
         '<html lang="{{lang}}"><meta name=description content=" "><meta property=og:description content=Wet>'
         '<meta http-equiv=Content-Language content="de, en"><link rel=canonical href="javascript:a()">'
-    ) == Head("Wet", "de", None)
+    ) == Head("Wet", "de", None, URL)
+
+
+def test_the_first_base_with_an_address_counts():
+    found = head("<link rel=canonical href=f><base target=_top><base href=../old/><base href=/new/>")
+    assert (found.base, found.canonical) == ("https://example.com/old/", "https://example.com/old/f")
 
 
 def test_a_bare_page_has_nothing():
-    assert head("") == Head(None, None, None)
+    assert head("") == Head(None, None, None, URL)
     assert metadata("") == {
         "author": None,
         "published": None,

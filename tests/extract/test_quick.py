@@ -17,7 +17,7 @@ from skitter._extract.parser import Parser
 from skitter._extract.quick import quick_parser
 from skitter._model.compiled import SWITCH
 from skitter._model.packing import compress, pack_raw, unpack
-from skitter._model.records import Job, LinkSet
+from skitter._model.records import Content, Job, LinkSet
 from skitter._settings.settings import Settings
 from support.markup import BASES, broken_page, odd_url
 from support.needs import need_compiled, need_data, need_site, pages_of
@@ -34,13 +34,14 @@ def compiled():
 
 
 class Both:
-    def __init__(self, **options):
+    def __init__(self, fields=FIELDS, **options):
         settings = Settings(**options)
         self._follows = settings.follow
-        self.quick = quick_parser(settings, FIELDS, False)
+        # Where content is wanted, a parser process uses the scanner for all else.
+        self.quick = quick_parser(settings, fields, False) or Parser(settings, fields, False)
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv(SWITCH, "1")
-            self.tree = Parser(settings, FIELDS, False)
+            self.tree = Parser(settings, fields, False)
 
     def read(self, body, *headers, content_type="text/html", url=URL, **more):
         """The quick result, once it has proved to be the tree's."""
@@ -48,7 +49,7 @@ class Both:
         job = Job(
             url, 200, "\r\n".join(lines).encode(), body.encode() if isinstance(body, str) else body, **more
         )
-        if parsed := self.quick.parse(job):
+        if (parsed := self.quick.parse(job)) and parsed.raw_links:
             parsed = self._packed(parsed)
             expected = self.tree.parse(job)
             expected.follow, expected.nofollow = list(expected.follow), list(expected.nofollow)
@@ -79,6 +80,17 @@ def test_real_pages_are_read_as_the_tree_reads_them(name):
     pages = [gzip.decompress(f.read_bytes()) for f in pages_of(need_data(f"extract_{name}"), "*.html.gz")]
     for content_type in ("text/html", "text/html; charset=utf-8"):
         assert sum(bool(both.read(page, content_type=content_type)) for page in pages) > 0.85 * len(pages)
+
+
+@pytest.mark.parametrize("coding", ["identity", "gzip"])
+def test_content_is_the_same_beside_the_scanner(coding):
+    both = Both(["url", "markdown", "text", "metadata", "headline", "page_type"])
+    pages = [gzip.decompress(f.read_bytes()) for f in pages_of(need_data("extract_magic"), "*.html.gz")[::10]]
+    pages += [f"<meta charset=cp1252><base href=/other/>{PAGE}".encode("cp1252")]
+    bodies = [gzip.compress(page, 1) if coding == "gzip" else page for page in pages]
+    read = [both.read(body, f"Content-Encoding: {coding}") for body in bodies]
+    assert sum(parsed.document is not None for parsed in read) > 0.7 * len(pages)
+    assert "(https://example.com/b)" in unpack(read[-1].document.content, Content).markdown
 
 
 def test_the_encoding_tests_of_html5lib_are_read_as_the_tree_reads_them():

@@ -25,6 +25,7 @@ _MONTH_NAMES = """
 """
 _MONTHS = {name: n for n, line in enumerate(_MONTH_NAMES.strip().splitlines(), 1) for name in line.split()}
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
+_has_year = re.compile(_YEAR).search
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|º)?"
 _NAME = r"(?P<month>[^\W\d_]{3,12})"
 _FORMS = [
@@ -56,6 +57,8 @@ def moment_of(value: Any, month_first: bool = False) -> str | None:
 
 def day_in(text: str, month_first: bool = False) -> str | None:
     """The first date in a text. `month_first` says how to read 03/04/2024."""
+    if not _has_year(text):
+        return None
     text = " ".join(text.split())
     matches = sorted((match for form in _FORMS for match in form.finditer(text)), key=re.Match.start)
     for match in matches:

@@ -1,4 +1,4 @@
-"""What a page's <meta> and <link> tags declare. Every page whose content is read passes here."""
+"""What a page's <meta>, <link> and <base> tags declare. Every page whose content is read passes here."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ada_url import URL, join_url
 
 from skitter._model.text import storable
+from skitter._model.urls import resolve
 
 if TYPE_CHECKING:
     from turbohtml import Document, Element
@@ -26,23 +27,28 @@ class Head(NamedTuple):
     description: str | None
     language: str | None
     canonical: str | None
+    base: str
 
 
-def read_head(tree: Document, base_url: str) -> Head:
-    """The description, the declared language (a BCP 47 tag) and the absolute canonical URL."""
+def read_head(tree: Document, url: str) -> Head:
+    """The description, the declared language (a BCP 47 tag), the canonical URL, and what links are relative to."""
     tags: dict[str, str] = {}
-    href = None
-    for element in tree.iter_elements(("meta", "link")):
-        if element.tag == "meta":
+    href = base = None
+    for element in tree.iter_elements(("meta", "link", "base")):
+        if (tag := element.tag) == "meta":
             _add_meta(element, tags)
+        elif tag == "base":
+            base = element.attr("href") if base is None else base
         elif href is None and "canonical" in (element.attr("rel") or "").lower().split():
             href = element.attr("href")
+    base = (base and resolve(url, base)) or url
     root = tree.root
     language = _language(root.attr("lang")) or _language(root.attr("xml:lang")) if root else None
     return Head(
         first_line(map(tags.get, _DESCRIPTION)),
         language or first_line(_language(tags.get(name)) for name in _LANGUAGE),
-        web_url(base_url, href) if href and not href.isspace() else None,
+        web_url(base, href) if href and not href.isspace() else None,
+        base,
     )
 
 

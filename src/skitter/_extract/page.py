@@ -227,13 +227,13 @@ class Page:
 
     def _extract(self, text: bool, controls: bool = False) -> Content | None:
         from skitter._extract.html import content_of, tree_of
-        from skitter._extract.links import Outline
 
         if not self._has_html:
             return None
         tree = tree_of(self.body or b"", self.charset)[0]
-        base, whole_page = Outline(tree, self.url).base, self._whole_page
-        return content_of(tree, base, whole_page=whole_page, metadata=False, controls=controls, text=text)
+        return content_of(
+            tree, self.url, whole_page=self._whole_page, metadata=False, controls=controls, text=text
+        )
 
 
 def stored_content(row: PageRow, whole_page: bool) -> Content | None:

@@ -16,6 +16,7 @@ from skitter._extract.forwarding import forwarded, forwarded_by_header, may_forw
 from skitter._extract.html import HTML, content_of, tree_of
 from skitter._extract.link_sorter import LinkSorter
 from skitter._extract.page_filter import PageFilter, media_families
+from skitter._extract.quick import quick_parser
 from skitter._extract.screening import refuse_wall, signs_of
 from skitter._extract.sniff import TEXT, sniff
 from skitter._model import http
@@ -24,7 +25,7 @@ from skitter._model.editions import PLUGIN, edition_for
 from skitter._model.extraction import Link, Source
 from skitter._model.fields import CONTENT_FIELDS, OPTIONAL_CONTENT_FIELDS, PageType
 from skitter._model.media_types import MEDIA_FAMILIES, parse_content_type
-from skitter._model.packing import compress, pack, unpack
+from skitter._model.packing import compress, decompress, pack, unpack
 from skitter._model.reasons import PageError, Reason
 from skitter._model.records import Content, Document, Job, LinkSet, PageRow, Parsed, Purpose
 from skitter._model.text import storable
@@ -40,7 +41,7 @@ if TYPE_CHECKING:
 
 _UNREADABLE = (Reason.UNSUPPORTED, Reason.DAMAGED, Reason.ENCRYPTED)
 # Longer Markdown is not that of a "not found" page.
-_SHORT_MARKDOWN = 2000
+_SHORT_MARKDOWN = 1500
 _without_addresses = re.compile(r"\]\([^\s)]*+\)?").sub
 
 
@@ -72,12 +73,33 @@ class Parser:
         self._parse = _loaded(settings.parse)
         self._extractors = Extractors({kind: _loaded(f) for kind, f in settings.extractor.items()})
         self._html_plugin = self._extractors.find_plugin(HTML)
+        # A crawl that wants no content has tried the scanner already, in the engine.
+        others = [name for name in fields if name not in CONTENT_FIELDS]
+        self._scanner = quick_parser(settings, others, checks_links) if self._wants_content else None
 
     def parse(self, job: Job) -> Parsed:
         try:
-            return self._read(job)
+            scanned = self._scanner.parse(job) if self._scanner else None
+            return self._read(job) if scanned is None else self._with_content(job, scanned)
         except PageError as error:
             return Parsed(reason=error.reason, detail=storable(error.detail) or None)
+
+    def _with_content(self, job: Job, scanned: Parsed) -> Parsed:
+        """The scanner finds a page's links several times sooner than its tree does, so that gives only content."""
+        document = scanned.document
+        assert document is not None and document.body is not None
+        if document.is_raw:
+            body = document.body
+            document.body, document.is_raw = compress(body), False
+        else:
+            body = decompress(document.body) if http.Head(job.head).coding else job.body
+        tree = tree_of(body, document.charset)[0]
+        content = self._content(job, tree, self._page_type(tree, job.url, scanned))
+        if scanned.signs is None and (text := _short_text(content)):
+            scanned.signs = signs_of(job, body, document, text)
+        document.digest = digest_of(content.text or "")
+        document.content = self._packed(content, HTML)
+        return scanned
 
     def _read(self, job: Job) -> Parsed:
         settings = self._settings
@@ -124,9 +146,7 @@ class Parser:
             is_media = media_type.startswith(MEDIA_FAMILIES)
             is_opaque = is_media or (media_type != HTML and parsed.detail is not None)
             document.digest = xxh3_128_digest(body) if is_opaque else digest_of(content.text or "")
-            if content.text == content.markdown or (media_type == HTML and not self._keeps_text):
-                content.text = None
-            document.content = pack(content)
+            document.content = self._packed(content, media_type)
         if job.revisit:
             parsed.body_digest = xxh3_128_digest(body)
         if settings.bodies and not parsed.reason:
@@ -184,21 +204,31 @@ class Parser:
             self._wants_content or self._html_plugin or job.revisit or parsed.script_built or job.rendered
         ):
             return None, outline.base
-        headline = self._headline(tree, job.url)
-        if self._html_plugin:
-            content = self._by_extractor(job, body, document)[0]
-        else:
-            content = content_of(
-                tree,
-                outline.base,
-                whole_page=settings.whole_page,
-                metadata="metadata" in self._optional,
-                # A first visit leaves the controls to be read from the stored body, if a refresh needs them.
-                controls=job.revisit or not settings.bodies,
-                text=self._keeps_text,
-            )
-        content.headline, content.page_type = headline, page_type
+        if not self._html_plugin:
+            return self._content(job, tree, page_type), outline.base
+        content = self._by_extractor(job, body, document)[0]
+        content.headline, content.page_type = self._headline(tree, job.url), page_type
         return content, outline.base
+
+    def _content(self, job: Job, tree: Tree, page_type: str | None) -> Content:
+        """Consumes the tree."""
+        headline = self._headline(tree, job.url)
+        content = content_of(
+            tree,
+            job.url,
+            whole_page=self._settings.whole_page,
+            metadata="metadata" in self._optional,
+            # A first visit leaves the controls to be read from the stored body, if a refresh needs them.
+            controls=job.revisit or not self._settings.bodies,
+            text=self._keeps_text,
+        )
+        content.headline, content.page_type = headline, page_type
+        return content
+
+    def _packed(self, content: Content, media_type: str) -> bytes:
+        if (media_type == HTML and not self._keeps_text) or content.text == content.markdown:
+            content.text = None
+        return pack(content)
 
     def _page_type(self, tree: Tree, url: str, parsed: Parsed) -> str | None:
         """Leaves out a page of a type that is not wanted. None if nobody needs the type."""

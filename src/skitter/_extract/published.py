@@ -88,6 +88,10 @@ def _is_seen(node: Node) -> bool:
 
 def _labelled_date(tree: Document, month_first: bool) -> str | None:
     """The date after "Published" or "Posted", unless the page has several, as a listing does."""
+    body = tree.find("body")
+    whole = "" if body is None else body.text
+    if "ublished" not in whole and "osted" not in whole:
+        return None
     text = " ".join(" ".join(map(str, tree.xpath_iter(_TEXT))).split())
     days = {day_in(match[1], month_first) for match in _LABELLED.finditer(text)} - {None}
     return days.pop() if len(days) == 1 else None

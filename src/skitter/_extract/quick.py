@@ -1,4 +1,4 @@
-"""Whether a crawl's pages can be read in the engine's own process, by the compiled scanner."""
+"""Whether a crawl's pages can be read by the compiled scanner, with no tree."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ class Change(StrEnum):
 
 def digest_of(text: str) -> bytes | None:
     """A hash of a page's words. A page with none has no digest, and so is nobody's duplicate."""
-    words = text.encode().translate(None, b" \t\n\r\v\f")
+    words = text.encode(errors="replace").translate(None, b" \t\n\r\v\f")
     return xxh3_128_digest(words) if words else None
 
 
