@@ -113,7 +113,7 @@ def test_remembered_addresses_equal_fresh_ones():
     choose = random.Random(1)
     for _ in range(5000):
         reference = "".join(choose.choices(pieces, k=choose.randint(0, 4)))
-        assert Addresses(URL + "#old")[reference] == absolute(URL, reference), repr(reference)
+        assert Addresses(URL + "#old").resolve(reference) == absolute(URL, reference), repr(reference)
     assert absolute(URL, "b") == join_url(URL, "b")
 
 

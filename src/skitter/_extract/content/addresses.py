@@ -10,10 +10,10 @@ from ada_url import URL, join_url
 from skitter._model.urls import join_plain
 
 LONGEST = 2048
-_PLAIN_FRAGMENT = re.compile(r"[!#-;=?-_a-~]*")
+_PLAIN_FRAGMENT = re.compile(r"[!#-;=?-_a-~]*").fullmatch
 # These do not depend on the last segment or the query of the page that holds them.
-_FOLDER_RELATIVE = re.compile(r"(?:https?://|/|[\w.%~-]+(?:[/?]|$))(?:.*[!-~])?")
-_MASK = "/cdn-cgi/l/email-protection#"
+_FOLDER_RELATIVE = re.compile(r"(?:https?://|/|[\w.%~-]+(?:[/?]|$))(?:.*[!-~])?").fullmatch
+_MASK = "/cdn-cgi/l/email-protection"
 _SCHEMES = ("https:", "http:", "mailto:", "tel:", "ftp:")
 
 
@@ -47,28 +47,37 @@ def unmasked(digits: str) -> str:
 _remembered = lru_cache(maxsize=4096)(absolute)
 
 
-class Addresses(dict[str, str | None]):
+class Addresses:
     """One page's references, resolved on first use. Pages of one folder share most of that work."""
 
     def __init__(self, base_url: str) -> None:
-        self.page = (absolute(base_url, "#") or "").removesuffix("#")
-        path = self.page.partition("?")[0]
-        self.folder = path[: path.rfind("/") + 1]
-        self[""] = self.page or None
+        self._page = (absolute(base_url, "#") or "").removesuffix("#")
+        path = self._page.partition("?")[0]
+        self._folder = path[: path.rfind("/") + 1]
+        self._known: dict[str, str | None] = {"": self._page or None}
 
-    def __missing__(self, reference: str) -> str | None:
+    def resolve(self, reference: str) -> str | None:
+        """As `absolute` does, but an address that Cloudflare masked is a mailto: URL."""
+        known: dict[str, str | None] = self._known
+        if reference in known:
+            return known[reference]
         if len(reference) > LONGEST:
             return None
-        if _MASK in reference and (address := unmasked(reference.partition(_MASK)[2])):
-            return absolute(self.page, f"mailto:{address}")
-        url = self[reference] = join_plain(self.folder, reference) or self._resolve(reference)
+        url = known[reference] = self._resolve_new(reference)
         return url
 
-    def _resolve(self, reference: str) -> str | None:
-        path, mark, fragment = reference.partition("#")
-        if mark and path.rstrip() == path and _PLAIN_FRAGMENT.fullmatch(fragment):
-            url = self[path]
-            return url and url + mark + fragment
-        if _FOLDER_RELATIVE.fullmatch(reference):
-            return _remembered(self.folder, reference)
-        return absolute(self.page, reference)
+    def _resolve_new(self, reference: str) -> str | None:
+        at: int = reference.find("#")
+        if at < 0:
+            if url := join_plain(self._folder, reference):
+                return url
+            if _FOLDER_RELATIVE(reference):
+                return _remembered(self._folder, reference)
+        else:
+            path: str = reference[:at]
+            if path.endswith(_MASK) and (address := unmasked(reference[at + 1 :])):
+                return absolute(self._page, f"mailto:{address}")
+            if path.rstrip() == path and _PLAIN_FRAGMENT(reference, at + 1):
+                url = self.resolve(path)
+                return url and url + reference[at:]
+        return absolute(self._page, reference)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from enum import IntEnum, auto
-from functools import lru_cache
 
 from turbohtml import Element
 
@@ -147,13 +146,25 @@ _IGNORED_IN_STYLE = str.maketrans("", "", " \t\r\n")
 Found = defaultdict[Mark, list[Element]]
 
 
-@lru_cache(maxsize=4096)
-def _of_classes(classes: str) -> frozenset[Mark]:
-    return frozenset([mark for name in classes.split() for mark in _MEANINGS.get(f".{name}", ())])
+_remembered: dict[str, tuple[Mark, ...]] = {}
+
+
+def _of_classes(classes: str) -> tuple[Mark, ...]:
+    # Not lru_cache, whose call costs more than all else that is done for an element.
+    if classes in _remembered:
+        return _remembered[classes]
+    marks = tuple({mark for name in classes.split() for mark in _MEANINGS.get(f".{name}", ())})
+    if len(classes) < 500:
+        if len(_remembered) >= 8192:
+            _remembered.clear()
+        _remembered[classes] = marks
+    return marks
 
 
 def _of_attributes(element: Element) -> list[Mark]:
-    marks = [*_MEANINGS.get(f"@{element.attr('role')}", ())]
+    marks: list[Mark] = []
+    if role := element.attr("role"):
+        marks += _MEANINGS.get(f"@{role}", ())
     if style := element.attr("style"):
         for declaration in style.lower().translate(_IGNORED_IN_STYLE).replace("!important", "").split(";"):
             if ":" in declaration:
@@ -162,7 +173,7 @@ def _of_attributes(element: Element) -> list[Mark]:
 
 
 def has_mark(element: Element, mark: Mark) -> bool:
-    return mark in _of_classes((element.attr("class") or "")[:500]) or mark in _of_attributes(element)
+    return mark in _of_classes(element.attr("class") or "") or mark in _of_attributes(element)
 
 
 def survey(body: Element) -> Found:
@@ -172,7 +183,9 @@ def survey(body: Element) -> Found:
         for mark in _MEANINGS[element.tag]:
             found[mark].append(element)
     for element in body.select("[class]"):
-        for mark in _of_classes((element.attr("class") or "")[:500]):
+        classes = element.attr("class") or ""
+        marks = _remembered.get(classes)
+        for mark in _of_classes(classes) if marks is None else marks:
             found[mark].append(element)
     for element in body.select("[role],[style],[aria-expanded],[hidden]"):
         for mark in _of_attributes(element):
