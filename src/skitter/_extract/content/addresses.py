@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from functools import lru_cache
-
 from ada_url import URL, join_url
 
+from skitter._model.compiled import is_compiled
 from skitter._model.urls import join_plain
 
+_IS_COMPILED = is_compiled()
+if _IS_COMPILED:
+    from skitter._extract.joiner import join_all
+
 LONGEST = 2048
-_PLAIN_FRAGMENT = re.compile(r"[!#-;=?-_a-~]*").fullmatch
-# These do not depend on the last segment or the query of the page that holds them.
-_FOLDER_RELATIVE = re.compile(r"(?:https?://|/|[\w.%~-]+(?:[/?]|$))(?:.*[!-~])?").fullmatch
 _MASK = "/cdn-cgi/l/email-protection"
 _SCHEMES = ("https:", "http:", "mailto:", "tel:", "ftp:")
 
@@ -44,40 +43,51 @@ def unmasked(digits: str) -> str:
         return ""
 
 
-_remembered = lru_cache(maxsize=4096)(absolute)
+def _join_plain(folder: str, reference: str) -> str | None:
+    """The URL of a reference that has no fragment, if no parser is needed to tell it."""
+    if not _IS_COMPILED:
+        return join_plain(folder, reference)
+    for url in join_all(folder, (reference,), "", _give_up):
+        return url
+    return None
+
+
+def _give_up(base: str, reference: str, charset: str) -> None:
+    return None
+
+
+def _is_plain_fragment(fragment: str) -> bool:
+    for character in fragment:  # noqa: SIM110 (compiled, a loop is several times quicker)
+        if character <= " " or character > "~" or character in '"<>`':
+            return False
+    return True
 
 
 class Addresses:
-    """One page's references, resolved on first use. Pages of one folder share most of that work."""
+    """One page's references, each resolved on first use."""
 
     def __init__(self, base_url: str) -> None:
-        self._page = (absolute(base_url, "#") or "").removesuffix("#")
+        page = base_url.partition("#")[0]
+        is_plain = _join_plain(page, page) == page
+        self._page = page if is_plain else (absolute(base_url, "#") or "").removesuffix("#")
         path = self._page.partition("?")[0]
         self._folder = path[: path.rfind("/") + 1]
-        self._known: dict[str, str | None] = {"": self._page or None}
+        self._paths: dict[str, str | None] = {"": self._page or None}
 
     def resolve(self, reference: str) -> str | None:
         """As `absolute` does, but an address that Cloudflare masked is a mailto: URL."""
-        known: dict[str, str | None] = self._known
-        if reference in known:
-            return known[reference]
         if len(reference) > LONGEST:
             return None
-        url = known[reference] = self._resolve_new(reference)
-        return url
-
-    def _resolve_new(self, reference: str) -> str | None:
-        at: int = reference.find("#")
-        if at < 0:
-            if url := join_plain(self._folder, reference):
-                return url
-            if _FOLDER_RELATIVE(reference):
-                return _remembered(self._folder, reference)
-        else:
-            path: str = reference[:at]
-            if path.endswith(_MASK) and (address := unmasked(reference[at + 1 :])):
+        at = reference.find("#")
+        path: str = reference if at < 0 else reference[:at]
+        fragment: str = "" if at < 0 else reference[at:]
+        if fragment:
+            if path.endswith(_MASK) and (address := unmasked(fragment[1:])):
                 return absolute(self._page, f"mailto:{address}")
-            if path.rstrip() == path and _PLAIN_FRAGMENT(reference, at + 1):
-                url = self.resolve(path)
-                return url and url + reference[at:]
-        return absolute(self._page, reference)
+            if (path and path[-1] <= " ") or not _is_plain_fragment(fragment):
+                return absolute(self._page, reference)
+        paths: dict[str, str | None] = self._paths
+        if path not in paths:
+            paths[path] = _join_plain(self._folder, path) or absolute(self._page, path)
+        url = paths[path]
+        return url and url + fragment

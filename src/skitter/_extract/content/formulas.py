@@ -23,7 +23,7 @@ _DELIMITED = (
 _FORMULAS = re.compile(_DELIMITED + ")", re.S)
 _WITH_DOLLARS = re.compile(_DELIMITED + r"|\$(?P<single>(?:[^\\$]|\\.)++)\$(?!\d))", re.S)
 _PLAINLY_TEX = re.compile(r"\\[A-Za-z]{2}|[\w)}][_^]\{|[A-Za-z)]\^\w")
-_TYPESETTER = re.compile(r"(?i:mathjax|katex)")
+_TYPESETTERS = ("MathJax", "mathjax", "katex", "KaTeX", "renderMathInElement")
 _DOLLAR_SETTING = re.compile(r"""(?:\[|left["']?\s?:)\s{0,20}["']\$["']\s{0,20},""")
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style (.*)\}", re.S)
 _SOURCE_ATTRIBUTES = ("data-tex", "data-latex", "data-math", "data-formula", "data-value", "alttext")
@@ -157,17 +157,17 @@ def _from_holder(holder: Element) -> None:
 def find_delimited(body: Element, scripts: list[Element]) -> None:
     """TeX in running text, which a script would have typeset."""
     text = body.text
-    if "$" not in text and "\\" not in text:
-        return
-    if not _WITH_DOLLARS.search(text):
+    has_commands = "\\" in text and ("\\(" in text or "\\[" in text or "\\begin{" in text)
+    if not has_commands and text.find("$") == text.rfind("$"):
         return
     head = neighbour(body.previous_siblings)
     loaders = [*scripts, *(head.iter_elements(("script", "link")) if head else ())]
-    sources = [f"{e.attr('src')} {e.attr('href')} {e.text[:5000]}" for e in loaders]
-    trusted = any(map(_TYPESETTER.search, sources))
-    pattern = _WITH_DOLLARS if trusted and any(map(_DOLLAR_SETTING.search, sources)) else _FORMULAS
-    if pattern.search(text):
-        _find_delimited(body, pattern, trusted=trusted)
+    sources = " ".join([f"{e.attr('src')} {e.attr('href')} {e.text[:2000]}" for e in loaders])
+    trusted = any(name in sources for name in _TYPESETTERS)
+    if trusted and _DOLLAR_SETTING.search(sources):
+        _find_delimited(body, _WITH_DOLLARS, trusted=True)
+    elif has_commands or "$$" in text:
+        _find_delimited(body, _FORMULAS, trusted=trusted)
 
 
 def _find_delimited(root: Element, pattern: re.Pattern[str], *, trusted: bool) -> None:

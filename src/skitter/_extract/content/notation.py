@@ -1,4 +1,4 @@
-"""Where our Markdown differs from the library's: formulas, raised and lowered text, task boxes and escapes."""
+"""Markdown for what the library's writer has none for: formulas, raised and lowered text, and task boxes."""
 
 from __future__ import annotations
 
@@ -13,24 +13,6 @@ _COMMENT = re.compile(r"(\\.)|%[^\n]*\n", re.S)
 _NESTED = re.compile(r"(\\.)|\$((?:[^\\$]|\\.)*+)(\$?)")
 # The start of a tag, and the middle of a link or of its definition. TeX ignores a space there.
 _MARKUP = re.compile(r"<(?=[A-Za-z/!?])|\](?=[(:])")
-_BLANK_PARAGRAPH = re.compile(r"\n\n(?:&#160;)+(?=\n\n|\Z)")
-_EMPHASIS_TAG = re.compile(r"<(?<!\\<)/?(strong|em|del|s)>")
-_LONE_BREAK = re.compile(r"(\n[ >]*)\\(?=\n)")
-# One that is escaped, or that a closing backtick or dollar follows on its line.
-_SPACE_AS_TEXT = re.compile(r"&#160;(?:(?<=\\&#160;)|(?:[^\n`$&]|&(?!#160;))*+[`$])")
-
-
-def tidy(markdown: str, root: Element) -> str:
-    """Undo the writer's escapes into HTML. A sign that the text holds too may be in code, and is left."""
-    if "&" in markdown and "&#160;" in markdown:
-        may_be_text = "```" in markdown or "$$" in markdown or _SPACE_AS_TEXT.search(markdown)
-        if not may_be_text or "&#160;" not in root.text:
-            markdown = _BLANK_PARAGRAPH.sub("", markdown).replace("&#160;", "\xa0")
-    if "<" in markdown and _EMPHASIS_TAG.search(markdown) and not _EMPHASIS_TAG.search(root.text):
-        markdown = _EMPHASIS_TAG.sub(lambda tag: "~~" if tag[1] in ("del", "s") else "", markdown)
-    if "\\" in markdown and "\\\n" in markdown and "\\" not in root.text:
-        markdown = _LONE_BREAK.sub(r"\1", f"\n{markdown}")
-    return markdown.strip("\n")
 
 
 def one_line(tex: str) -> str:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from turbohtml import Element, Markdown, PlainText, Text
 
 from skitter._extract.content.addresses import Addresses
+from skitter._extract.content.escapes import tidy
 from skitter._extract.content.formulas import FORMULA
 from skitter._extract.content.inline import open_card, resolve_image, resolve_link, separate_label
 from skitter._extract.content.nodes import HEADINGS
-from skitter._extract.content.notation import CONVERTERS, tidy
+from skitter._extract.content.notation import CONVERTERS
 from skitter._extract.content.tables import regularise
 
 _MARKDOWN = Markdown(tables=Markdown.Tables(cell_blocks="text"), converters=CONVERTERS)
