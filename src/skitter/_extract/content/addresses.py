@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
-from functools import lru_cache
-
 from ada_url import URL, join_url
 
+from skitter._model.compiled import is_compiled
 from skitter._model.urls import join_plain
 
+_IS_COMPILED = is_compiled()
+if _IS_COMPILED:
+    from skitter._extract.joiner import join_all
+
 LONGEST = 2048
-_PLAIN_FRAGMENT = re.compile(r"[!#-;=?-_a-~]*")
-# These do not depend on the last segment or the query of the page that holds them.
-_FOLDER_RELATIVE = re.compile(r"(?:https?://|/|[\w.%~-]+(?:[/?]|$))(?:.*[!-~])?")
-_MASK = "/cdn-cgi/l/email-protection#"
+_MASK = "/cdn-cgi/l/email-protection"
 _SCHEMES = ("https:", "http:", "mailto:", "tel:", "ftp:")
 
 
@@ -44,31 +43,51 @@ def unmasked(digits: str) -> str:
         return ""
 
 
-_remembered = lru_cache(maxsize=4096)(absolute)
+def _join_plain(folder: str, reference: str) -> str | None:
+    """The URL of a reference that has no fragment, if no parser is needed to tell it."""
+    if not _IS_COMPILED:
+        return join_plain(folder, reference)
+    for url in join_all(folder, (reference,), "", _give_up):
+        return url
+    return None
 
 
-class Addresses(dict[str, str | None]):
-    """One page's references, resolved on first use. Pages of one folder share most of that work."""
+def _give_up(base: str, reference: str, charset: str) -> None:
+    return None
+
+
+def _is_plain_fragment(fragment: str) -> bool:
+    for character in fragment:  # noqa: SIM110 (compiled, a loop is several times quicker)
+        if character <= " " or character > "~" or character in '"<>`':
+            return False
+    return True
+
+
+class Addresses:
+    """One page's references, each resolved on first use."""
 
     def __init__(self, base_url: str) -> None:
-        self.page = (absolute(base_url, "#") or "").removesuffix("#")
-        path = self.page.partition("?")[0]
-        self.folder = path[: path.rfind("/") + 1]
-        self[""] = self.page or None
+        page = base_url.partition("#")[0]
+        is_plain = _join_plain(page, page) == page
+        self._page = page if is_plain else (absolute(base_url, "#") or "").removesuffix("#")
+        path = self._page.partition("?")[0]
+        self._folder = path[: path.rfind("/") + 1]
+        self._paths: dict[str, str | None] = {"": self._page or None}
 
-    def __missing__(self, reference: str) -> str | None:
+    def resolve(self, reference: str) -> str | None:
+        """As `absolute` does, but an address that Cloudflare masked is a mailto: URL."""
         if len(reference) > LONGEST:
             return None
-        if _MASK in reference and (address := unmasked(reference.partition(_MASK)[2])):
-            return absolute(self.page, f"mailto:{address}")
-        url = self[reference] = join_plain(self.folder, reference) or self._resolve(reference)
-        return url
-
-    def _resolve(self, reference: str) -> str | None:
-        path, mark, fragment = reference.partition("#")
-        if mark and path.rstrip() == path and _PLAIN_FRAGMENT.fullmatch(fragment):
-            url = self[path]
-            return url and url + mark + fragment
-        if _FOLDER_RELATIVE.fullmatch(reference):
-            return _remembered(self.folder, reference)
-        return absolute(self.page, reference)
+        at = reference.find("#")
+        path: str = reference if at < 0 else reference[:at]
+        fragment: str = "" if at < 0 else reference[at:]
+        if fragment:
+            if path.endswith(_MASK) and (address := unmasked(fragment[1:])):
+                return absolute(self._page, f"mailto:{address}")
+            if (path and path[-1] <= " ") or not _is_plain_fragment(fragment):
+                return absolute(self._page, reference)
+        paths: dict[str, str | None] = self._paths
+        if path not in paths:
+            paths[path] = _join_plain(self._folder, path) or absolute(self._page, path)
+        url = paths[path]
+        return url and url + fragment
