@@ -113,7 +113,7 @@ def test_remembered_addresses_equal_fresh_ones():
     choose = random.Random(1)
     for _ in range(5000):
         reference = "".join(choose.choices(pieces, k=choose.randint(0, 4)))
-        assert Addresses(URL + "#old")[reference] == absolute(URL, reference), repr(reference)
+        assert Addresses(URL + "#old").resolve(reference) == absolute(URL, reference), repr(reference)
     assert absolute(URL, "b") == join_url(URL, "b")
 
 
@@ -270,4 +270,4 @@ def test_real_manuals(site, page, heading, bar):
 def test_an_exponent_does_not_join_its_base(html, text):
     content = read(f"<div>{html}</div>")
     assert content.text.strip() == text
-    assert content.markdown.count("^") == text.count("^")
+    assert "^" not in content.markdown

@@ -8,7 +8,7 @@ from functools import lru_cache
 from skitter._extract.hrefs import BAD
 from skitter._extract.page import Page, stored_content
 from skitter._model.extraction import Link
-from skitter._model.fields import CONTENT_FIELDS
+from skitter._model.fields import CONTENT_FIELDS, OPTIONAL_CONTENT_FIELDS
 from skitter._model.media_types import MEDIA_FAMILIES
 from skitter._model.records import PageRow
 from skitter._model.urls import url_key
@@ -27,7 +27,7 @@ def parts_for(fields: Collection[str] | None) -> set[str]:
         "parent": {"parent", "anchor_text", "parent_in_degree"},
         "head": {"headers"},
         "content": CONTENT_FIELDS | {"diff"},
-        "body": {"html", "links", "text", "metadata"},
+        "body": OPTIONAL_CONTENT_FIELDS | {"html", "links", "text"},
     }
     return {part for part, users in needs.items() if not users.isdisjoint(fields)}
 
@@ -71,7 +71,7 @@ class Pages:
         ):
             whole = self._reader.page(row.seq) or row
             row = row._replace(body=whole.body, content=None if whole.body else row.content)
-        page = Page(row, self._whole_page)
+        page = Page(row, self._whole_page, wants_text="text" in (self._fields or ()))
         if self._fields is None or "links" in self._fields:
             link_set = self._reader.link_set(row.url_id)
             if link_set and link_set.details is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -15,14 +16,16 @@ from skitter._extract.forwarding import forwarded, forwarded_by_header, may_forw
 from skitter._extract.html import HTML, content_of, tree_of
 from skitter._extract.link_sorter import LinkSorter
 from skitter._extract.page_filter import PageFilter, media_families
+from skitter._extract.quick import quick_parser
 from skitter._extract.screening import refuse_wall, signs_of
 from skitter._extract.sniff import TEXT, sniff
 from skitter._model import http
 from skitter._model.codings import decode_body
+from skitter._model.editions import PLUGIN, edition_for
 from skitter._model.extraction import Link, Source
-from skitter._model.fields import CONTENT_FIELDS
+from skitter._model.fields import CONTENT_FIELDS, OPTIONAL_CONTENT_FIELDS, PageType
 from skitter._model.media_types import MEDIA_FAMILIES, parse_content_type
-from skitter._model.packing import compress, pack, unpack
+from skitter._model.packing import compress, decompress, pack, unpack
 from skitter._model.reasons import PageError, Reason
 from skitter._model.records import Content, Document, Job, LinkSet, PageRow, Parsed, Purpose
 from skitter._model.text import storable
@@ -37,6 +40,9 @@ if TYPE_CHECKING:
     from skitter._extract.selectors import Scraper
 
 _UNREADABLE = (Reason.UNSUPPORTED, Reason.DAMAGED, Reason.ENCRYPTED)
+# Longer Markdown is not that of a "not found" page.
+_SHORT_MARKDOWN = 1500
+_without_addresses = re.compile(r"\]\([^\s)]*+\)?").sub
 
 
 def scraper_for(settings: Settings) -> Scraper | None:
@@ -55,7 +61,7 @@ class Parser:
         self._settings = settings
         self._checks_links = checks_links
         self._wants_content = not CONTENT_FIELDS.isdisjoint(fields)
-        self._wants_metadata = "metadata" in fields
+        self._optional = OPTIONAL_CONTENT_FIELDS.intersection(fields)
         self._keeps_text = "text" in fields or not settings.bodies
         self._agent = token_of(settings.robots_agent)
         self._heeded = heeded(settings)
@@ -67,12 +73,31 @@ class Parser:
         self._parse = _loaded(settings.parse)
         self._extractors = Extractors({kind: _loaded(f) for kind, f in settings.extractor.items()})
         self._html_plugin = self._extractors.find_plugin(HTML)
+        # A crawl that wants no content has tried the scanner already, in the engine.
+        others = [name for name in fields if name not in CONTENT_FIELDS]
+        self._scanner = quick_parser(settings, others, checks_links) if self._wants_content else None
 
     def parse(self, job: Job) -> Parsed:
         try:
-            return self._read(job)
+            scanned = self._scanner.parse(job) if self._scanner else None
+            return self._read(job) if scanned is None else self._with_content(job, scanned)
         except PageError as error:
             return Parsed(reason=error.reason, detail=storable(error.detail) or None)
+
+    def _with_content(self, job: Job, scanned: Parsed) -> Parsed:
+        """The scanner finds a page's links several times sooner than its tree does, so that gives only content."""
+        document = scanned.document
+        assert document is not None and document.body is not None
+        if document.is_raw:
+            body = document.body
+            document.body, document.is_raw = compress(body), False
+        else:
+            body = decompress(document.body) if http.Head(job.head).coding else job.body
+        tree = tree_of(body, document.charset)[0]
+        content = self._content(job, tree, self._page_type(tree, job.url, scanned))
+        document.digest = digest_of(content.text or "")
+        document.content = self._packed(content, HTML)
+        return scanned
 
     def _read(self, job: Job) -> Parsed:
         settings = self._settings
@@ -105,7 +130,7 @@ class Parser:
         elif media_type == TEXT and (moved := forwarded_by_header(job.url, _refresh_header(job), body)):
             return moved
         else:
-            content, base = Content(""), job.url
+            content, base = Content("", edition=edition_for(media_type)), job.url
             try:
                 content = self._other(job, body, document, parsed, asked)
             except PageError as error:
@@ -119,9 +144,7 @@ class Parser:
             is_media = media_type.startswith(MEDIA_FAMILIES)
             is_opaque = is_media or (media_type != HTML and parsed.detail is not None)
             document.digest = xxh3_128_digest(body) if is_opaque else digest_of(content.text or "")
-            if content.text == content.markdown or (media_type == HTML and not self._keeps_text):
-                content.text = None
-            document.content = pack(content)
+            document.content = self._packed(content, media_type)
         if job.revisit:
             parsed.body_digest = xxh3_128_digest(body)
         if settings.bodies and not parsed.reason:
@@ -149,6 +172,7 @@ class Parser:
         if outline.robots:
             asked |= directives(outline.robots, self._agent) & self._heeded
         lacks_required = not parsed.reason and _leave_out(parsed, self._filter.by_elements(tree))
+        page_type = self._page_type(tree, job.url, parsed)
         linked = self._sorter.sort_html(tree, outline, job, body, document.charset, parsed, asked)
         refuse_wall(job, body, document, linked)
         # Where a browser runs the scripts, it tells what they do.
@@ -174,20 +198,52 @@ class Parser:
             parsed.script_built = is_shell(tree)
         if parsed.reason:
             return None, outline.base
-        if self._html_plugin:
-            return self._by_extractor(job, body, document)[0], outline.base
-        if not (self._wants_content or job.revisit or parsed.script_built or job.rendered):
+        if not (
+            self._wants_content or self._html_plugin or job.revisit or parsed.script_built or job.rendered
+        ):
             return None, outline.base
-        # A first visit leaves the controls to be read from the stored body, if a refresh needs them.
-        controls = job.revisit or not settings.bodies
+        if not self._html_plugin:
+            return self._content(job, tree, page_type), outline.base
+        content = self._by_extractor(job, body, document)[0]
+        content.headline, content.page_type = self._headline(tree, job.url), page_type
+        return content, outline.base
+
+    def _content(self, job: Job, tree: Tree, page_type: str | None) -> Content:
+        """Consumes the tree."""
+        headline = self._headline(tree, job.url)
         content = content_of(
             tree,
-            outline.base,
-            whole_page=settings.whole_page,
-            metadata=self._wants_metadata,
-            controls=controls,
+            job.url,
+            whole_page=self._settings.whole_page,
+            metadata="metadata" in self._optional,
+            # A first visit leaves the controls to be read from the stored body, if a refresh needs them.
+            controls=job.revisit or not self._settings.bodies,
+            text=self._keeps_text,
         )
-        return content, outline.base
+        content.headline, content.page_type = headline, page_type
+        return content
+
+    def _packed(self, content: Content, media_type: str) -> bytes:
+        if (media_type == HTML and not self._keeps_text) or content.text == content.markdown:
+            content.text = None
+        return pack(content)
+
+    def _page_type(self, tree: Tree, url: str, parsed: Parsed) -> str | None:
+        """Leaves out a page of a type that is not wanted. None if nobody needs the type."""
+        if parsed.reason or not (self._settings.page_type or "page_type" in self._optional):
+            return None
+        from skitter._extract.page_type import page_type_of
+
+        page_type = page_type_of(tree, url)
+        _leave_out(parsed, self._filter.by_page_type(page_type))
+        return page_type
+
+    def _headline(self, tree: Tree, url: str) -> str | None:
+        if "headline" not in self._optional:
+            return None
+        from skitter._extract.headline import headline_of
+
+        return headline_of(tree, url) or ""
 
     def _survey(self, job: Job, tree: Tree, parsed: Parsed, lacks_required: bool) -> None:
         """Mark a page that may need the browser. Its `detail` is then its look."""
@@ -210,7 +266,8 @@ class Parser:
         is_media = document.content_type.startswith(MEDIA_FAMILIES)
         if is_media and not (parsed.reason or document.content_type.startswith(self._media_families)):
             raise PageError(Reason.MEDIA)
-        if parsed.reason or _leave_out(parsed, self._filter.by_elements(None)):
+        why_not = self._filter.by_elements(None) or self._filter.by_page_type(PageType.OTHER)
+        if parsed.reason or _leave_out(parsed, why_not):
             # Only its extractor can find the links of a feed or a PDF.
             if not is_media and (self._settings.follow or self._parse):
                 with suppress(PageError):
@@ -235,7 +292,10 @@ class Parser:
         document.title = title or document.title
         markdown = storable(found.markdown)
         text = markdown if found.text is None else storable(found.text)
-        return Content(markdown, description, language, None, text, dict(found.metadata)), list(found.links)
+        content = Content(markdown, description, language, None, text, dict(found.metadata))
+        is_plugin = self._extractors.find_plugin(document.content_type) is not None
+        content.edition = PLUGIN if is_plugin else edition_for(document.content_type)
+        return content, list(found.links)
 
     def _sitemap(self, job: Job, body: bytes) -> Parsed | None:
         from skitter._extract.sitemaps import is_url_list, read_sitemap
