@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import re
-from itertools import islice
+from itertools import islice, takewhile
 
 from turbohtml import Element, Node, Text
 
-from skitter._extract.content.languages import language_of
+from skitter._extract.content.gutters import (
+    drop_furniture,
+    drop_inner_numbers,
+    drop_leading_numbers,
+    numbered_tables,
+)
+from skitter._extract.content.languages import is_language, language_of
 from skitter._extract.content.marks import Found, Mark, has_mark
 from skitter._extract.content.nodes import (
     HEADINGS,
@@ -18,30 +24,33 @@ from skitter._extract.content.nodes import (
     outermost,
 )
 
-_NUMBERS = re.compile(r"[\d\s.:|]*")
 _LINE_TAGS = ("div", "p", "li", "tr", "pre")
 _NOT_CODE = ("button", "input", "select", "textarea")
-_UNMARKED_GUTTER = (
-    "ul,ol,[aria-hidden=true],[data-nosnippet],[class*=linenum i],[class*=line-num i],"
-    "[style*=user-select],[style*=padding]"
-)
 _MONOSPACE = re.compile(r"(?i)mono|courier|consol|menlo|code")
 _INLINE = frozenset({"code", "tt", "kbd", "samp"})
 
 
 def flatten_code(found: Found) -> None:
-    marked = [
+    candidates = [
+        *found[Mark.PREFORMATTED],
         *filter(_is_listing, found[Mark.LISTING]),
         *filter(_is_monospaced_block, found[Mark.MONOSPACED]),
+        *filter(_is_snippet, dict.fromkeys(found[Mark.SNIPPET])),
     ]
-    blocks = outermost([*found[Mark.PREFORMATTED], *marked])
-    if blocks:
-        _drop_furniture(found, blocks)
+    if candidates:
+        blocks = outermost(candidates)
+        if tables := numbered_tables(blocks):
+            blocks = outermost([*blocks, *tables])
+        drop_furniture(found, blocks)
         lines = set(found[Mark.LINE])
         for block in blocks:
             if block.parent:
                 for part in _alternatives(block):
                     _flatten(part, lines)
+    for element in found[Mark.MONOSPACED]:
+        # The writer would fence inline code that has this style.
+        if element.tag == "code":
+            element.attrs.pop("style", None)
     if found[Mark.SIGNATURE]:
         for signature in outermost(found[Mark.SIGNATURE]):
             _flatten_signature(signature)
@@ -69,54 +78,14 @@ def _is_monospaced_block(element: Element) -> bool:
     return isinstance(parent, Element) and parent.tag == "div" and not any(islice(parent, 1, 2))
 
 
-def _drop_furniture(found: Found, blocks: list[Element]) -> None:
-    """Line numbers, copy buttons and toolbars, in a block or beside it."""
-    inside = set(blocks)
-    # The blocks that lie a few levels below each element.
-    wrappers: dict[Node, list[Element]] = {}
-    for block in blocks:
-        for wrapper in islice(block.ancestors, 4):
-            if not isinstance(wrapper, Element) or wrapper.tag in ("body", "main", "article", "section"):
-                break
-            wrappers.setdefault(wrapper, []).append(block)
-            if wrapper.tag == "td":
-                _drop_counting_cell(wrapper, block)
-    for gutter in found[Mark.GUTTER]:
-        parent = gutter.parent
-        if parent and _NUMBERS.fullmatch(text := gutter.text):
-            # The gutter may be a <pre> itself, so there has to be another.
-            near = wrappers.get(parent, ())[:3]
-            is_beside = any(block != gutter and gutter not in block.ancestors for block in near)
-            if is_beside or not inside.isdisjoint(gutter.ancestors) or not (text or gutter.find("img")):
-                gutter.extract()
-    buttons = [control for control in found[Mark.CONTROL] if control.tag == "button"]
-    for tool in (*found[Mark.TOOLBAR], *buttons):
-        parent = tool.parent
-        if parent is None or tool in wrappers or tool in inside or len(tool.text.strip()) > 120:
-            continue
-        if parent in inside:
-            is_furniture = tool.tag != "span" or "copy" in (tool.attr("class") or "")
-        else:
-            sides = neighbour(tool.next_siblings), neighbour(tool.previous_siblings)
-            is_furniture = tool.tag != "p" and any(side in inside or side in wrappers for side in sides)
-            is_furniture = is_furniture and parent in wrappers
-        if is_furniture or (tool.tag == "summary" and tool.closest("pre")):
-            tool.extract()
-
-
-def _drop_counting_cell(cell: Element, block: Element) -> None:
-    """A row of two cells, of which the first numbers the lines of the second."""
-    first = neighbour(cell.previous_siblings)
-    if first is None or neighbour(first.previous_siblings) or neighbour(cell.next_siblings):
-        return
-    numbers = " ".join(islice(first.strings, 100_000)).split()
-    if not numbers or not all(number.isdecimal() and len(number) < 8 for number in numbers):
-        return
-    counts = [int(number) for number in numbers] == list(
-        range(int(numbers[0]), int(numbers[-1]) + 1)[:100_000]
-    )
-    if counts and (len(numbers) > 1 or (first.find("pre") and "\n" not in block.text.strip())):
-        first.extract()
+def _is_snippet(code: Element) -> bool:
+    """A <code> of several lines that has a paragraph to itself."""
+    parent = code.parent
+    if code.tag != "code" or not isinstance(parent, Element) or parent.tag not in ("p", "div", "blockquote"):
+        return False
+    if any(islice(parent, 3, 4)) or (text := code.text.strip()) != parent.text.strip():
+        return False
+    return "\n" in text or code.find("br") is not None
 
 
 def _alternatives(block: Element) -> list[Element]:
@@ -140,6 +109,7 @@ def _code_children(block: Element) -> list[Element]:
 
 
 def _flatten(block: Element, marked_lines: set[Element]) -> None:
+    _lift_header(block)
     language = language_of(block)
     text = _text_of(block, marked_lines) if next(block.iter_elements(), None) else block.text
     is_part = block.tag in ("td", "li", "tbody", "tr")
@@ -155,11 +125,26 @@ def _flatten(block: Element, marked_lines: set[Element]) -> None:
             wrapper.tag = "div"
 
 
+def _lift_header(block: Element) -> None:
+    """A bar in the block before its one <code> names its language or its file."""
+    header = next(block.iter_elements("div"), None)
+    codes = list(islice(block.iter_elements("code"), 2)) if header else []
+    if len(codes) != 1:
+        return
+    for holder in (codes[0], *takewhile(block.__ne__, codes[0].ancestors)):
+        header = neighbour(holder.previous_siblings)
+        if header and header.tag == "div" and not neighbour(header.previous_siblings):
+            label = header.text.strip()
+            if is_language(label):
+                block.attrs.setdefault("data-lang", label)
+                header.extract()
+            elif len(label) < 120 and "\n" not in label and not has_mark(header, Mark.LINE):
+                block.insert_before(header)
+
+
 def _text_of(block: Element, marked_lines: set[Element]) -> str:
     if block.select_one("[style],[aria-hidden],[hidden],[data-nosnippet],[class*=num i],ul,ol,button"):
-        for part in block.select(_UNMARKED_GUTTER):
-            if _NUMBERS.fullmatch(text := part.text) and (part.tag in ("ul", "ol") or text.strip()):
-                part.extract()
+        drop_inner_numbers(block)
         for part in block.select("[hidden],[style*=none]"):
             if is_hidden(part) and part.tag != "code":
                 part.extract()
@@ -168,12 +153,16 @@ def _text_of(block: Element, marked_lines: set[Element]) -> str:
     breaks = list(block.iter_elements("br"))
     for line_break in breaks:
         line_break.replace_with(Text("\n"))
-    lines = {*block.iter_elements(_LINE_TAGS), *_code_children(block)}
+    ordered = [*block.iter_elements(_LINE_TAGS), *_code_children(block)]
     if marked_lines:
-        lines.update(filter(marked_lines.__contains__, block.iter_elements("span")))
-    if not lines and not breaks:
-        return block.text
-    text = _join_lines(block, lines, marked_lines) if lines else block.text
+        ordered += filter(marked_lines.__contains__, block.iter_elements("span"))
+    if not ordered and not breaks:
+        text = block.text
+        ordered = [] if "\n" in text else block.select("span[data-line]")
+        if not ordered:
+            return text
+    drop_leading_numbers(ordered)
+    text = _join_lines(block, set(ordered), marked_lines) if ordered else block.text
     # Code that is laid out by markup is indented with no-break spaces.
     return text.replace("\xa0", " ").replace("\u200b", "")
 
@@ -204,7 +193,7 @@ def _join_lines(block: Element, lines: set[Element], marked_lines: set[Element])
             stack += reversed(list(node))
         elif node in lines and isinstance(node, Element):
             text = _line_text(node)
-            if text or node in marked_lines or node.tag not in ("div", "p"):
+            if text or node in marked_lines or node.tag not in ("div", "p") or node.find("span"):
                 was_ended = not text.endswith("\n")
                 pieces.append(text + "\n" * was_ended)
         elif isinstance(node, (Text, Element)) and (text := node.text):
@@ -219,7 +208,8 @@ def _join_lines(block: Element, lines: set[Element], marked_lines: set[Element])
 def _line_text(line: Element) -> str:
     if line.tag == "tr":
         return "".join(cell.text for cell in elements_in(line))
-    return "" if (text := line.text) == "\xa0" else text
+    text = line.text
+    return "\n" if text in ("\xa0", "\n\n") else text
 
 
 def _flatten_signature(signature: Element) -> None:

@@ -6,13 +6,14 @@ import re
 from functools import cached_property
 from itertools import islice
 
-from turbohtml import Comment, Element, Node, Text
+from turbohtml import Comment, DocumentFragment, Element, Node, Text
 
 from skitter._extract.content.marks import Found, Mark, has_mark
 from skitter._extract.content.nodes import HEADINGS, HIDING_STYLE, elements_in, neighbour
 
 ADMONITION = "admonition"
 
+_LABEL = "tab-label"
 _HIDING_CLASSES = ("hidden", "hide", "d-none", "is-hidden")
 _REFERENCES = ("aria-controls", "data-bs-target", "data-target", "data-tab", "href")
 _PLACEHOLDER = re.compile(r"(.*)[BP]:([0-9a-f]+)")
@@ -38,6 +39,31 @@ class Ids:
                 if target and target.parent and target != control and target not in control.ancestors:
                     return target
         return None
+
+
+def show_shadow_trees(templates: list[Element]) -> bool:
+    """Put a declared shadow tree in its host, and the host's children in its slots. False if there is none."""
+    shadows = [template for template in templates if template.attr("shadowrootmode")]
+    for template in shadows:
+        host = template.parent
+        if not isinstance(host, Element):
+            continue
+        assigned: dict[str, list[Node]] = {}
+        for child in host:
+            if child != template:
+                name = child.attr("slot") if isinstance(child, Element) else None
+                assigned.setdefault(name or "", []).append(child)
+        shadow = Element("div", None, [node for part in list(template) for node in _content_of(part)])
+        template.replace_with(shadow)
+        for slot in list(shadow.iter_elements("slot")):
+            if (nodes := assigned.pop(slot.attr("name") or "", None)) and slot.parent:
+                slot.replace_with(*nodes)
+        shadow.unwrap()
+    return bool(shadows)
+
+
+def _content_of(part: Node) -> list[Node]:
+    return list(part) if isinstance(part, DocumentFragment) else [part]
 
 
 def place_segments(templates: list[Element], ids: Ids) -> None:
@@ -73,10 +99,12 @@ def _fallback(template: Element) -> list[Node]:
 def open_folds(found: Found, ids: Ids) -> None:
     for strip in dict.fromkeys(found[Mark.TAB_STRIP]):
         _open_tabs(strip, ids)
+    measured: dict[Element, bool] = {}
     for toggle in dict.fromkeys(found[Mark.TOGGLE]):
-        _open_section(toggle, ids)
-    for panel in found[Mark.PANEL]:
+        _open_section(toggle, ids, measured)
+    for panel in dict.fromkeys(found[Mark.PANEL]):
         _reveal(panel)
+        _find_label(panel, ids)
     for box in found[Mark.ADMONITION]:
         if box.tag in ("div", "aside", "section", "blockquote", "details"):
             box.add_class(ADMONITION)
@@ -103,7 +131,9 @@ def _open_tabs(strip: Element, ids: Ids) -> None:
         for tab in tabs:
             tab.extract()
         return
-    tabs = tabs or [c for c in elements_in(strip) if c.tag in ("label", "li", "button", "a", "span", "div")]
+    tabs = tabs or _items_of(strip)
+    if any(has_mark(tab, Mark.PANEL) or has_mark(tab, Mark.TAB_STRIP) for tab in tabs):
+        return
     if not tabs or not strip.parent or any(len(tab.text.strip()) > 100 or tab.find("pre") for tab in tabs):
         return
     if strip.select_one('a[href]:not([href*="#"],[href^="javascript:"],[role=tab])'):
@@ -113,11 +143,37 @@ def _open_tabs(strip: Element, ids: Ids) -> None:
         panels = [*_panels_after(strip, tabs)]
     for tab, panel in zip(tabs, panels, strict=False):
         if panel and panel.parent and tab not in panel.ancestors:
-            _reveal(panel)
-            label = " ".join(tab.text.split())
-            if label and (panel.text.strip() or panel.find("img")):
-                panel.insert_before(Element("p", {"class": "tab-label"}, [Element("b", None, [Text(label)])]))
+            _label(panel, tab.text)
             tab.extract()
+
+
+def _items_of(strip: Element) -> list[Element]:
+    items = elements_in(strip)
+    if len(items) == 1 and items[0].tag in ("ul", "div"):
+        items = elements_in(items[0])
+    return [item for item in items if item.tag in ("label", "li", "button", "a", "span", "div")]
+
+
+def _label(panel: Element, text: str) -> None:
+    _reveal(panel)
+    label = " ".join(text.split())
+    if label and panel.parent and (any(panel.stripped_strings) or panel.find("img")):
+        panel.insert_before(Element("p", {"class": _LABEL}, [Element("b", None, [Text(label)])]))
+
+
+def _find_label(panel: Element, ids: Ids) -> None:
+    """For a panel whose tabs are in no strip that says so."""
+    before = neighbour(panel.previous_siblings)
+    if before and before.has_class(_LABEL):
+        return
+    name = panel.attr("aria-labelledby")
+    tab = ids.elements.pop(name, None) if name else None
+    if tab and tab != before and tab.parent and has_mark(tab, Mark.TAB) and len(tab.text) < 200:
+        _label(panel, tab.extract().text if tab not in panel.ancestors else "")
+    elif before and (buttons := elements_in(before))[1:] and all(b.tag == "button" for b in buttons):
+        _open_tabs(before, ids)
+    elif title := panel.attr("data-title") or panel.attr("data-label"):
+        _label(panel, title)
 
 
 def _panels_after(strip: Element, tabs: list[Element]) -> list[Element | None]:
@@ -140,7 +196,7 @@ def _panels_after(strip: Element, tabs: list[Element]) -> list[Element | None]:
     return []
 
 
-def _open_section(toggle: Element, ids: Ids) -> None:
+def _open_section(toggle: Element, ids: Ids, measured: dict[Element, bool]) -> None:
     """A button that opens prose is its heading. One that opens a menu or a dialog is a control."""
     if toggle.attr("aria-haspopup") not in (None, "false") or toggle.closest("nav,[role=navigation]"):
         return
@@ -151,10 +207,18 @@ def _open_section(toggle: Element, ids: Ids) -> None:
         panel = neighbour(parent.next_siblings)
     if panel is None or panel.matches("nav,dialog,form,button,[role=menu],[role=dialog],[role=listbox]"):
         return
-    size = len("".join(panel.text.split()))
-    linked = sum(len("".join(link.text.split())) for link in panel.iter_elements("a"))
-    if size <= 2 * linked or panel.select_one("nav,input:not([type=checkbox]),select"):
+    if panel not in measured:
+        measured[panel] = _is_prose(panel)
+    if not measured[panel]:
         return
     _reveal(panel)
     if toggle.tag == "button":
         toggle.tag = "span" if toggle.closest("h1,h2,h3,h4,h5,h6,dt,p,td,th") else "div"
+
+
+def _is_prose(panel: Element) -> bool:
+    # The start is enough to tell, and panels may nest.
+    links = islice(panel.iter_elements("a"), 200)
+    linked = sum(len("".join(link.text[:500].split())) for link in links)
+    size = len("".join(panel.text[:20_000].split()))
+    return size > 2 * linked and not panel.select_one("nav,input:not([type=checkbox]),select")

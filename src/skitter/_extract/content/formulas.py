@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from itertools import islice
+from urllib.parse import unquote
 
 from turbohtml import Element, Node, Text, parse_fragment
 
 from skitter._extract.content.marks import Found, Mark, has_mark
+from skitter._extract.content.mathml import tex_of_drawing, tex_of_mathml
 from skitter._extract.content.nodes import neighbour, outermost
 
 # Its text is TeX without delimiters. One that stands on a line of its own has display="block".
@@ -28,7 +30,10 @@ _DOLLAR_SETTING = re.compile(r"""(?:\[|left["']?\s?:)\s{0,20}["']\$["']\s{0,20},
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style (.*)\}", re.S)
 _SOURCE_ATTRIBUTES = ("data-tex", "data-latex", "data-math", "data-formula", "data-value", "alttext")
 _NOT_PROSE = f"pre,code,kbd,samp,tt,textarea,xmp,{FORMULA}"
-_LONGEST_MATHML = 200_000
+# The services that draw the TeX in an image's URL.
+_TEX_IN_URL = re.compile(
+    r"(?:codecogs\.com/\w+\.(?:latex|image)\?|/latex\.php\?latex=|/equation\?tex=|/math\?math=)(.+)"
+)
 
 
 def gather_formulas(found: Found) -> None:
@@ -37,6 +42,11 @@ def gather_formulas(found: Found) -> None:
         kind = script.attr("type")
         if kind and kind.startswith("math/"):
             _from_script(script, kind)
+    for image in found[Mark.IMAGE]:
+        source = image.attr("src") or ""
+        if "?" in source and not has_mark(image, Mark.TEX) and (match := _TEX_IN_URL.search(source)):
+            encoded = match[1] if "codecogs" in source else match[1].partition("&")[0].replace("+", " ")
+            _replace(image, unquote(encoded).replace("&space;", " "), False)
     if not (found[Mark.TYPESET] or found[Mark.MATHML] or found[Mark.TEX]):
         return
     for drawing in outermost([*found[Mark.TYPESET], *found[Mark.MATHML]]):
@@ -57,7 +67,8 @@ def gather_formulas(found: Found) -> None:
 
 
 def _replace(element: Element, tex: str, is_block: bool) -> None:
-    element.replace_with(_formula(tex, is_block))
+    if element.parent:
+        element.replace_with(_formula(tex, is_block))
 
 
 def _formula(tex: str, is_block: bool) -> Element:
@@ -93,23 +104,12 @@ def _source_of(drawing: Element) -> str:
             if place and (tex := place.attr(name)) and tex.strip():
                 return _undelimited(tex)
     if math:
-        return _from_mathml(math)
+        return tex_of_mathml(math)
+    if described := drawing.select_one("[data-mathml]") or (drawing if drawing.attr("data-mathml") else None):
+        math = parse_fragment(described.attr("data-mathml") or "").find("math")
+        return tex_of_mathml(math) if math else ""
     image = drawing.find("img")
-    return (image and image.attr("alt")) or ""
-
-
-def _from_mathml(math: Element) -> str:
-    math.remove("annotation,annotation-xml")
-    if next(math.iter_elements(), None) and len(markup := math.inner_xml) < _LONGEST_MATHML:
-        from mathml_to_latex.converter import MathMLToLaTeX
-
-        markup = re.sub(r"(</?)\w+:", r"\1", markup)
-        try:
-            if tex := MathMLToLaTeX.convert(f"<math>{markup}</math>"):
-                return str(tex)
-        except Exception:  # The library raises several kinds for markup that it does not know.
-            pass
-    return r" \; ".join(math.stripped_strings)
+    return (image and image.attr("alt")) or tex_of_drawing(drawing)
 
 
 def _undelimited(tex: str) -> str:
@@ -125,6 +125,10 @@ def _from_holder(holder: Element) -> None:
     if holder.tag == "img":
         if tex := (holder.attr("alt") or "").strip():
             _replace(holder, _undelimited(tex), _is_display(holder))
+        return
+    if holder.has_class("language-math") and (fence := holder.closest("pre") or holder.find("pre")):
+        if fence.parent and fence.text.strip():
+            _replace(fence, fence.text, True)
         return
     if holder.tag in ("pre", "td", "th", "li") or holder.select_one(f"{FORMULA},pre,table,h1,h2,h3"):
         return
@@ -145,7 +149,9 @@ def _from_holder(holder: Element) -> None:
     elif len(list(islice(holder.iter_elements(), len(numbers) * 2 + 1))) > len(numbers) * 2:
         return
     else:
-        is_declared = holder.matches(".math.inline,.math.display,.math-inline,.math-display,d-math,.katex-eq")
+        is_declared = holder.matches(
+            ".math.inline,.math.display,.math-inline,.math-display,.language-math,.js-render-math,d-math,.katex-eq"
+        )
         tex = text if is_declared or _PLAINLY_TEX.search(text) else ""
     if tex.strip():
         holder.clear()

@@ -13,7 +13,9 @@ _DECLARED = re.compile(
     rf"(?:^|\s)(?:language-|lang[-:]|brush:\s*|mw-highlight-lang-|highlight-(?:source|text)-){_NAME}(?![^\s;:])"
 )
 # These prefixes have other uses, so they count only with a known language or a generator's class.
-_HINTED = re.compile(rf"(?:^|\s)(?:highlight|src|source|code|syntax|sh|hljs|cm-s)[-_]{_NAME}(?!\S)")
+_HINTED = re.compile(
+    rf"(?:^|\s)(?:highlight|src|source|code|syntax|sh|hljs|type|enlighter-l)[-_]{_NAME}(?!\S)"
+)
 _HINTING_CLASSES = frozenset({"notranslate", "src"})
 _KNOWN = frozenset(
     """bash c c# c++ clojure cmake console cpp cs csharp css dart diff dockerfile elixir erlang fortran go
@@ -25,7 +27,10 @@ _NONE = frozenset(
     {"default", "none", "text", "txt", "plain", "plaintext", "nohighlight", "undefined", "auto"}
 )
 _HUMAN = re.compile(r"[a-z]{2}(?:[-_][a-z]{2,4})?")
-_ATTRIBUTES = ("data-lang", "data-language", "data-code-language", "data-enlighter-language", "lang")
+_ATTRIBUTES = (
+    *("data-lang", "data-language", "data-code-language", "data-enlighter-language", "data-tagsearch-lang"),
+    *("language", "lang"),
+)
 _WRAPPERS = frozenset({"div", "figure", "code", "span", "pre", "table", "tbody", "tr", "td"})
 
 
@@ -43,7 +48,13 @@ def language_of(block: Element) -> str:
     return ""
 
 
+def is_language(label: str) -> bool:
+    return label.lower() in _KNOWN or label.lower() in _NONE
+
+
 def _in_attributes(element: Element) -> str:
+    if settings := element.attr("data-syntaxhighlighter-params"):
+        return _in_classes(settings[:500])
     for attribute in _ATTRIBUTES:
         if (value := element.attr(attribute)) and re.fullmatch(_NAME, value) and not _is_human(value.lower()):
             return value.lower()

@@ -24,6 +24,7 @@ class Mark(IntEnum):
     PREFORMATTED = auto()
     LISTING = auto()
     MONOSPACED = auto()
+    SNIPPET = auto()
     LINE = auto()
     GUTTER = auto()
     TOOLBAR = auto()
@@ -34,6 +35,7 @@ class Mark(IntEnum):
     DISPLAY = auto()
     EQUATION_NUMBER = auto()
     TAB_STRIP = auto()
+    TAB = auto()
     TOGGLE = auto()
     PANEL = auto()
     ADMONITION = auto()
@@ -54,11 +56,12 @@ _MARKS = {
     Mark.SCRIPT: "script",
     Mark.TEMPLATE: "template",
     Mark.DRAWING: "svg",
-    # Permalinks, edit links and tooltips.
+    # Permalinks, edit links, tooltips, and second copies of code and formulas.
     Mark.DECORATION: """
         .headerlink .hash-link .anchorjs-link .mw-editsection .viewcode-link .viewcode-back
         .ttc .notable-traits .twoslash-popup-container .MathJax_Preview
-        .CodeMirror-measure .CodeMirror-cursors .cm-announced .enlighter-raw .crayon-plain-wrap""",
+        .CodeMirror-measure .CodeMirror-cursors .cm-announced .enlighter-raw .enlighter-origin .theCode
+        .crayon-plain-wrap .urvanov-syntax-highlighter-plain-wrap .code-block-pro-copy-button .dark-mode-visible""",
     # Blocks that the Markdown writer would run together.
     Mark.BLOCK: "center fieldset legend dialog hgroup search option",
     Mark.FORM: "form",
@@ -85,7 +88,8 @@ _MARKS = {
     Mark.TOOLBAR: """
         .copy .copybtn .copy-button .copy-btn .copy-code-button .copy-to-clipboard .clipboard .btn-copy
         .code-copy .hljs-button .md-clipboard .zeroclipboard-container .toolbar .buttons .lang .language-name
-        .code-lang .test-arrow .tooltip .gist-meta .hideme""",
+        .code-lang .test-arrow .tooltip .gist-meta .hideme .enlighter-toolbar .crayon-language
+        .crayon-tools""",
     Mark.SIGNATURE: ".sig .sig-object .code-header .member-signature .type-signature .memname",
     Mark.MATHML: "math mml:math m:math",
     # A drawing of one formula, which may hold the source too.
@@ -97,7 +101,8 @@ _MARKS = {
         .math .maths .tex .latex .arithmatex .math-container .math-tex .mathjax .math-inline .math-display
         .stemblock .formulaInl .formulaDsp .katex-eq .wp-katex-eq .ql-img-inline-formula .equation_image
         .ql-img-displayed-equation .mwe-math-fallback-image-inline .mwe-math-fallback-image-display
-        .mwe-math-fallback-source-inline .mwe-math-fallback-source-display math-renderer d-math @math""",
+        .mwe-math-fallback-source-inline .mwe-math-fallback-source-display math-renderer d-math @math
+        .language-math""",
     Mark.DISPLAY: """
         .display .math-display .katex-display .MathJax_Display .MJXc-display .MathJax_SVG_Display .formulaDsp
         .js-display-math .ql-img-displayed-equation .mwe-math-element-block .mwe-math-fallback-image-display
@@ -106,11 +111,12 @@ _MARKS = {
     Mark.TAB_STRIP: """
         @tablist .tabs .tablist .tab-list .tab-nav .tabs-nav .tab-buttons .tab-labels .tab-titles .tab-header
         .tabs-header .nav-tabs .tabbed-labels .ui-tabs-nav .wc-tabs""",
+    Mark.TAB: "@tab .tab",
     Mark.TOGGLE: """
         .accordion .accordion-button .accordion-trigger .accordion-toggle .accordion-header .accordion-title
         .accordion__button .collapsible .faq-question""",
     Mark.PANEL: """
-        @tabpanel .tab-pane .tab-panel .tabcontent .tabbed-block .accordion-collapse .accordion-content
+        @tabpanel .tabpanel .tab-pane .tab-panel .tabcontent .tabbed-block .accordion-collapse .accordion-content
         .accordion-panel .accordion-body .accordion__panel .panel-collapse .faq-answer .mw-collapsible-content""",
     Mark.ADMONITION: """
         @note @doc-tip @doc-notice .admonition .admonitionblock .theme-admonition .starlight-aside .callout
@@ -154,6 +160,8 @@ def _of_classes(classes: str) -> tuple[Mark, ...]:
     if classes in _remembered:
         return _remembered[classes]
     marks = tuple({mark for name in classes.split() for mark in _MEANINGS.get(f".{name}", ())})
+    if "language-" in classes:
+        marks += (Mark.SNIPPET,)
     if len(classes) < 500:
         if len(_remembered) >= 8192:
             _remembered.clear()
@@ -187,7 +195,9 @@ def survey(body: Element) -> Found:
         marks = _remembered.get(classes)
         for mark in _of_classes(classes) if marks is None else marks:
             found[mark].append(element)
-    for element in body.select("[role],[style],[aria-expanded],[hidden]"):
+    for element in body.select("[role],[style],[aria-expanded],[hidden],code > br"):
+        if element.tag == "br" and isinstance(code := element.parent, Element):
+            found[Mark.SNIPPET].append(code)
         for mark in _of_attributes(element):
             found[mark].append(element)
         if element.attr("aria-expanded") is not None:

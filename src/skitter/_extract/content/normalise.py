@@ -6,7 +6,7 @@ from turbohtml import Element, Text
 
 from skitter._extract.content.addresses import unmasked
 from skitter._extract.content.code import flatten_code
-from skitter._extract.content.folds import Ids, open_folds, place_segments
+from skitter._extract.content.folds import Ids, open_folds, place_segments, show_shadow_trees
 from skitter._extract.content.formulas import find_delimited, gather_formulas
 from skitter._extract.content.grids import build_table
 from skitter._extract.content.marks import Found, Mark, survey
@@ -20,11 +20,14 @@ _INLINE_STYLES = ((Mark.STRUCK, "s"), (Mark.RAISED, "sup"), (Mark.LOWERED, "sub"
 def normalise(body: Element, *, whole_page: bool) -> None:
     """Each rule sees only the elements that bear its marks, so a page pays only for what it has."""
     found, ids = survey(body), Ids(body)
+    if found[Mark.TEMPLATE] and show_shadow_trees(found[Mark.TEMPLATE]):
+        found = survey(body)
     place_segments(found[Mark.TEMPLATE], ids)
+    for element in (*found[Mark.NEVER_TEXT], *found[Mark.TEMPLATE], *found[Mark.DECORATION]):
+        element.extract()
     gather_formulas(found)
-    for mark in (Mark.SCRIPT, Mark.NEVER_TEXT, Mark.TEMPLATE, Mark.DECORATION):
-        for element in found[mark]:
-            element.extract()
+    for script in found[Mark.SCRIPT]:
+        script.extract()
     for drawing in outermost(found[Mark.DRAWING]):
         _keep_labels(drawing)
     _mend_inline(found)
@@ -97,7 +100,9 @@ def _drop_fallbacks(body: Element, fallbacks: list[Element]) -> None:
 def _settle_control(control: Element, whole_page: bool) -> None:
     tag = control.tag
     if tag == "input":
-        if not _is_task_box(control):
+        if _is_task_box(control):
+            control.insert_after(Text(" "))
+        else:
             control.extract()
     elif tag == "textarea" and control.matches("[readonly],[disabled]") and not is_hidden(control):
         control.tag = "pre"

@@ -11,8 +11,9 @@ from skitter._extract.content.addresses import Addresses
 from skitter._extract.content.escapes import tidy
 from skitter._extract.content.formulas import FORMULA
 from skitter._extract.content.inline import open_card, resolve_image, resolve_link, separate_label
+from skitter._extract.content.media import EMBEDDED
 from skitter._extract.content.nodes import HEADINGS
-from skitter._extract.content.notation import CONVERTERS
+from skitter._extract.content.notation import CONVERTERS, escape_dollars, set_apart
 from skitter._extract.content.tables import regularise
 
 _MARKDOWN = Markdown(tables=Markdown.Tables(cell_blocks="text"), converters=CONVERTERS)
@@ -38,6 +39,7 @@ def render(root: Element, base_url: str, *, text: bool) -> Content:
         return Content(markdown, "")
     for copy in copies:
         copy.extract()
+    root.remove(f".{EMBEDDED} > *")
     _mark_exponents(root)
     _drop_text_markup(root)
     return Content(markdown, root.to_text(_TEXT))
@@ -48,6 +50,7 @@ def _prepare(root: Element, addresses: Addresses) -> list[Element]:
     links: list[Element] = []
     blocks: list[Element] = []
     tables: list[Element] = []
+    has_formulas = False
     # The writer takes only the text of inline code, so its links and labels need no work.
     root.strip_tags("code :is(a,span)")
     for element in list(root.iter_elements(_PREPARED, True)):
@@ -60,12 +63,14 @@ def _prepare(root: Element, addresses: Addresses) -> list[Element]:
         elif tag == "img":
             resolve_image(element, addresses)
         elif tag == FORMULA:
-            if element.attr("display") and element.parent:
-                element.wrap(Element("div"))
+            set_apart(element)
+            has_formulas = True
         else:
             blocks.append(element)
             if tag == "table":
                 tables.append(element)
+    if has_formulas:
+        escape_dollars(root)
     for link in links:
         resolve_link(link, addresses)
     for block in blocks:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from turbohtml import Element, Text
 
+from skitter._extract.content.formulas import FORMULA
 from skitter._extract.content.nodes import HEADINGS, elements_in
 
 _CELLS = ("td", "th")
@@ -80,6 +81,9 @@ def _is_layout(table: Element, rows: Rows) -> bool:
     """A Markdown cell is one line. It cannot hold code, and other blocks only if they are short."""
     cells = [cell for _, cells in rows for cell in cells]
     has_header = any(cell.tag == "th" for cell in cells)
+    if len(rows) == 1 and table.select_one(f"{FORMULA}[display]"):
+        # An equation and its number.
+        return True
     if next(table.iter_elements(_BLOCKS), None):
         if not has_header or table.find("pre"):
             return True
