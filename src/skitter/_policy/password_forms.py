@@ -6,8 +6,7 @@ from functools import cache
 
 from skitter._model.records import PasswordForm
 from skitter._model.urls import path_of
-from skitter._policy.action_words import SIGN_OUT
-from skitter._policy.actions import letters_of
+from skitter._policy.action_words import SIGN_OUT, letters_of
 from skitter._policy.markup import attributes_of, compiled, lowered, own_part, split, without_links
 from skitter._policy.sign_ins import names_sign_in
 
