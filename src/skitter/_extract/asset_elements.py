@@ -21,7 +21,7 @@ _LOADED_RELS = frozenset({"stylesheet", "icon", "apple-touch-icon", "manifest", 
 # Not `preconnect` or `dns-prefetch`, which name a host, nor endpoints such as `pingback`.
 _FURTHER_RELS = frozenset({
     "apple-touch-icon-precomposed", "apple-touch-startup-image", "mask-icon", "fluid-icon", "image_src",
-    "search", "compression-dictionary",
+    "search", "sitemap", "compression-dictionary",
 })  # fmt: skip
 _PAGE_RELS = frozenset({"canonical", "alternate", "amphtml", "prefetch", "prerender"})
 _PREVIEW = re.compile(
