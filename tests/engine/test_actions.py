@@ -8,7 +8,7 @@ import pytest
 from skitter._extract.parser import Parser
 from skitter._model.packing import compress, pack
 from skitter._model.records import Job, LinkSet
-from skitter._policy.actions import action_in
+from skitter._policy.actions import action_in, may_name_action
 from skitter._settings.settings import Settings
 from support.command import fates, skitter
 from support.crawls import STATE, catch_all, crawl
@@ -171,3 +171,8 @@ def test_no_page_of_a_manual_is_an_action(site):
         assert not action_in(url) and not action_in(f"http://site.test/{file.relative_to(root)}")
         assert not parsed.actions, file
         assert parsed.document or (parsed.location and b'http-equiv="refresh"' in body.lower()), file
+
+
+def test_common_folders_are_spared_the_full_rules():
+    folders = "articles posts products user topic item blog docs security".split()  # noqa: SIM905
+    assert not [folder for folder in folders if may_name_action(f"/{folder}/")]

@@ -21,6 +21,11 @@ SEGMENTS += [
     "comments/feed",
     "node/7/edit",
     "comment/reply/7",
+    "articles",
+    "article-delete",
+    "user_logout",
+    "cart",
+    "add",
 ]
 
 

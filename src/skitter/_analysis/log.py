@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from skitter._analysis.item_rows import ItemRows
 from skitter._analysis.pages import Pages
 from skitter._extract.page import Page
 from skitter._io.outputs.registry import Chosen
@@ -47,6 +46,8 @@ class Log:
     ) -> Iterator[tuple[int, Record]]:
         prefix = f"{reader.uid()}-{self.kind}-"
         if self.kind == "items":
+            from skitter._analysis.item_rows import ItemRows
+
             rows = ItemRows(reader, fields)
             for seq, url_id, item in reader.items(after):
                 yield seq, Record(f"{prefix}{seq}", rows.row(item, url_id))

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from skitter._extract import labels, links
-from skitter._extract.assets import links_and_assets_of
 from skitter._extract.page_filter import media_families
 from skitter._model.extraction import Link
 from skitter._model.packing import pack
@@ -99,6 +98,8 @@ class LinkSorter:
         # The body of a page that is not recorded is not stored.
         if self._wants_details or "noindex" in asked or parsed.reason:
             if self._checks_links or self._media_tags:
+                from skitter._extract.assets import links_and_assets_of
+
                 details = links_and_assets_of(tree, outline, charset, self._checks_links)
             else:
                 details = links.links_of(tree, outline, charset)

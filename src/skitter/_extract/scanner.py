@@ -364,7 +364,7 @@ class Scanner:
     def _pass_attributes(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         at = self._read_attribute(page, at)
         while self._name.end:
-            if _is_named(page, self._name, b"onclick"):
+            if self._name.end - self._name.start == 7 and _is_at(page, self._name.start, b"onclick"):
                 self._note_script(page, self._value)
             at = self._read_attribute(page, at)
         return at
@@ -483,7 +483,7 @@ class Scanner:
         if at > len(page) or not href.end:
             return at
         self._count_finding()
-        if href.end - href.start > 11 and (page[href.start] | 32 == ord("j") or page[href.start] <= ord("&")):
+        if href.end - href.start > 11 and _may_start_script(page, href):
             self._note_script(page, href)
         mark: Py_ssize_t = _find_before(page, ord("#"), href.start, href.end)
         has_fragment: bint = mark < href.end and page[mark - 1] != ord("&")
@@ -605,6 +605,9 @@ class Scanner:
     def _is_label(self, page: bytes) -> bint:
         """Whether the last attribute may say that its link is an action."""
         name: Span = self._name
+        # The commonest other attribute is "class".
+        if page[name.start] | 32 == ord("c"):
+            return False
         if (
             _is_named(page, name, b"title")
             or _is_named(page, name, b"alt")
@@ -1027,6 +1030,17 @@ def _contains(page: bytes, at: Py_ssize_t, end: Py_ssize_t, word: bytes) -> bint
     while at <= last and not (_lower(page[at]) == first and _is_at(page, at, word)):
         at += 1
     return at <= last
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1)
+def _may_start_script(page: bytes, href: Span) -> bint:
+    """Whether it may start with "javascript:", after any spaces or with a character reference."""
+    first: uchar = page[href.start]
+    if first | 32 == ord("j"):
+        return _has(page, Span(href.start, href.start + 11), ord("&")) or page[href.start + 10] == ord(":")
+    return first <= ord(" ") or first == ord("&")
 
 
 @cython.cfunc

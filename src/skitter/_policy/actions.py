@@ -53,10 +53,14 @@ _IDLE = (
 _ITEM = r"(?i)(?:^|&)(?:id|pid|aid|sku|(?:product|item)s?_?id|id_product)=\w"
 _MOST_PARTS = 40
 
+_OTHER_NAMES = (*CARTS, "session", "add", "buynow", "buy", "trash")
+# Names such as "articledelete" are left to their telling part, as they start like common folders.
 _STARTS = frozenset(
-    f"{name[:at]}{gap}{name[at:]}"[:5]
-    for name in {
-        name[:5] for name in (*_NAMES, *CARTS, "session", "add", "buynow", "buy", "trash") if name.isascii()
+    f"{start[:at]}{gap}{start[at:]}"[:5]
+    for start in {
+        name[:5]
+        for name in (*_NAMES, *_OTHER_NAMES)
+        if name.isascii() and not ("delete" in name or "logout" in name or "signout" in name)
     }
     for at in (2, 3, 4)
     for gap in ("", "-", "_", "+")

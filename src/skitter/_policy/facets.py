@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from urllib.parse import unquote
+
+import msgspec
 
 from skitter._model.urls import origin_of, url_key
 from skitter._policy.filter_links import FEWEST_LINKS, Listing, Move, Step, by_path, by_query
@@ -16,15 +17,14 @@ MOST_PAGERS = 30
 _MOST_REMEMBERED = 100_000
 
 
-@dataclass(slots=True)
-class _Tried:
+class _Tried(msgspec.Struct):
     """Forgetting this, as a new run does, only costs a few more requests."""
 
     # The hash of the one URL that is fetched for each view.
-    views: dict[int, int] = field(default_factory=dict)
-    values: set[int] = field(default_factory=set)
+    views: dict[int, int] = {}
+    values: set[int] = set()
     # The hash of what each list with a pager shows on its first page.
-    first_pages: set[int] = field(default_factory=set)
+    first_pages: set[int] = set()
     # The fewest links on a filtered page that has a next one, apart from those to the list itself.
     page_size: int = 0
     pairs: int = 0

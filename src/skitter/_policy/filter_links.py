@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from math import prod
-from typing import NamedTuple
 from urllib.parse import unquote_plus
+
+import msgspec
 
 from skitter._model.urls import origin_of, url_key
 
@@ -39,7 +40,7 @@ class Move(Enum):
     TURN_PAGE = auto()
 
 
-class Step(NamedTuple):
+class Step(msgspec.Struct, frozen=True):
     """`view` is the same for all links to one list and page, whatever the order of their filters."""
 
     move: Move
@@ -50,7 +51,7 @@ class Step(NamedTuple):
     page: int
 
 
-class Listing(NamedTuple):
+class Listing(msgspec.Struct, frozen=True):
     """`key` is the same for all the filtered views of one list."""
 
     key: str
