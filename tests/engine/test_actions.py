@@ -26,7 +26,10 @@ ACTIONS = """/logout /accounts/logout/ /users/sign_out /Account/LogOff /logout.p
     /logout/Zx81KqPw03nTTs /index.php?dispatch=auth.logout /?logintype=logout /secure/Logout!default.jspa
     /articles/3/delete /blog/comments/delete/5 /help/tickets/3/delete /posts/first-post/delete /photo_delete.php?id=4
     /blog/cart/add/12 /panier/ajouter/3 /cart/clear /?action=ADD2BASKET&id=3 /?action=buy_now&products_id=3
-    /post.php?action=trash&post=3 /admin/articles/first-post/delete /admin/docs/file/3/delete/ /plugins/3/delete"""
+    /post.php?action=trash&post=3 /admin/articles/first-post/delete /admin/docs/file/3/delete/ /plugins/3/delete
+    /support/logout /support/account/logout /help-center/logout /auth/logout/google /logout/confirm /logout.json
+    /wiki/Spezial:Abmelden /?auth=logout /?do=signoff /posts/3?_method=DELETE /?action=deleteInvoice&id=3
+    /?action=delete_all /delete_task/3 /users/3/logout"""
 PAGES = """/ /about /help/how-to-log-out /logout-best-practices /docs/api/logout /docs/auth/logout.html /wiki/Logout
     /tag/logout/ /search?q=logout /?s=delete /index.php?title=Logout /login?next=/logout /?loggedout=true
     /sql-delete.html /cpp/language/delete /2024/05/delete/ /15/delete /rest/v2/delete /a/b/Logout.html /cart
@@ -34,7 +37,11 @@ PAGES = """/ /about /help/how-to-log-out /logout-best-practices /docs/api/logout
     /help/log-out /hilfe/abmelden /help/account/logout /docs/logout /blog/logout.html /blog/tag/logout /packages/logout
     /blog/2024/logout/ /blog/2024/delete /docs/sql/15/delete /docs/cart/add /help/delete-account/123 /t/logout/123
     /word/delete?lang=en /delete-account?utm_source=footer /flats?action=buy&city=3 /api?method=delete
-    /mail?action=trash /airports/DEL?date=1 /features/add-to-cart /plugins/logout /docs/admin/logout"""
+    /mail?action=trash /airports/DEL?date=1 /features/add-to-cart /plugins/logout /docs/admin/logout
+    /support/sign-out /support/account/sign-out /knowledge-base/log-out /pomoc/wyloguj /handbuch/abmelden
+    /define/logout
+    /questions/3/logout /?action=deleted_scenes&id=3 /?action=trash_pickup&zone=3 /?auth=1 /wiki/Help:Logout
+    /auth/logout/best-practices /posts/3?_method=GET"""
 LABELLED = [
     "<a href=/x>Log out</a>",
     "<a href=/x>\n <i class=icon>logout</i> <b>Sign&nbsp;Out</b> (ada) →</a>",
@@ -51,6 +58,10 @@ LABELLED = [
     "<a href=/x>Not you? Log out</a>",
     "<a href=/x>Supprimer ce commentaire</a>",
     "<a href=/x>Remove Blue Mug from cart</a>",
+    "<a href=/x>Güvenli Çıkış</a>",
+    "<a href=/x>退出登陆</a>",
+    "<a href=/x>Añadir al carro</a>",
+    "<a href=/x>Delete “Buy milk”</a>",
     "<map><area href=/x alt=Logout></map>",
     "<button onclick=\"location.href='/x'\">Log out</button>",
 ]
@@ -59,6 +70,12 @@ LABELLED = [
 def test_a_url_says_what_it_does():
     assert [path for path in ACTIONS.split() if not action_in("https://example.com" + path)] == []
     assert [path for path in PAGES.split() if action_in("https://example.com" + path)] == []
+
+
+def test_a_help_centre_on_its_own_host_has_articles_and_a_sign_out():
+    assert not action_in("https://help.example.com/account/sign-out")
+    assert action_in("https://help.example.com/account/sign-out", is_signed_in=True)
+    assert action_in("https://support.example.com/access/logout")
 
 
 @pytest.mark.parametrize("fields", [["url"], ["url", "links"]])
@@ -95,6 +112,13 @@ def test_pages_about_actions_are_followed(web):
         "/beard-oil": "Add to cart",
         "/premium": "Remove",
         "/posts/3": "Show",
+        "/support/answer/123": "Sign out",
+        "/2024/05/why-i-left/": "Sign off",
+        "/how-to-end-a-session": "Log out",
+        "/konto/jak-sie-wylogowac": "Wyloguj się",
+        "/services/trash": "Trash",
+        "/services?id=12": "Trash",
+        "/pisos?tipo=2": "Comprar",
     }
     web.fallback = catch_all(lambda path: [])
     markup = "".join(f"<a href={href}>{text}</a>" for href, text in texts.items())

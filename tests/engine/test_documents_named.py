@@ -20,6 +20,7 @@ FOLLOWED = [
     "<noframes><a href=URL>Plain</a></noframes>",
     "<div onclick=\"location.href='URL'\">Prices</div>",
     "<a href=# onclick=\"track(); window.open('URL', 'w'); return false\">Prices</a>",
+    "<b onclick=\"return location.href='URL'\">Prices</b>",
     "<a href=\"javascript:window.location.assign('URL')\">Prices</a>",
 ]
 LEFT = """<link rel=shortlink href=/?p=1><link rel=EditURI href=/xmlrpc.php?rsd><link rel=pingback href=/xmlrpc.php>

@@ -19,6 +19,8 @@ TOOLS = """
 /plugins/viewsource/viewpagesrc.action?pageId=1 /display/A/Tea?focusedCommentId=4 /login.action?os_destination=a
 /index.php?action=post;quote=3;topic=1.0 /index.php?action=printpage;topic=1.0 /index.php?topic=1.0;prev_next=next
 /component/mailto/?link=a /tea?tmpl=component&print=1 /component/users/?view=reset
+/pmwiki.php?n=Main.Tea&action=diff /tiki-pagehistory.php?page=Tea /xwiki/bin/view/Main/?viewer=history
+/trac/wiki/Tea?action=diff&version=3 /threads/tea.1/reply?quote=3
 """.split()  # noqa: SIM905
 PAGES = """
 /?action=view&id=3 /?action=history /index.php?action=history /orders?title=Tea&action=history /index.php?diff=easy
@@ -27,7 +29,8 @@ PAGES = """
 /node/4 /user/login /viewtopic.php?t=4&start=20 /reference/wp-login.php/ /comments/ /prices?rev=2
 /pages/viewpage.action?pageId=1 /pages/viewpageattachments.action?pageId=1 /display/A/Tea /index.php?topic=1.15
 /index.php?action=post&id=3 /index.php?option=com_content&view=article&id=3 /tea?tmpl=component /tea?print=1
-/index.php?title=Jobs&action=info&id=3
+/index.php?title=Jobs&action=info&id=3 /pmwiki.php?n=Main.Tea /tiki-index.php?page=Tea
+/xwiki/bin/view/Main/?viewer=attachments /threads/tea.1/?page=2 /sayings?quote=3
 """.split()  # noqa: SIM905
 
 

@@ -15,6 +15,7 @@ def same(form, old, new):
         ("a?v={}", 1712345678, 1712349999),
         ("a?id=3&t={}", 1712345678123, 1712349999456),
         ("a?_={}", 1, 2),
+        *((f"a?{name}={{}}", "9f2c41d7", "0b77aa12") for name in ("formhash", "sectok", "auth", "cache")),
         ("a?t=101&sid={}", "9f2c41d7", "0b77aa12"),
         ("a{}", "", "?PHPSESSID=abc"),
         ("a.pdf?{}", 1712345678, 1712349999),
@@ -30,7 +31,10 @@ def test_tokens_and_cache_busters_are_left_out(form, old, new):
 @pytest.mark.parametrize(
     ("form", "old", "new"),
     [
-        *((f"a?{name}={{}}", 101, 202) for name in ("t", "ts", "sid", "session", "v", "ver")),
+        *(
+            (f"a?{name}={{}}", 101, 202)
+            for name in ("t", "ts", "sid", "session", "v", "ver", "auth", "cache")
+        ),
         ("a?id={}", 1712345678, 1712349999),
         ("a?productId={}", "0123456789abcdef01234567", "fedcba987654321001234567"),
         ("chart.png?city={}", "oslo", "rome"),

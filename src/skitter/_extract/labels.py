@@ -32,9 +32,13 @@ _NO_LETTERS = re.compile(
 # Few labels get as far as these patterns, so they are left for `re` to compile when one does.
 _ASIDE = (
     r"(?:\s[(\[]|\uff08)[^()\[\]]{1,60}[)\]\uff09]\W*$|,\s\w+\W*$|\s\S+@\S+$"
-    r"""|:\s["\u201c\u201e\xab].+$"""
+    r"""|:?\s["\u201c\u201e\xab].+$"""
 )
 _PRODUCT = r"(?i)(?:^|/)(?:produ[ck]t\w{0,2}|produits?|items?|p|dp)(?:/[^/]+|\.\w+)?$"
+_ARTICLE = (
+    r"\.(?:pdf|docx?|odt|epub)$|(?:^|/)(?:19|20)\d\d/[01]\d/(?:\d\d/)?[^/]+$"
+    r"|(?:^|/)(?:how-to-|(?:why|wie|comment|como|come|hoe|hur|jak|kak)-[a-z]+-)[^/]+$"
+)
 INLINE_TAGS = frozenset(
     """abbr acronym b big br cite code em font i img kbd mark picture s samp small source span strong sub sup svg time
     tt u var wbr""".split()  # noqa: SIM905
@@ -112,6 +116,8 @@ def acts(url: str, label: str, page: str) -> bool:
         return False
     if reading_folders(address) and not (has_token(query) or _is_tool(kind, address, query)):
         return False
+    if _is_article(address, query):
+        return False
     if kind is words.MAY_BUY:
         return bool(re.search("add|buy|cart|basket", query, re.I))
     if kind is words.BUY and _is_product(address, query):
@@ -120,6 +126,9 @@ def acts(url: str, label: str, page: str) -> bool:
     if kind is words.DELETE and set(re.split("[/?&,]", url)) <= {"", *re.split("[/?&,]", page)}:
         return False
     said = letters_of(re.sub(_ASIDE, "", " ".join(label.split())))
+    # Alone, it is more often a folder of mail or a city's service.
+    if said == "trash" and not re.search(r"(?i)trash.*\d|\d.*trash", url.split("/", 3)[3]):
+        return False
     if query:
         is_subject = re.search(r"(?:^|&)(?:q|s|title|tag|topic|search|query)=([^&]*)$", query)
         return not (is_subject and letters_of(unquote(is_subject[1])) == said)
@@ -135,6 +144,14 @@ def acts(url: str, label: str, page: str) -> bool:
     # A reference spells a name as the language does, and an article's address repeats its title.
     is_name = label.strip().isupper() or label.strip().islower()
     return not echoes or not (is_name or re.search("[-_ .]", name)) or is_id(re.split("[-_]", name)[-1])
+
+
+def _is_article(address: str, query: str) -> bool:
+    """A document, a post under its date, or a title that asks how. No button has such an address."""
+    path = address.split("/", 3)[3].rstrip("/").lower()
+    if query or re.search(r"cart|basket|(?<![a-z])(?:add|buy|del|delete|remove|destroy)/", path + "/"):
+        return False
+    return bool(re.search(_ARTICLE, path))
 
 
 def _is_tool(kind: dict[str, str], address: str, query: str) -> bool:

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from skitter._policy import action_words as words
 from skitter._policy.action_words import CARTS, letters_of
 from skitter._policy.reading import OWNERS, has_token, is_file, mounted_in, reading_folders
+from skitter._policy.wiki_names import SPECIAL_NAMESPACES
 
 _SIGNS_OUT, _BUYS, _DELETES = "signs out", "adds to a cart", "deletes"
 # In a URL these are as often a subject: an article on going out, or on cancelling a registration.
@@ -21,6 +22,8 @@ _ONLY_LABELS = {
     "remover",
     "apagar",
     "iesire",
+    "kilepes",
+    "desconexion",
     "خروج",
 }
 _NAMES = {
@@ -40,17 +43,21 @@ _NAMES = {
 }
 # Few URLs get past `may_name_action`, so these patterns are left for `re` to compile when one does.
 _SIGN_OUT_NAME = (
-    r"(?:do|my|wp|users?|account|member|customer|admin|auth|sso|saml|oidc|ajax|app|j?(?:spring)?security|specialuser)?"
+    r"(?:do|my|wp|users?|account|member|customer|admin|auth|sso|saml|oidc|ajax|app|j?(?:spring)?security)?"
     r"(?:logout|signout|logoff)(?:user|action|servlet|handler|now|all|default)?"
 )
-_HANDLER = r"(?i)(?:\.(?:php\d?|aspx?|ashx|jspa?|jsf|do|action|cgi|pl|cfm|x?html?))?(?:;.*)?"
+_HANDLER = r"(?i)(?:\.(?:php\d?|aspx?|ashx|jspa?|jsf|do|action|cgi|pl|cfm|json|x?html?))?(?:;.*)?"
 _COMMAND = r"\w*action|act|a|do|op|cmd|command|mode|task|func|fnc|event|dispatch"
+# Too common to tell of anything but signing out.
+_SWITCHES = frozenset({"method", "m", "type", "logintype", "auth", "login", "account", "session"})
+_DELETING = r"trash(?:post|comment|item)?|delete(?!d)\w+"
 _ROUTES = frozenset({"route", "r", "page", "p", "mainpage", "controller", "module", "view", "go"})
 # These say how a page is shown or was reached, and name nothing to act on.
 _IDLE = (
     r"(?i)(?:(?:utm_\w+|ref|source|from|lang|language|locale|hl|view|\w*tab|v|version|highlight)=[^&]*&?)*"
 )
 _ITEM = r"(?i)(?:^|&)(?:id|pid|aid|sku|(?:product|item)s?_?id|id_product)=\w"
+_WRITINGS = ("questions", "news", "posts", "stories", "threads")
 _MOST_PARTS = 40
 
 _OTHER_NAMES = (*CARTS, "session", "add", "buynow", "buy", "trash")
@@ -65,7 +72,7 @@ _STARTS = frozenset(
     for at in (2, 3, 4)
     for gap in ("", "-", "_", "+")
 )
-_starts_in = re.compile(r"[/?&=;.]([a-z][a-z_+-]{2,4})").findall
+_starts_in = re.compile(r"[/?&=;.:]([a-z][a-z_+-]{2,4})").findall
 
 
 def may_name_action(path: str) -> bool:
@@ -92,6 +99,9 @@ def is_id(part: str) -> bool:
 
 
 def _name_of(part: str) -> str:
+    namespace, _, title = unquote(part[:400]).partition(":")
+    if title and namespace in SPECIAL_NAMESPACES:
+        return "logout" if _action_named(letters_of(title)) == _SIGNS_OUT else ""
     name = part.partition(".")[0].partition(";")[0]
     is_plain = len(part) < 400 and re.fullmatch(_HANDLER, part[len(name) :])
     return letters_of(unquote(name)) if is_plain and not re.search(r"\d\d", unquote(name)) else ""
@@ -131,8 +141,9 @@ def _is_in_place(action: str, parts: list[str], at: int, before: str, query: str
     if rest and not (is_id(rest[0]) or before in CARTS or rest[0].startswith(("uenc", "all"))):
         if action == _BUYS:
             return is_id(rest[-1])
-        # What follows is a token.
-        return action == _SIGNS_OUT and re.fullmatch(r"(?=.*\d)[^\W_]{12,}", rest[0]) is not None
+        # What follows is a token, a step or the name of an identity provider.
+        is_detail = re.fullmatch(r"(?=.*\d)[^\W_]{12,}|confirm|now|sso|saml", rest[0])
+        return action == _SIGNS_OUT and bool(is_detail or (is_owned and len(rest) == 1 and rest[0].isalpha()))
     # Not a date or a version, as in /2024/05/delete and /15/delete.
     ids = [is_id(part) for part in parts[at - 2 : at]] if at > 1 else []
     if action != _DELETES:
@@ -148,11 +159,14 @@ def _is_subject(action: str, address: str, parts: list[str], at: int, query: str
     # A forum's topic, by its title and number.
     if at and parts[at - 1] == "t" and at + 1 < len(parts):
         return True
+    # A question or a story, by its number and title.
+    if action == _SIGNS_OUT and at > 1 and is_id(parts[at - 1]) and parts[at - 2] in _WRITINGS:
+        return True
     folders = reading_folders(address)
     if not folders or has_token(query) or (query and ".php" in parts[at]):
         return False
     if action == _SIGNS_OUT:
-        folder = mounted_in(address)
+        folder = mounted_in(address, is_signed_in)
         # An article's address spaces its words. A manual may well have a page "logout", and seldom a session.
         is_code = re.fullmatch(_SIGN_OUT_NAME, parts[at].lower().partition(".")[0].replace("_", ""))
         is_tool = is_signed_in or (is_code and (folder in words.HELP or query or "." in parts[at]))
@@ -175,10 +189,13 @@ def _in_query(query: str, script: str) -> tuple[str, str] | None:
             # With no product, it is an estate agent's list.
             if name in ("buy", "buynow", "addproduct") and key == "action" and re.search(_ITEM, query):
                 action = _BUYS
-            elif name == "trash" and re.search(r"=\d", query):
+            elif name == "deleteall" or (re.fullmatch(_DELETING, name) and re.search(r"=\d", query)):
                 action = _DELETES
-        elif key in ("method", "m", "type", "logintype"):
-            # Too common to tell of anything else.
+            elif name == "signoff":
+                action = _SIGNS_OUT
+        elif written == "_method":
+            action = _DELETES if value.lower() == "delete" else None
+        elif key in _SWITCHES:
             action = _SIGNS_OUT if re.fullmatch(_SIGN_OUT_NAME, value.lower()) else None
         elif key in _ROUTES or (key == "q" and "/" in value) or (key == "title" and ":" in value):
             found = _in_path(f"x://x/{value}", query if "/" in value and "&" in query else "")

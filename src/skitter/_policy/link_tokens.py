@@ -12,11 +12,11 @@ _FLAGS = re.IGNORECASE | re.VERBOSE
 
 _ALWAYS = re.compile(
     r"""[\w.-]{0,30}(?:token|nonce|sess(?:ion)?[_-]?(?:id|key)|csrf|xsrf|signature|expires|timestamp)
-    | form_?key | _ | cb | rand | rnd | no_?cache | cache[_-]?bust(?:er)? | bust
+    | form_?(?:key|hash) | sectok | _ | _?cb | rand | rnd | no_?cache | cache[_-]?bust(?:er)? | bust
     | utm_\w{1,20} | x-(?:amz|goog)-[\w-]{1,20} | _g[al] | fbclid | gclid""",
     _FLAGS,
 )
-_SESSION = re.compile(r"sid|sig|[\w-]{0,30}sess(?:ion)?|oscsid|zenid", _FLAGS)
+_SESSION = re.compile(r"sid|sig|[\w-]{0,30}sess(?:ion)?|oscsid|zenid|tok|tkn|jeton|auth|cache", _FLAGS)
 # These say what is linked, however random their value looks.
 _SUBJECT = re.compile(
     r"""(?:[\w-]{0,30}[_-])?(?:id|uuid|guid|no|nr|number|page|post|topic|thread|item|product|article|sku|isbn|ean

@@ -32,22 +32,31 @@ def reading_folders(address: str) -> set[str]:
     if name == "sign_out" or folders[-1:] == ["accounts"]:
         return set()
     # Within an application's back office, "articles" and "docs" are records.
-    names = takewhile(
-        lambda name: name not in _BACK_OFFICES, (folder.lower().replace("-", "") for folder in folders)
-    )
-    found = set(names) & words.READING
+    found = set(takewhile(lambda name: name not in _BACK_OFFICES, map(_plain, folders))) & words.READING
+    # A help centre's own sign-out is spelled as code, and an article's address spaces its words.
+    if host.startswith(("help.", "support.")) and "-" in name:
+        found.add("help")
     return found | {"docs"} if folders and host.startswith(("docs.", "developer.", "developers.")) else found
 
 
-def mounted_in(address: str) -> str | None:
+def _plain(folder: str) -> str:
+    return folder.lower().replace("-", "")
+
+
+def mounted_in(address: str, is_signed_in: bool = False) -> str | None:
     """The folder, such as `blog`, if the URL is where an application in it would keep its own tools."""
-    *folders, name = address.lower().rstrip("/").split("/")[2:]
-    folders = [
-        folder for folder in folders[1:] if folder in words.READING or not re.fullmatch(_LOCALE, folder)
-    ]
-    # Anywhere else, /account/ and /auth/ are chapters.
-    if len(folders) > 1 and folders[-1] in OWNERS and (folders[-2] == "blog" or "." in name):
-        folders.pop()
+    host, *folders = address.lower().rstrip("/").split("/")[2:]
+    name = folders.pop() if folders else ""
+    folders = [_plain(each) for each in folders if each in words.READING or not re.fullmatch(_LOCALE, each)]
+    if host.startswith(("help.", "support.")) and words.READING.isdisjoint(folders):
+        folders.insert(0, "help")
+    if len(folders) > 1 and folders[-1] in OWNERS:
+        # A support desk has accounts. Anywhere else, /account/ and /auth/ are chapters.
+        is_desk = (folders[-2] == "support" and "-" not in name) or (
+            is_signed_in and folders[-2] in words.HELP
+        )
+        if is_desk or folders[-2] == "blog" or "." in name:
+            folders.pop()
     if not folders or is_file(name) or not words.READING.isdisjoint(folders[:-1]):
         return None
     folder = folders[-1]

@@ -67,10 +67,15 @@ _RULES = {
     ),
     r"/pages/(?:diffpages\w*|viewpreviousversions|(?:edit|copy|create)page|viewinfo|revertpage\w+)\.action\?"
     r"|/viewpage\.action\?(?:.*&)?pageVersion=\d": "a Confluence editor, history or old version",
-    r"/(?:viewpagesrc\.action|pdfpageexport\.action|exportword)\?pageId=|[?&](?:replyToComment|focusedCommentId)=\d": (
+    r"/(?:viewpage(?:src|storage)\.action|pdfpageexport\.action|exportword)\?pageId=|[?&](?:replyToComment|focusedCommentId)=\d": (
         "a Confluence export or view of one comment"
     ),
     r"/login\.action\?os_destination=": "a Confluence account form",
+    r"/pmwiki\.php\b.*[?&]action=(?:edit|diff|print|source|upload|login)\b": "a PmWiki tool",
+    r"/tiki-(?:editpage|pagehistory|print|backlinks)\.php\?": "a Tiki tool",
+    r"/bin/view/.*[?&](?:viewer=(?:history|changes|code|information)|xpage=(?:print|copy|rename))\b": "an XWiki tool",
+    r"/wiki/[^?]+\?action=diff&version=\d": "a Trac diff",
+    r"/threads/[^/?]+/reply\?quote=\d": "a XenForo reply form",
 }
 # These two searches spare nearly every URL the rules above. Without a query, few rules can match.
 _MAY_MATCH_PATH = re.compile(r"/(?:wp-|xmlrpc|comment|node/)").search
@@ -80,7 +85,7 @@ _MAY_MATCH_PATH = re.compile(r"/(?:wp-|xmlrpc|comment|node/)").search
 def _may_match() -> Callable[[str], object]:
     return re.compile(
         r"replytocom|feed|[cC]omment|moderation-|share=|wp-|xmlrpc|rest_route|/lib/exe/|/node/|/user/[lrp]|mailto"
-        r"|component|com_users|task=|\.action\?|action=|exportword|topic=\d+\."
+        r"|component|com_users|task=|\.action\?|action=|exportword|topic=\d+\.|/tiki-|/bin/view/|quote="
         r"|(?:posting|ucp|memberlist|viewtopic|viewforum|reply|thread|message)\.php"
     ).search
 
