@@ -64,6 +64,25 @@ def test_a_home_page_with_one_post_goes(blog):
     assert unique(blog, ["/"]) == {"/?p=7"}
 
 
+@pytest.mark.parametrize("heading", ["<h2>Green tea</h2>", ""])
+def test_a_listing_with_a_title_of_its_own_and_only_a_link_to_read_on_goes(blog, heading):
+    tea = "/2030/01/tea/"
+    more = f"<p><a href='{tea}#more'>Weiterlesen</a> in unserem Archiv.</p>"
+    serve(blog, "/rubrik/", "Neues", f"<h1>Neues</h1>{heading}{paragraphs(tea)}{more}")
+    assert unique(blog, ["/rubrik/", tea], depth=1) == {tea}
+
+
+def test_an_article_that_links_to_its_reprint_stays(web):
+    serve(
+        web,
+        "/tea",
+        "Tea",
+        f"<h1>Tea</h1>{paragraphs(1)}<p>Also in <a href=/press/2030/tea>the press</a>.</p>",
+    )
+    serve(web, "/press/2030/tea", "Tea | Press", f"<h1>Tea</h1>{paragraphs(1)}")
+    assert unique(web, ["/tea"]) == {"/tea"}
+
+
 def test_teasers_and_a_page_with_its_own_words_stay(blog):
     serve(blog, "/", "Blog", "".join(quoted(path, 1) for path in POSTS))
     serve(blog, "/rubrik/", "Review", f"<h1>Review</h1>{paragraphs('own', 8)}{quoted('/?p=7')}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -27,6 +27,7 @@ _MUTUAL = 0.7
 _BUDGET = 8
 # Shorter lines are mostly dates, bylines and labels, and count for less.
 _SENTENCE = 40
+_LONGEST_TITLE = 300
 _TARGET = re.compile(r"\]\([^)\s]{0,2048}\)")
 _HEADING_LINK = re.compile(r"^[-> ]{0,8}#{1,6} \[[^\n]{1,300}?\]\(([^)\s#]{1,2048})", re.MULTILINE)
 
@@ -49,6 +50,9 @@ class _Text(NamedTuple):
     lines: dict[int, int]
     headings: set[str]
     heading_links: set[str]
+    # Those in the main content, which leaves out the menus.
+    links: set[str]
+    short_lines: set[str]
 
 
 class Listings:
@@ -105,22 +109,36 @@ class Listings:
 def _signs_of_quoting(listing: _Text, article: _Text) -> int:
     signs = int(article.url in listing.heading_links)
     if listing.title != article.title:
-        signs += any(heading not in listing.title for heading in article.headings)
+        if any(heading not in listing.title for heading in article.headings):
+            # Each may have a title of its own, but only the listing shows the other's or leads to it.
+            signs += 1 + bool(article.headings & listing.short_lines) + (article.url in listing.links)
         signs += is_archive(listing.url) or path_of(listing.url) == "/"
     return signs
 
 
 def _text_of(page: Page) -> _Text:
     markdown, title = page.markdown, (page.title or "").casefold()
-    links = set(_HEADING_LINK.findall(markdown))
-    return _Text(page.url, title, _lines_of(markdown), own_headings(page.title, markdown), links)
+    return _Text(
+        page.url,
+        title,
+        _lines_of(markdown),
+        own_headings(page.title, markdown),
+        heading_links=set(_HEADING_LINK.findall(markdown)),
+        links={target[2:-1].partition("#")[0] for target in _TARGET.findall(markdown)},
+        short_lines={
+            line.replace("\\", "").casefold() for line in _bare_lines(markdown) if len(line) <= _LONGEST_TITLE
+        },
+    )
+
+
+def _bare_lines(markdown: str) -> Iterator[str]:
+    """A listing links the headings that it quotes, and gives them another level."""
+    return (line.strip("#>-* ") for line in _TARGET.sub("", markdown).replace("[", "").splitlines())
 
 
 def _lines_of(markdown: str) -> dict[int, int]:
-    """A listing links the headings that it quotes, and gives them another level."""
-    lines = (line.strip("#>-* ") for line in _TARGET.sub("", markdown).replace("[", "").splitlines())
     return {
         hash(line) >> 32: len(line) if len(line) >= _SENTENCE else len(line) // 4 + 1
-        for line in lines
+        for line in _bare_lines(markdown)
         if line
     }
