@@ -55,6 +55,15 @@ def test_a_bad_filter_is_refused_before_any_request(web, flag, value):
     assert not web.log
 
 
+def test_the_summary_counts_filtered_pages(web):
+    web.page("/", ["/a", "/b"])
+    web.page("/a")
+    web.page("/b")
+    summary = crawl(web.url, keep=["/a$"]).summary
+    assert (summary.reasons, summary.notes) == ({"filtered": 2}, ())
+    assert crawl(web.url, keep=["/"]).summary.reasons == {}
+
+
 def test_a_filtered_page_gives_requests_and_no_items(web, tmp_path):
     (tmp_path / "lead.py").write_text(
         "import skitter\ndef on(page): return {'a': 1}, skitter.Request('/asked')"

@@ -28,7 +28,7 @@ class Worker:
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
-    """`reasons` counts the failed and skipped URLs; `postponed` lists the first 20 such hosts."""
+    """`reasons` counts the failed, skipped and filtered URLs; `postponed` lists the first 20 such hosts."""
 
     state: str
     seeds: tuple[str, ...]
@@ -48,6 +48,9 @@ def status_of(reader: Reader) -> Status:
     counts, facts = reader.counts(), reader.facts()
     # A link to a page for members works, so it leaves a check complete.
     lacks_login = Reason.LOGIN_REQUIRED in counts.reasons(Outcome.SKIPPED) and not facts.checks_links
+    reasons = counts.reasons(Outcome.FAILED) | counts.reasons(Outcome.SKIPPED)
+    if filtered := counts.reasons(Outcome.FETCHED).get(Reason.FILTERED):
+        reasons[Reason.FILTERED.value] = filtered
     return Status(
         state=reader.db.label,
         seeds=tuple(facts.seeds),
@@ -58,7 +61,7 @@ def status_of(reader: Reader) -> Status:
         failed=counts.with_outcome(Outcome.FAILED),
         skipped=counts.with_outcome(Outcome.SKIPPED),
         redirected=counts.with_outcome(Outcome.REDIRECTED),
-        reasons=counts.reasons(Outcome.FAILED) | counts.reasons(Outcome.SKIPPED),
+        reasons=reasons,
         postponed=tuple(
             Postponed(host.name, str(host.postponed), host.detail or Reason(str(host.postponed)).meaning)
             for host in reader.postponed(SHOWN_HOSTS)

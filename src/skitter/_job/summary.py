@@ -44,7 +44,7 @@ def summarise(
 ) -> Summary:
     status, counts = status_of(reader), reader.counts()
     notes = [f"{bad_seeds:,} bad seed{'s were' if bad_seeds > 1 else ' was'} left out"] if bad_seeds else []
-    if status.pages == 1 and status.complete and mode is Mode.CRAWL:
+    if status.pages == 1 and status.complete and mode is Mode.CRAWL and Reason.FILTERED not in status.reasons:
         notes += _why_only_one(reader, settings, counts)
     if Reason.TRAP in status.reasons and counts["last_url"] > before["last_url"]:
         for first in islice(reader.urls("reason = 'trap'"), 1):
