@@ -84,3 +84,9 @@ def test_a_hidden_email_address_is_no_broken_link_in_a_crawl_either(web):
     web.page("/", ["/cdn-cgi/l/email-protection#1f2e", "/email-protection"])
     skitter("crawl", web.url, *QUICK)
     assert [row["target"] for row in rows(skitter("export", "broken"))] == [web.url + "email-protection"]
+
+
+def test_exclude_silences_a_mistyped_link(web):
+    web.page("/", ["htp://known/", "htp://other/"])
+    done = skitter("check", web.url, *QUICK, "--exclude", "known", code=3)
+    assert [row["target"] for row in rows(done)] == ["htp://other/"]

@@ -8,6 +8,7 @@ from support.web import Reply, redirect
 
 LOADS = """
 <link rel="shortcut icon" href="/y1"><link rel="mask-icon" href="/y2"><link rel="manifest" href="/y3">
+<link rel="sitemap" href="/y32">
 <link rel="preload" as="image" imagesrcset="/y4 1x,/y5 2x"><link rel="prefetch" href="/y6">
 <link rel="Canonical" href="/y7"><link rel="alternate" hreflang="de" href="/y8">
 <meta property="og:image" content="/y9"><meta name="twitter:image" content="/y10">

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -16,6 +17,7 @@ from skitter._extract.page import Page
 from skitter._model.reasons import Reason
 from skitter._model.records import LinkSet
 from skitter._model.urls import fingerprint, resolve
+from skitter._policy.scope import matches
 from skitter._store.reader import Reader
 
 _STYLE_SHEETS = """page IS NULL AND reason IS NULL AND outcome = 'fetched'
@@ -122,6 +124,7 @@ def _links_to(
     if not faults and not anchors and not (with_bad and facts.checks_links):
         return
     pages, routes = Pages(reader, ()), facts.settings.get("render", "never") != "never"
+    excluded = [re.compile(pattern) for pattern in facts.settings.get("exclude", ())]
     for source, seq, link_set in _sources(reader, ends):
         plain = [*link_set.follow, *link_set.nofollow]
         # A link's text may cost parsing the page again.
@@ -134,10 +137,9 @@ def _links_to(
             target = resolve(url, url, True) or page if routes and fragment else page
             fault = faults.get(fingerprint(target))
             if url.startswith(BAD):
-                target, fault = (
-                    url.removeprefix(BAD),
-                    _Fault(None, Reason.BAD_URL.value) if with_bad else None,
-                )
+                target = url.removeprefix(BAD)
+                is_listed = with_bad and not any(matches(pattern, target) for pattern in excluded)
+                fault = _Fault(None, Reason.BAD_URL.value) if is_listed else None
             elif not fault and anchors and anchors.lacks(page, fragment):
                 target, fault = url, _Fault(None, Reason.MISSING_FRAGMENT.value)
             if fault and not is_hidden_email(url):
