@@ -61,6 +61,7 @@ LABELLED = [
     "<a href=/x>Güvenli Çıkış</a>",
     "<a href=/x>退出登陆</a>",
     "<a href=/x>Añadir al carro</a>",
+    "<a href=/x>De\u0301connexion</a>",
     "<a href=/x>Delete “Buy milk”</a>",
     "<map><area href=/x alt=Logout></map>",
     "<button onclick=\"location.href='/x'\">Log out</button>",

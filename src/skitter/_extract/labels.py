@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby, islice
@@ -64,6 +65,8 @@ def _spellings(phrase: str, letters: str) -> Iterable[str]:
         phrase.upper(),
         phrase.capitalize(),
         phrase.title(),
+        # Text that has been through macOS may have its accents apart from their letters.
+        unicodedata.normalize("NFD", phrase.capitalize()),
         letters if letters.isascii() else phrase,
     }
 

@@ -67,9 +67,8 @@ _RULES = {
     ),
     r"/pages/(?:diffpages\w*|viewpreviousversions|(?:edit|copy|create)page|viewinfo|revertpage\w+)\.action\?"
     r"|/viewpage\.action\?(?:.*&)?pageVersion=\d": "a Confluence editor, history or old version",
-    r"/(?:viewpage(?:src|storage)\.action|pdfpageexport\.action|exportword)\?pageId=|[?&](?:replyToComment|focusedCommentId)=\d": (
-        "a Confluence export or view of one comment"
-    ),
+    r"/(?:viewpage(?:src|storage)\.action|pdfpageexport\.action|exportword)\?pageId="
+    r"|[?&](?:replyToComment|focusedCommentId)=\d": "a Confluence export or view of one comment",
     r"/login\.action\?os_destination=": "a Confluence account form",
     r"/pmwiki\.php\b.*[?&]action=(?:edit|diff|print|source|upload|login)\b": "a PmWiki tool",
     r"/tiki-(?:editpage|pagehistory|print|backlinks)\.php\?": "a Tiki tool",
