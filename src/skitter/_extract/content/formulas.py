@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from turbohtml import Element, Node, Text, parse_fragment
 
 from skitter._extract.content.marks import Found, Mark, has_mark
-from skitter._extract.content.mathml import tex_of_drawing, tex_of_mathml
+from skitter._extract.content.mathml import tex_of_katex, tex_of_mathjax, tex_of_mathml
 from skitter._extract.content.nodes import neighbour, outermost
 
 # Its text is TeX without delimiters. One that stands on a line of its own has display="block".
@@ -108,8 +108,10 @@ def _source_of(drawing: Element) -> str:
     if described := drawing.select_one("[data-mathml]") or (drawing if drawing.attr("data-mathml") else None):
         math = parse_fragment(described.attr("data-mathml") or "").find("math")
         return tex_of_mathml(math) if math else ""
+    if drawn := drawing.select_one(".katex-html"):
+        return tex_of_katex(drawn)
     image = drawing.find("img")
-    return (image and image.attr("alt")) or tex_of_drawing(drawing)
+    return (image and image.attr("alt")) or tex_of_mathjax(drawing)
 
 
 def _undelimited(tex: str) -> str:

@@ -1,0 +1,25 @@
+import tomllib
+
+import pytest
+import turbohtml
+
+from skitter._extract.content import read_content
+from support.needs import ROOT, absent
+
+FILE = ROOT.parent / "shared" / "data" / "markdown_cases.toml"
+CASES = tomllib.loads(FILE.read_text("utf-8"))["case"] if FILE.exists() else []
+PARAGRAPH = f"<p>{'A kettle heats water for tea, and it switches itself off when the water boils. ' * 4}</p>"
+
+
+def test_the_cases_are_there():
+    assert CASES or absent("the test set ../shared/data/markdown_cases.toml")
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_case(case):
+    page = f"<title>Kettles</title><article><h1>Kettles</h1>{PARAGRAPH}{case['html']}{PARAGRAPH}</article>"
+    markdown = rest = read_content(turbohtml.parse(page), "https://example.com/kettles").markdown
+    for wanted in case["has"]:
+        assert wanted in rest, markdown
+        rest = rest[rest.index(wanted) + len(wanted) :]
+    assert not [unwanted for unwanted in case["lacks"] if unwanted in markdown], markdown
