@@ -5,7 +5,7 @@ import turbohtml
 from ada_url import join_url
 
 from skitter._extract.content import read_content
-from skitter._extract.content.addresses import Addresses, absolute
+from skitter._extract.content.addresses import absolute, plain_joiner
 from support.needs import need_site
 
 URL = "https://example.com/guide/page.html?v=1"
@@ -108,12 +108,12 @@ def test_urls_are_absolute_and_harmless(whole_page):
     )
 
 
-def test_remembered_addresses_equal_fresh_ones():
+def test_plain_addresses_equal_parsed_ones():
     pieces = ["", "/", "..", ".", "a", "?", "#", " ", "\t", "\n", "é", "%2e", "https:", "\\", ":", "`", "x.y"]
     choose = random.Random(1)
     for _ in range(5000):
         reference = "".join(choose.choices(pieces, k=choose.randint(0, 4)))
-        assert Addresses(URL + "#old").resolve(reference) == absolute(URL, reference), repr(reference)
+        assert plain_joiner(URL + "#old")(reference) in (None, absolute(URL, reference)), repr(reference)
     assert absolute(URL, "b") == join_url(URL, "b")
 
 

@@ -44,6 +44,35 @@ def join_all(
     return urls
 
 
+@cython.final
+@cython.cclass
+class Joiner:
+    """Joins one link at a time to a page's URL, which is in normal form and has no fragment."""
+
+    page: str
+    folders: list[str]
+
+    def __init__(self, page: str) -> None:
+        self.page = page
+        self.folders = _folders_of(page)
+
+    def join(self, href: str) -> str | None:
+        """The http(s) URL with its fragment, if the link is plain."""
+        mark: Py_ssize_t = -1
+        character: Py_UCS4
+        at: Py_ssize_t
+        for at, character in enumerate(href):
+            if mark >= 0:
+                if not " " < character <= "~" or character in '"<>`':
+                    return None
+            elif character == "#":
+                mark = at
+        if not self.folders:
+            return None
+        url = self.page if mark == 0 else _join(self.folders, href)
+        return (url if mark < 0 else url + href[mark:]) if url else None
+
+
 @cython.cfunc
 def _folders_of(base: str) -> list[str]:
     """The origin, and then the page's folder. `_folder_above` adds those above it as they are needed."""

@@ -217,12 +217,11 @@ def _flatten_signature(signature: Element) -> None:
     tag = signature.tag
     if tag not in ("dt", "div", "table", *HEADINGS) or (tag == "div" and signature.has_class("sig")):
         return
-    if signature.select_one("pre,p,math"):
+    parts = signature.select("pre,p,math,br,div,.where")
+    if parts and any(part.tag in ("pre", "p", "math") for part in parts):
         return
-    for line_break in list(signature.iter_elements(("br", "div"))):
-        line_break.insert_before(Text(" "))
-    for clause in signature.select(".where") if tag in HEADINGS else ():
-        clause.insert_before(Text(" "))
+    for part in parts:
+        part.insert_before(Text(" "))
     text = " ".join(signature.text.split())
     if tag == "table":
         signature.tag = "div"

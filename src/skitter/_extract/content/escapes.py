@@ -7,20 +7,32 @@ import re
 from turbohtml import Element
 
 _SPACE = "&#160;"
+_LONGEST_LINE = 2000
 _EMPHASIS_TAG = re.compile(r"<(?<!\\<)/?(strong|em|del|s)>")
+_CLOSING_TAG = re.compile(r"</(?:strong|em|del|s)>")
 _LONE_BREAK = re.compile(r"(\n[ >]*)\\(?=\n)")
 
 
-def tidy(markdown: str, root: Element) -> str:
-    """A sign that the text of `root` holds too may be in code, and is left."""
-    if (spaces := _places(markdown, _SPACE)) and _SPACE not in root.text:
+def tidy(markdown: str, root: Element, verbatim: list[Element]) -> str:
+    """A sign that the text of `root` holds too may be in code, and is left. `verbatim` are its blocks of code."""
+    if (spaces := _places(markdown, _SPACE)) and not _is_literal(markdown, spaces, root, verbatim):
         markdown = _unescape_spaces(markdown, spaces)
-    has_tags = any([_EMPHASIS_TAG.match(markdown, at) for at in _places(markdown, "</")])  # noqa: C419
-    if has_tags and not _EMPHASIS_TAG.search(root.text):
+    if "<" in markdown and _CLOSING_TAG.search(markdown) and not _EMPHASIS_TAG.search(root.text):
         markdown = _EMPHASIS_TAG.sub(lambda tag: "~~" if tag[1] in ("del", "s") else "", markdown)
     if _places(markdown, "\\\n") and "\\" not in root.text:
         markdown = _LONE_BREAK.sub(r"\1", f"\n{markdown}")
     return markdown.strip("\n")
+
+
+def _is_literal(markdown: str, spaces: list[int], root: Element, verbatim: list[Element]) -> bool:
+    """The whole text is slow to get. Outside `verbatim`, a literal is in backticks or escaped."""
+    for at in spaces:
+        start = max(at - _LONGEST_LINE, 0)
+        line = markdown[markdown.rfind("\n", start, at) + 1 or start : at]
+        is_unsure = len(line) == _LONGEST_LINE or "``" in line or "\\`" in line
+        if is_unsure or line.count("`") % 2 or line.endswith("\\"):
+            return _SPACE in root.text
+    return any(_SPACE in block.text for block in verbatim)
 
 
 def _places(text: str, sign: str) -> list[int]:

@@ -102,9 +102,11 @@ def open_folds(found: Found, ids: Ids) -> None:
     measured: dict[Element, bool] = {}
     for toggle in dict.fromkeys(found[Mark.TOGGLE]):
         _open_section(toggle, ids, measured)
-    for panel in dict.fromkeys(found[Mark.PANEL]):
-        _reveal(panel)
-        _find_label(panel, ids)
+    if panels := found[Mark.PANEL]:
+        tabs = {tab.attr("id"): tab for tab in found[Mark.TAB] if tab.parent}
+        for panel in dict.fromkeys(panels):
+            _reveal(panel)
+            _find_label(panel, tabs, ids)
     for box in found[Mark.ADMONITION]:
         if box.tag in ("div", "aside", "section", "blockquote", "details"):
             box.add_class(ADMONITION)
@@ -161,14 +163,14 @@ def _label(panel: Element, text: str) -> None:
         panel.insert_before(Element("p", {"class": _LABEL}, [Element("b", None, [Text(label)])]))
 
 
-def _find_label(panel: Element, ids: Ids) -> None:
+def _find_label(panel: Element, tabs: dict[str | None, Element], ids: Ids) -> None:
     """For a panel whose tabs are in no strip that says so."""
     before = neighbour(panel.previous_siblings)
     if before and before.has_class(_LABEL):
         return
     name = panel.attr("aria-labelledby")
-    tab = ids.elements.pop(name, None) if name else None
-    if tab and tab != before and tab.parent and has_mark(tab, Mark.TAB) and len(tab.text) < 200:
+    tab = tabs.pop(name, None) if name else None
+    if tab and tab != before and tab.parent and len(tab.text) < 200:
         _label(panel, tab.extract().text if tab not in panel.ancestors else "")
     elif before and (buttons := elements_in(before))[1:] and all(b.tag == "button" for b in buttons):
         _open_tabs(before, ids)

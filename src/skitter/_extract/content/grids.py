@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from turbohtml import Element
 
-from skitter._extract.content.marks import Mark, has_mark
+from skitter._extract.content.marks import Found, Mark, has_mark
 from skitter._extract.content.nodes import elements_in, has_own_text
 
 _ROWS = "[role=row]"
@@ -15,19 +15,21 @@ _TABLE_TAGS = frozenset({"table", "thead", "tbody", "tfoot", "tr", "td", "th"})
 _BOXES = frozenset({"div", "span", "li", "p", "a", "section", "ul"})
 
 
-def build_table(grid: Element) -> None:
+def build_tables(found: Found) -> None:
+    headers = set(found[Mark.HEADER_CELL])
+    for grid in dict.fromkeys(found[Mark.GRID]):
+        _build_table(grid, headers)
+
+
+def _build_table(grid: Element, headers: set[Element]) -> None:
     if grid.tag in _TABLE_TAGS or grid.tag in ("dl", "pre", "body"):
         return
     children = elements_in(grid)
-    width = len(list(takewhile(_is_header_cell, children)))
+    width = len(list(takewhile(headers.__contains__, children)))
     if width > 1 and len(children) % width == 0:
         _from_cells(grid, children, width)
     elif rows := _declared_rows(grid) or _implied_rows(grid, children):
-        _from_rows(grid, rows)
-
-
-def _is_header_cell(element: Element) -> bool:
-    return has_mark(element, Mark.HEADER_CELL)
+        _from_rows(grid, rows, headers)
 
 
 def _from_cells(grid: Element, cells: list[Element], width: int) -> None:
@@ -36,9 +38,10 @@ def _from_cells(grid: Element, cells: list[Element], width: int) -> None:
         cell.tag = "th"
     for cell in cells[width:]:
         cell.tag = "td"
-    for start in range(0, len(cells), width):
-        cells[start].wrap_siblings(Element("tr"), until=cells[start + width - 1])
     grid.tag = "table"
+    grid.insert_adjacent_html("beforeend", "<tr>" * (len(cells) // width))
+    for start, row in zip(range(0, len(cells), width), elements_in(elements_in(grid)[-1]), strict=False):
+        row.extend(cells[start : start + width])
 
 
 def _declared_rows(grid: Element) -> list[tuple[Element, list[Element]]]:
@@ -65,11 +68,11 @@ def _implied_rows(grid: Element, children: list[Element]) -> list[tuple[Element,
     return rows
 
 
-def _from_rows(grid: Element, rows: list[tuple[Element, list[Element]]]) -> None:
+def _from_rows(grid: Element, rows: list[tuple[Element, list[Element]]], headers: set[Element]) -> None:
     table = Element("table")
     for row, cells in rows:
         for cell in cells:
-            tag = "th" if _is_header_cell(cell) else "td"
+            tag = "th" if cell in headers else "td"
             if cell.tag == "a":
                 cell = cell.wrap(Element(tag))
             cell.tag = tag

@@ -1,32 +1,74 @@
-"""Links, images and labels, made ready for the Markdown writer."""
+"""Links, images and labels, made ready for the Markdown writer. Compiled, as it visits every link."""
 
 from __future__ import annotations
 
-import re
-
 from turbohtml import Element, Text
 
-from skitter._extract.content.addresses import Addresses
-from skitter._extract.content.nodes import HEADINGS
+from skitter._extract.content.addresses import LONGEST, MASK, plain_joiner, resolve
 
 _PERMALINK_MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b"})
+_LABELS = frozenset({"a", "span", "label", "time", "strong", "ins"})
 _LEFT_LABELS = frozenset({"a", "span", "label", "time", "strong", "b", "del", "s"})
-_LINK_SEAM = re.compile(r".?\w\|\w")
-_LABEL_SEAM = re.compile(r".\w\|[A-Z$€£¥]|.[a-z]\|\d")
+INLINE_TAGS = frozenset({"img", *_LABELS})
 
 
-def separate_label(right: Element) -> None:
-    """Put a space between neighbours that only a style sheet keeps apart."""
-    left = right.previous_sibling
-    if type(left) is Element and left.tag in _LEFT_LABELS:
-        seam = f"{left.text[-2:]}|{next(right.strings, '')[:1]}"
-        if (_LINK_SEAM if left.tag == right.tag == "a" else _LABEL_SEAM).fullmatch(seam):
-            right.insert_before(Text(" "))
+def prepare_inline(elements: list[Element], base_url: str) -> list[Element]:
+    """Works on those of `elements` that have one of `INLINE_TAGS`, and returns the others."""
+    links: list[Element] = []
+    others: list[Element] = []
+    labels: frozenset[str] = _LABELS
+    join = plain_joiner(base_url)
+    for element in elements:
+        tag: str = element.tag
+        if tag in labels:
+            left = element.previous_sibling
+            if type(left) is Element and _needs_space(left, element):
+                element.insert_before(Text(" "))
+            if tag == "a":
+                links.append(element)
+        elif tag == "img":
+            _resolve_image(element, base_url)
+        else:
+            others.append(element)
+    for link in links:
+        href: str | None = link.attr("href")
+        if href is None:
+            link.tag = "span"
+            continue
+        text: str = link.text
+        if len(text.strip()) < 2 and _drop_permalink(link, href, text):
+            continue
+        url = join(href) if len(href) <= LONGEST and MASK not in href else None
+        if url := url or resolve(base_url, href):
+            attributes = link.attrs
+            attributes["href"] = url
+            if "title" in attributes:
+                del attributes["title"]
+        else:
+            link.tag = "span"
+    return others
 
 
-def resolve_image(image: Element, addresses: Addresses) -> None:
+def _needs_space(left: Element, right: Element) -> bool:
+    """Whether they are two words that only a style sheet keeps apart."""
+    tag: str = left.tag
+    if tag not in _LEFT_LABELS:
+        return False
+    end: str = left.text[-2:]
+    last: str = end[-1:]
+    if not last.isalnum():
+        return False
+    first: str = next(right.strings, "")[:1]
+    if tag == "a" and right.tag == "a":
+        return first.isalnum()
+    if len(end) < 2 or not first:
+        return False
+    return "A" <= first <= "Z" or first in "$€£¥" or ("a" <= last <= "z" and first.isdecimal())
+
+
+def _resolve_image(image: Element, base_url: str) -> None:
     source = image.attr("src")
-    url = addresses.resolve(source) if source else None
+    url = resolve(base_url, source) if source else None
     if url and image.attr("width") not in ("0", "1"):
         image.attrs["src"] = url
         image.attrs.pop("title", None)
@@ -34,32 +76,10 @@ def resolve_image(image: Element, addresses: Addresses) -> None:
         image.extract()
 
 
-def resolve_link(link: Element, addresses: Addresses) -> None:
-    href = link.attr("href")
-    if href is None:
-        link.tag = "span"
-        return
-    text: str = link.text
-    label: str = text.strip()
-    if len(label) < 2 and label in _PERMALINK_MARKS and (not label or "#" in href) and not _has_image(link):
-        link.tag = "span"
-        link.text = " " if text.isspace() else ""
-    elif url := addresses.resolve(href):
-        attributes = link.attrs
-        attributes["href"] = url
-        if "title" in attributes:
-            del attributes["title"]
-    else:
-        link.tag = "span"
-
-
-def _has_image(link: Element) -> bool:
-    return next(link.iter_elements("img"), None) is not None
-
-
-def open_card(block: Element) -> None:
-    """A link around a whole card would flatten it to one line, so the heading takes the link."""
-    if card := block.closest("a"):
-        if block.tag in HEADINGS and block.text.strip():
-            block.wrap_children(Element("a", {"href": card.attr("href")}))
-        card.tag = "div"
+def _drop_permalink(link: Element, href: str, text: str) -> bool:
+    label = text.strip()
+    if label not in _PERMALINK_MARKS or (label and "#" not in href) or link.find("img"):
+        return False
+    link.tag = "span"
+    link.text = " " if text.isspace() else ""
+    return True

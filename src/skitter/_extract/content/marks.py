@@ -25,6 +25,7 @@ class Mark(IntEnum):
     LISTING = auto()
     MONOSPACED = auto()
     SNIPPET = auto()
+    BREAK = auto()
     LINE = auto()
     GUTTER = auto()
     TOOLBAR = auto()
@@ -76,6 +77,7 @@ _MARKS = {
     Mark.MONOSPACED: """
         white-space:pre white-space:pre-wrap white-space:break-spaces .whitespace-pre .whitespace-pre-wrap
         .hljs .shiki .prettyprint .codecolorer .w3-code""",
+    Mark.BREAK: "br",
     Mark.LINE: """
         .line .code-line .token-line .ec-line .cm-line .CodeMirror-line .ace_line .view-line .giallo-l
         .blob-code .react-file-line .crayon-line .urvanov-syntax-highlighter-line .hljs-ln-code .fmt-newline""",
@@ -187,21 +189,27 @@ def has_mark(element: Element, mark: Mark) -> bool:
 def survey(body: Element) -> Found:
     """The elements that bear each mark. One with two marks of a kind may be listed twice."""
     found: Found = defaultdict(list)
+    remembered: dict[str, tuple[Mark, ...]] = _remembered
     for element in body.iter_elements(_TAGS):
         for mark in _MEANINGS[element.tag]:
             found[mark].append(element)
-    for element in body.select("[class]"):
-        classes = element.attr("class") or ""
-        marks = _remembered.get(classes)
-        for mark in _of_classes(classes) if marks is None else marks:
-            found[mark].append(element)
-    for element in body.select("[role],[style],[aria-expanded],[hidden],code > br"):
-        if element.tag == "br" and isinstance(code := element.parent, Element):
-            found[Mark.SNIPPET].append(code)
+    with_class: list[Element] = body.select("[class]")
+    for element in with_class:
+        classes: str = element.attr("class") or ""
+        marks = remembered.get(classes)
+        if marks is None:
+            marks = _of_classes(classes)
+        if marks:
+            for mark in marks:
+                found[mark].append(element)
+    for element in body.select("[role],[style],[aria-expanded],[hidden]"):
         for mark in _of_attributes(element):
             found[mark].append(element)
         if element.attr("aria-expanded") is not None:
             found[Mark.TOGGLE].append(element)
         if element.attr("hidden") == "until-found":
             found[Mark.PANEL].append(element)
+    for line_break in found[Mark.BREAK]:
+        if isinstance(code := line_break.parent, Element) and code.tag == "code":
+            found[Mark.SNIPPET].append(code)
     return found

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from turbohtml import Element, Node, Text
+from turbohtml import Axis, Element, Node, Text
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 HIDING_STYLE = re.compile(r"(?i)(?:display\s*:\s*none|visibility\s*:\s*hidden)[^;]*;?")
+_CHILDREN = Axis.CHILDREN
 
 
 def elements_in(parent: Element) -> list[Element]:
-    return [child for child in parent if isinstance(child, Element)]
+    return parent.find_all(axis=_CHILDREN)
 
 
 def has_own_text(element: Element) -> bool:

@@ -8,7 +8,7 @@ from skitter._extract.content.addresses import unmasked
 from skitter._extract.content.code import flatten_code
 from skitter._extract.content.folds import Ids, open_folds, place_segments, show_shadow_trees
 from skitter._extract.content.formulas import find_delimited, gather_formulas
-from skitter._extract.content.grids import build_table
+from skitter._extract.content.grids import build_tables
 from skitter._extract.content.marks import Found, Mark, survey
 from skitter._extract.content.media import choose_source, link_to, use_fallback_image
 from skitter._extract.content.nodes import is_hidden, outermost
@@ -34,8 +34,8 @@ def normalise(body: Element, *, whole_page: bool) -> None:
     open_folds(found, ids)
     flatten_code(found)
     find_delimited(body, found[Mark.SCRIPT])
-    for grid in dict.fromkeys(found[Mark.GRID]):
-        build_table(grid)
+    if found[Mark.GRID]:
+        build_tables(found)
     for image in found[Mark.IMAGE]:
         choose_source(image)
     for embed in outermost(found[Mark.EMBED]):

@@ -3,23 +3,38 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from turbohtml import Element, Markdown, PlainText, Text
 
-from skitter._extract.content.addresses import Addresses
 from skitter._extract.content.escapes import tidy
 from skitter._extract.content.formulas import FORMULA
-from skitter._extract.content.inline import open_card, resolve_image, resolve_link, separate_label
+from skitter._extract.content.inline import INLINE_TAGS, prepare_inline
 from skitter._extract.content.media import EMBEDDED
 from skitter._extract.content.nodes import HEADINGS
 from skitter._extract.content.notation import CONVERTERS, escape_dollars, set_apart
 from skitter._extract.content.tables import regularise
 
-_MARKDOWN = Markdown(tables=Markdown.Tables(cell_blocks="text"), converters=CONVERTERS)
+
+class _Options(Markdown):
+    """The library flattens its options on every call, which takes a tenth as long as writing a page."""
+
+    @cached_property
+    def _flat(self) -> dict[str, Any]:
+        return super()._unpack()
+
+    def _unpack(self) -> dict[str, Any]:
+        return self._flat.copy()
+
+
+_TABLES = Markdown.Tables(cell_blocks="text")
+_MARKDOWN = _Options(tables=_TABLES)
+# Any converter slows the writer on every element, so only a page that needs one gets them.
+_WITH_NOTATION = _Options(tables=_TABLES, converters=CONVERTERS)
 _TEXT = PlainText(layout="strict", bullet="")
-_LABELS = frozenset({"span", "label", "time", "strong", "ins"})
-_PREPARED = ("a", "img", "table", "pre", FORMULA, *HEADINGS, *_LABELS)
+_CARD_PARTS = (*HEADINGS, "table", "pre")
+_PREPARED = (*_CARD_PARTS, *CONVERTERS, *INLINE_TAGS)
 # A number or a one-letter variable. The letters a, e and o end ordinals, as in French and Spanish.
 _EXPONENT = re.compile(r"[-+\u2212(]?\d|[-+\u2212(]?(?![aeo])[a-zA-Z]\b")
 
@@ -33,8 +48,14 @@ class Content(NamedTuple):
 
 def render(root: Element, base_url: str, *, text: bool) -> Content:
     """Consumes `root`, which is any part of a normalised page."""
-    copies = _prepare(root, Addresses(base_url))
-    markdown = tidy(root.to_markdown(_MARKDOWN), root)
+    # The writer takes only the text of inline code, so its links and labels need no work.
+    root.strip_tags("code a,code span")
+    parts: dict[str, list[Element]] = {}
+    for element in prepare_inline(list(root.iter_elements(_PREPARED, True)), base_url):
+        parts.setdefault(element.tag, []).append(element)
+    copies = _prepare_blocks(root, parts)
+    markdown = root.to_markdown(_MARKDOWN if parts.keys().isdisjoint(CONVERTERS) else _WITH_NOTATION)
+    markdown = tidy(markdown, root, [*parts.get("pre", ()), *parts.get(FORMULA, ())])
     if not text:
         return Content(markdown, "")
     for copy in copies:
@@ -45,37 +66,24 @@ def render(root: Element, base_url: str, *, text: bool) -> Content:
     return Content(markdown, root.to_text(_TEXT))
 
 
-def _prepare(root: Element, addresses: Addresses) -> list[Element]:
-    """One pass over what the writer needs help with. Returns what it added for the Markdown alone."""
-    links: list[Element] = []
-    blocks: list[Element] = []
-    tables: list[Element] = []
-    has_formulas = False
-    # The writer takes only the text of inline code, so its links and labels need no work.
-    root.strip_tags("code :is(a,span)")
-    for element in list(root.iter_elements(_PREPARED, True)):
-        tag: str = element.tag
-        if tag == "a":
-            separate_label(element)
-            links.append(element)
-        elif tag in _LABELS:
-            separate_label(element)
-        elif tag == "img":
-            resolve_image(element, addresses)
-        elif tag == FORMULA:
-            set_apart(element)
-            has_formulas = True
-        else:
-            blocks.append(element)
-            if tag == "table":
-                tables.append(element)
-    if has_formulas:
+def _prepare_blocks(root: Element, parts: dict[str, list[Element]]) -> list[Element]:
+    """Returns what it added for the Markdown alone."""
+    if FORMULA in parts:
+        for formula in parts[FORMULA]:
+            set_apart(formula)
         escape_dollars(root)
-    for link in links:
-        resolve_link(link, addresses)
-    for block in blocks:
-        open_card(block)
-    return [copy for table in tables if table.tag == "table" for copy in regularise(table)]
+    for tag in _CARD_PARTS:
+        for block in parts.get(tag, ()):
+            if card := block.closest("a"):
+                _open_card(card, block)
+    return [copy for table in parts.get("table", ()) if table.tag == "table" for copy in regularise(table)]
+
+
+def _open_card(card: Element, block: Element) -> None:
+    """A link around a whole card would flatten it to one line, so the heading takes the link."""
+    if block.tag in HEADINGS and block.text.strip():
+        block.wrap_children(Element("a", {"href": card.attr("href")}))
+    card.tag = "div"
 
 
 def _mark_exponents(root: Element) -> None:
