@@ -95,6 +95,10 @@ def source_code(block):
         return lines("\n".join(line.text_content().strip("\n") for line in block.xpath("div[@class='line']")))
     for line_break in block.iter("br"):
         line_break.text = "\n"
+    # Code has no raised text, so an exponent needs a caret.
+    for raised in block.iter("sup"):
+        if raised.text_content().isdecimal():
+            raised.text = "^" + (raised.text or "")
     # A browser gives these lines of their own.
     for part in block.xpath(f".//div | .//*[{named('fmt-newline')}]"):
         part.text, part.tail = EDGE + (part.text or ""), EDGE + (part.tail or "")
@@ -135,10 +139,12 @@ def in_source(html, generator):
                 if language := source_language(block, generator):
                     found["languages"][language, code] += 1
         for image in content.xpath(generator.formula_images):
-            found["formulas"][bare_tex(image.get("alt"))] += 1
+            found["formulas"][image.get("class") != "math", bare_tex(image.get("alt"))] += 1
             image.text = image.get("alt")
         for text in content.xpath(generator.formula_text):
-            found["formulas"].update(bare_tex(m[1] or m[2] or m[3]) for m in TEX_IN_TEXT.finditer(text))
+            found["formulas"].update(
+                (not m[1], bare_tex(m[1] or m[2] or m[3])) for m in TEX_IN_TEXT.finditer(text)
+            )
         for table in content.xpath(generator.tables):
             cells = grid([cell.text_content() for cell in row] for row in source_rows(table))
             if any(len(row) > 1 for row in cells):
@@ -162,7 +168,9 @@ def in_markdown(markdown):
             rows = None
         elif token.type == "inline":
             prose = re.sub(r"(?<![\\`])(`+)(?!`).+?(?<!`)\1(?!`)", "", token.content)
-            found["formulas"].update(bare_tex(m[1] or m[2]) for m in DOLLARS.finditer(prose) if m.lastindex)
+            found["formulas"].update(
+                (bool(m[1]), bare_tex(m[1] or m[2])) for m in DOLLARS.finditer(prose) if m.lastindex
+            )
             if rows:
                 shown = [part for part in token.children if part.type in ("text", "code_inline")]
                 rows[-1].append("".join(part.content for part in shown))

@@ -246,3 +246,16 @@ def test_a_signature_is_inline_code():
         '<dl><dt class="sig"><b>pour</b>(<em>*cups</em>)<a class="headerlink" href="#p">¶</a><dd>Pours.</dl>'
     )
     assert markdown_of(html) == "`pour(*cups)`\n\nPours."
+
+
+def test_code_in_two_themes_is_written_once():
+    html = '<pre class="shiki vp-code-dark">x</pre><pre class="shiki vp-code-light">x</pre>'
+    assert markdown_of(html) == "```\nx\n```"
+    assert markdown_of("<pre>x</pre><pre>x</pre>").count("x") == 2
+
+
+@pytest.mark.parametrize("tag", ["pre", "div"])
+def test_the_source_of_a_diagram_is_fenced(tag):
+    assert (
+        markdown_of(f'<{tag} class="mermaid">graph TD\n A-->B</{tag}>') == "```mermaid\ngraph TD\n A-->B\n```"
+    )

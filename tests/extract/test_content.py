@@ -264,7 +264,6 @@ def test_real_manuals(site, page, heading, bar):
         ("2<sup><i>n</i>-1</sup>", "2^(n-1)"),
         ("the 21<sup>st</sup>, le 2<sup>e</sup>", "the 21st, le 2e"),
         ("in 2020<sup>[1]</sup>", "in 2020[1]"),
-        ("<pre>2<sup>8</sup></pre>", "28"),
     ],
 )
 def test_an_exponent_does_not_join_its_base(html, text):

@@ -31,6 +31,10 @@ TABS = {
     '<div role="tabpanel" aria-labelledby="g">Warm</div><div role="tabpanel" aria-labelledby="b" hidden>Boil</div>',
     "buttons with handlers": '<div class="tab"><button class="tablinks">Green</button><button class="tablinks">'
     'Black</button></div><div class="tabcontent">Warm</div><div class="tabcontent" style="display:none">Boil</div>',
+    "no strip": '<button role="tab" aria-controls="g">Green</button><button role="tab" aria-controls="b">Black'
+    '</button><section id="g">Warm</section><section id="b" hidden>Boil</section>',
+    "Docusaurus": '<ul role="tablist"><li role="tab">Green</li><li role="tab">Black</li></ul><div>'
+    '<div role="tabpanel">Warm</div><div role="tabpanel" hidden>Boil</div></div>',
     "titles in attributes": '<div class="tab-content"><div class="tab-pane" data-title="Green">Warm</div>'
     '<div class="tab-pane" data-title="Black">Boil</div></div>',
 }
@@ -84,6 +88,23 @@ def test_tabs_that_lead_to_other_pages_stay_links():
 def test_an_admonition_is_named(opening):
     box = normalised(f'<{opening}><p aria-hidden="true">Caution</p><p>Hot.</p>').select_one(".admonition")
     assert box.text == "CautionHot." and not box.select(HIDDEN)
+
+
+def test_an_admonition_laid_out_by_a_table_is_paragraphs():
+    html = (
+        '<div class="admonitionblock"><table><tr><td class="icon"><i class="fa icon-note" title="Note"></i>'
+        '<td class="content">Hot.</table></div>'
+    )
+    assert markdown_of(html) == "Note\n\nHot."
+
+
+@pytest.mark.parametrize(
+    ("inside", "is_content"),
+    [("<p>Hot.</p>", True), ('<p><a href="/mugs">Mugs</a></p>', False), ("<blockquote><p>One", False)],
+)
+def test_an_aside_of_prose_between_paragraphs_is_an_admonition(inside, is_content):
+    body = normalised(f"<p>One</p><aside>{inside}</aside><p>Two</p>")
+    assert bool(body.select(".admonition")) == is_content != bool(body.select("aside"))
 
 
 def test_a_streamed_segment_takes_the_place_of_its_fallback():

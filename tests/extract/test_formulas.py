@@ -35,6 +35,10 @@ INLINE = {
     "WordPress": f'<img src="https://s0.wp.com/latex.php?latex=x" alt="{TEX}" class="latex">',
     "QuickLaTeX": f'<img src="/q.png" class="ql-img-inline-formula quicklatex-auto-format" alt="{TEX}">',
     "CodeCogs": f'<img src="https://latex.codecogs.com/svg.latex?{TEX}">',
+    "Google Charts": f'<img src="https://chart.googleapis.com/chart?cht=tx&chs=20&chl={TEX}&x=1">',
+    "mimeTeX": f'<img src="/cgi-bin/mimetex.cgi?{TEX}">',
+    "Moodle": f'<img class="texrender" src="/m.gif" alt="{TEX}">',
+    "LaTeX2HTML": f'<img src="img1.png" alt="${TEX}$">',
     "Zhihu": f'<span class="ztext-math" data-tex="{TEX}">{TEX}</span>',
     "MediaWiki, image": '<span class="mwe-math-element"><img src="/m.svg" class="mwe-math-fallback-image-inline" '
     rf'alt="{{\displaystyle {TEX}}}"></span>',
@@ -91,6 +95,31 @@ def test_mathml_without_a_source_is_converted(html):
 )
 def test_a_drawing_that_names_its_mathml_is_converted(html):
     assert markdown_of(html) == r"$\frac{a}{12}$"
+
+
+@pytest.mark.parametrize(
+    ("html", "tex"),
+    [
+        ("<math><mi>sin</mi><mo>&#x2061;</mo><mi>x</mi></math>", r"\sin x"),
+        ("<math><mo>{</mo><mi>x</mi><mo>}</mo></math>", r"\{ x \}"),
+        (
+            "<math><mtable><mtr><mtd><mn>1</mn></mtd><mtd><mn>2</mn></mtd></mtr></mtable></math>",
+            r"\begin{matrix} 1 & 2 \end{matrix}",
+        ),
+        (
+            '<span class="katex"><span class="katex-html" aria-hidden="true"><span class="mfrac">'
+            '<span class="vlist"><span>b</span><span></span><span>a</span></span></span></span></span>',
+            r"\frac{a}{b}",
+        ),
+    ],
+)
+def test_functions_braces_matrices_and_stacks(html, tex):
+    assert markdown_of(html) == f"${tex}$"
+
+
+@pytest.mark.parametrize("alt", ["$5 or 6$", "$5", r"\\server\share"])
+def test_an_ordinary_alt_is_no_formula(alt):
+    assert markdown_of(f'<img src="/a.png" alt="{alt}">').startswith("![")
 
 
 def test_neighbours_do_not_run_together():

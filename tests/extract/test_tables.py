@@ -54,3 +54,37 @@ def test_a_table_of_code_is_blocks_under_its_headers():
         *("**In**", "```\nc\n```", "**Out**", "2"),
     ]
     assert content.text.split() == ["In", "a", "b", "Out", "1", "c", "2"]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<table><tr><th><button>Tea</button><th><button>Heat</button><tr><td>Green<td>80</table>",
+        GRIDS["ARIA"].replace("Tea", "<button>Tea</button>"),
+    ],
+)
+def test_a_header_that_sorts_keeps_its_name(html):
+    assert markdown_of(html) == TABLE
+
+
+@pytest.mark.parametrize(
+    ("cell", "shown"),
+    [
+        ('<svg role="img" aria-label="Yes"><path/></svg>', "Yes"),
+        ("<svg><title>Yes</title></svg>", "Yes"),
+        ('<i class="fa fa-check" title="Yes"></i>', "Yes"),
+        ('<i class="fa fa-check" title="Tick"></i> Yes', "Yes"),
+        ('<input type="checkbox" checked disabled>', "[x]"),
+        ('<input type="checkbox" name="row">', ""),
+    ],
+)
+def test_a_cell_that_is_only_a_tick_says_so(cell, shown):
+    html = f"<table><tr><th>Tea<th>Hot<tr><td>Green<td>{cell}</table>"
+    assert markdown_of(html).splitlines()[2] == f"| Green | {shown} |"
+
+
+def test_numbered_cells_keep_their_columns():
+    rows = [{1: "a", 2: "b", 3: "c"}, {1: "x", 3: "z"}]
+    cells = ["".join(f'<i role="cell" aria-colindex="{n}">{row[n]}</i>' for n in row) for row in rows]
+    html = '<div role="grid">' + "".join(f'<div role="row">{row}</div>' for row in cells)
+    assert markdown_of(html).splitlines()[2] == "| x |  | z |"

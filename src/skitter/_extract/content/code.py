@@ -22,6 +22,7 @@ from skitter._extract.content.nodes import (
     is_hidden,
     neighbour,
     outermost,
+    spell_exponent,
 )
 
 _LINE_TAGS = ("div", "p", "li", "tr", "pre")
@@ -33,6 +34,7 @@ _INLINE = frozenset({"code", "tt", "kbd", "samp"})
 def flatten_code(found: Found) -> None:
     candidates = [
         *found[Mark.PREFORMATTED],
+        *[diagram for diagram in found[Mark.DIAGRAM] if diagram.tag == "div" and has_own_text(diagram)],
         *filter(_is_listing, found[Mark.LISTING]),
         *filter(_is_monospaced_block, found[Mark.MONOSPACED]),
         *filter(_is_snippet, dict.fromkeys(found[Mark.SNIPPET])),
@@ -47,6 +49,7 @@ def flatten_code(found: Found) -> None:
             if block.parent:
                 for part in _alternatives(block):
                     _flatten(part, lines)
+                _drop_other_theme(block)
     for element in found[Mark.MONOSPACED]:
         # The writer would fence inline code that has this style.
         if element.tag == "code":
@@ -54,6 +57,17 @@ def flatten_code(found: Found) -> None:
     if found[Mark.SIGNATURE]:
         for signature in outermost(found[Mark.SIGNATURE]):
             _flatten_signature(signature)
+
+
+def _drop_other_theme(block: Element) -> None:
+    """Some highlighters write the code once for a light page and once for a dark one."""
+    twin = neighbour(block.previous_siblings)
+    if twin and twin.tag == "pre" and _is_dark(twin) != _is_dark(block) and twin.text == block.text:
+        block.extract()
+
+
+def _is_dark(block: Element) -> bool:
+    return "dark" in (block.attr("class") or "")
 
 
 def _is_listing(element: Element) -> bool:
@@ -150,7 +164,9 @@ def _text_of(block: Element, marked_lines: set[Element]) -> str:
                 part.extract()
         for part in list(block.iter_elements(_NOT_CODE)):
             part.extract()
-    breaks = list(block.iter_elements("br"))
+    for raised in block.find_all("sup"):
+        spell_exponent(raised)
+    breaks = block.find_all("br")
     for line_break in breaks:
         line_break.replace_with(Text("\n"))
     ordered = [*block.iter_elements(_LINE_TAGS), *_code_children(block)]

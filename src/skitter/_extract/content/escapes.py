@@ -10,6 +10,7 @@ _SPACE = "&#160;"
 _LONGEST_LINE = 2000
 _EMPHASIS_TAG = re.compile(r"<(?<!\\<)/?(strong|em|del|s)>")
 _CLOSING_TAG = re.compile(r"</(?:strong|em|del|s)>")
+_FENCE_OR_GAP = re.compile(r"(?ms)^([-+*\d.)> ]*+(`{3,}+)[^`\n]*\n.*?(?:^[> ]*+\2|\Z))|(\n\n)\n+")
 _LONE_BREAK = re.compile(r"(\n[ >]*)\\(?=\n)")
 
 
@@ -22,6 +23,11 @@ def tidy(markdown: str, root: Element, verbatim: list[Element]) -> str:
     if _places(markdown, "\\\n") and "\\" not in root.text:
         markdown = _LONE_BREAK.sub(r"\1", f"\n{markdown}")
     return markdown.strip("\n")
+
+
+def close_gaps(markdown: str) -> str:
+    """With converters, the writer gives each empty inline element between blocks a blank paragraph."""
+    return _FENCE_OR_GAP.sub(r"\1\3", markdown) if "\n\n\n" in markdown else markdown
 
 
 def _is_literal(markdown: str, spaces: list[int], root: Element, verbatim: list[Element]) -> bool:

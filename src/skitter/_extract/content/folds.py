@@ -99,6 +99,9 @@ def _fallback(template: Element) -> list[Node]:
 def open_folds(found: Found, ids: Ids) -> None:
     for strip in dict.fromkeys(found[Mark.TAB_STRIP]):
         _open_tabs(strip, ids)
+    for tab in found[Mark.TAB]:
+        if tab.parent and tab.attr("role") == "tab" and tab.attr("aria-expanded") is None:
+            _open_lone_tab(tab, ids)
     measured: dict[Element, bool] = {}
     for toggle in dict.fromkeys(found[Mark.TOGGLE]):
         _open_section(toggle, ids, measured)
@@ -107,12 +110,33 @@ def open_folds(found: Found, ids: Ids) -> None:
         for panel in dict.fromkeys(panels):
             _reveal(panel)
             _find_label(panel, tabs, ids)
-    for box in found[Mark.ADMONITION]:
+    for box in (*found[Mark.ADMONITION], *filter(_is_digression, found[Mark.ASIDE])):
         if box.tag in ("div", "aside", "section", "blockquote", "details"):
-            box.add_class(ADMONITION)
-            title = neighbour(iter(box))
-            if title and title.attr("aria-hidden") and title.text.strip():
-                del title.attrs["aria-hidden"]
+            _open_admonition(box)
+
+
+def _is_digression(aside: Element) -> bool:
+    """Prose of its own between two paragraphs, where a sidebar has links and a pull quote repeats the text."""
+    sides = neighbour(aside.previous_siblings), neighbour(aside.next_siblings)
+    if not all(side and side.tag == "p" for side in sides) or aside.attr("class") or aside.attr("id"):
+        return False
+    return aside.select_one("a,form,blockquote,aside") is None and aside.find("p") is not None
+
+
+def _open_admonition(box: Element) -> None:
+    if box.tag == "aside":
+        # Its tag, and often its class, would pass for a sidebar's.
+        box.tag = "div"
+        for part in (box, *elements_in(box)):
+            if "aside" in (names := part.attr("class") or ""):
+                part.attrs["class"] = [name for name in names.split() if "aside" not in name]
+    box.add_class(ADMONITION)
+    first = neighbour(iter(box))
+    if first and first.attr("aria-hidden") and first.text.strip():
+        del first.attrs["aria-hidden"]
+    # Asciidoctor and DocBook set the icon beside the text with a table.
+    if first and first.tag == "table" and first.select_one("td.icon,td[rowspan] > img"):
+        first.attrs["role"] = "presentation"
 
 
 def _reveal(element: Element) -> None:
@@ -147,6 +171,13 @@ def _open_tabs(strip: Element, ids: Ids) -> None:
         if panel and panel.parent and tab not in panel.ancestors:
             _label(panel, tab.text)
             tab.extract()
+
+
+def _open_lone_tab(tab: Element, ids: Ids) -> None:
+    """One that is in no strip, but names its panel."""
+    panel = ids.target_of(tab) if tab.attr("aria-controls") and len(tab.text) < 200 else None
+    if panel and tab not in panel.ancestors:
+        _label(panel, tab.extract().text)
 
 
 def _items_of(strip: Element) -> list[Element]:

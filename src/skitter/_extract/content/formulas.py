@@ -32,7 +32,12 @@ _SOURCE_ATTRIBUTES = ("data-tex", "data-latex", "data-math", "data-formula", "da
 _NOT_PROSE = f"pre,code,kbd,samp,tt,textarea,xmp,{FORMULA}"
 # The services that draw the TeX in an image's URL.
 _TEX_IN_URL = re.compile(
-    r"(?:codecogs\.com/\w+\.(?:latex|image)\?|/latex\.php\?latex=|/equation\?tex=|/math\?math=)(.+)"
+    r"(?:codecogs\.com/\w+\.(?:latex|image)|(?:mime|math)tex\.cgi)\?(?P<query>.+)"
+    r"|(?:/latex\.php\?latex|/equation\?tex|/math\?math|cht=tx&(?:[^&]{0,40}&){0,8}chl)=(?P<field>[^&]+)"
+)
+# An image's alt that can be nothing but TeX.
+_TEX_IN_ALT = re.compile(
+    r"\$[^$\d\s][^$]*\$|\$[^$\\]*\\[^$]+\$|\\(?:[(\[]|begin\{|d?frac\{|displaystyle\b).+", re.S
 )
 
 
@@ -42,13 +47,13 @@ def gather_formulas(found: Found) -> None:
         kind = script.attr("type")
         if kind and kind.startswith("math/"):
             _from_script(script, kind)
+    if found[Mark.TYPESET] or found[Mark.MATHML] or found[Mark.TEX]:
+        _gather_marked(found)
     for image in found[Mark.IMAGE]:
-        source = image.attr("src") or ""
-        if "?" in source and not has_mark(image, Mark.TEX) and (match := _TEX_IN_URL.search(source)):
-            encoded = match[1] if "codecogs" in source else match[1].partition("&")[0].replace("+", " ")
-            _replace(image, unquote(encoded).replace("&space;", " "), False)
-    if not (found[Mark.TYPESET] or found[Mark.MATHML] or found[Mark.TEX]):
-        return
+        _from_image(image)
+
+
+def _gather_marked(found: Found) -> None:
     for drawing in outermost([*found[Mark.TYPESET], *found[Mark.MATHML]]):
         if tex := _source_of(drawing):
             is_block = drawing.matches("[display=block],[display=true],[mode=display]")
@@ -64,6 +69,15 @@ def gather_formulas(found: Found) -> None:
     for holder in reversed(dict.fromkeys(found[Mark.TEX])):
         if holder.parent and holder.tag != FORMULA:
             _from_holder(holder)
+
+
+def _from_image(image: Element) -> None:
+    source, alt = image.attr("src") or "", image.attr("alt") or ""
+    if "?" in source and (match := _TEX_IN_URL.search(source)):
+        encoded = match["query"] or match["field"].replace("+", " ")
+        _replace(image, unquote(encoded).replace("&space;", " "), False)
+    elif _TEX_IN_ALT.fullmatch(alt):
+        _replace(image, _undelimited(alt), alt.startswith(("\\[", "\\begin")))
 
 
 def _replace(element: Element, tex: str, is_block: bool) -> None:

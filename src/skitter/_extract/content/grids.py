@@ -11,6 +11,7 @@ from skitter._extract.content.nodes import elements_in, has_own_text
 
 _ROWS = "[role=row]"
 _CELLS = "[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]"
+_WIDEST_GAP = 8
 _TABLE_TAGS = frozenset({"table", "thead", "tbody", "tfoot", "tr", "td", "th"})
 _BOXES = frozenset({"div", "span", "li", "p", "a", "section", "ul"})
 
@@ -71,7 +72,15 @@ def _implied_rows(grid: Element, children: list[Element]) -> list[tuple[Element,
 def _from_rows(grid: Element, rows: list[tuple[Element, list[Element]]], headers: set[Element]) -> None:
     table = Element("table")
     for row, cells in rows:
+        column = 0
         for cell in cells:
+            # A row may leave out its empty cells, and number the others.
+            number = (cell.attr("aria-colindex") or "")[:3]
+            if number.isdecimal() and not cell.attr("aria-colspan") and column >= 0:
+                row.extend([Element("td") for _ in range(min(int(number) - column - 1, _WIDEST_GAP))])
+                column = int(number)
+            else:
+                column = -1
             tag = "th" if cell in headers else "td"
             if cell.tag == "a":
                 cell = cell.wrap(Element(tag))

@@ -20,7 +20,7 @@ _HINTING_CLASSES = frozenset({"notranslate", "src"})
 _KNOWN = frozenset(
     """bash c c# c++ clojure cmake console cpp cs csharp css dart diff dockerfile elixir erlang fortran go
     graphql groovy haskell hs html ini java javascript js json jsx julia kotlin kt latex lisp lua makefile
-    markdown matlab md nginx objc ocaml perl php powershell py pycon python python3 r rb rs ruby rust scala
+    markdown matlab md mermaid nginx objc ocaml perl php powershell py pycon python python3 r rb rs ruby rust scala
     scheme scss sh shell sql swift toml ts tsx typescript vb xml yaml yml zsh""".split()  # noqa: SIM905
 )
 _NONE = frozenset(
@@ -29,7 +29,7 @@ _NONE = frozenset(
 _HUMAN = re.compile(r"[a-z]{2}(?:[-_][a-z]{2,4})?")
 _ATTRIBUTES = (
     *("data-lang", "data-language", "data-code-language", "data-enlighter-language", "data-tagsearch-lang"),
-    *("language", "lang"),
+    *("language", "lang", "syntax"),
 )
 _WRAPPERS = frozenset({"div", "figure", "code", "span", "pre", "table", "tbody", "tr", "td"})
 

@@ -23,6 +23,7 @@ class Mark(IntEnum):
     FALLBACK = auto()
     PREFORMATTED = auto()
     LISTING = auto()
+    DIAGRAM = auto()
     MONOSPACED = auto()
     SNIPPET = auto()
     BREAK = auto()
@@ -40,15 +41,20 @@ class Mark(IntEnum):
     TOGGLE = auto()
     PANEL = auto()
     ADMONITION = auto()
+    ASIDE = auto()
     GRID = auto()
     ROW_GROUP = auto()
     HEADER_CELL = auto()
     IMAGE = auto()
+    EMOJI = auto()
+    ICON = auto()
     EMBED = auto()
+    PLAYER = auto()
     MASKED_ADDRESS = auto()
     STRUCK = auto()
     RAISED = auto()
     LOWERED = auto()
+    READING = auto()
 
 
 # A mark is a tag, a .class, an @role or a style:declaration.
@@ -64,7 +70,7 @@ _MARKS = {
         .CodeMirror-measure .CodeMirror-cursors .cm-announced .enlighter-raw .enlighter-origin .theCode
         .crayon-plain-wrap .urvanov-syntax-highlighter-plain-wrap .code-block-pro-copy-button .dark-mode-visible""",
     # Blocks that the Markdown writer would run together.
-    Mark.BLOCK: "center fieldset legend dialog hgroup search option",
+    Mark.BLOCK: "center fieldset legend dialog hgroup search option sl-tab sl-tab-panel",
     Mark.FORM: "form",
     Mark.CONTROL: "button select textarea input canvas rp",
     Mark.FALLBACK: "noscript",
@@ -74,6 +80,7 @@ _MARKS = {
         .fragment .syntaxhighlighter .dp-highlighter .CodeMirror-code .cm-content .ace_text-layer
         .view-lines .js-file-line-container .react-code-lines .crayon-pre .urvanov-syntax-highlighter-pre
         .enlighter .hljs-ln .code-block .codeblock .prism-code""",
+    Mark.DIAGRAM: ".mermaid",
     Mark.MONOSPACED: """
         white-space:pre white-space:pre-wrap white-space:break-spaces .whitespace-pre .whitespace-pre-wrap
         .hljs .shiki .prettyprint .codecolorer .w3-code""",
@@ -104,7 +111,7 @@ _MARKS = {
         .stemblock .formulaInl .formulaDsp .katex-eq .wp-katex-eq .ql-img-inline-formula .equation_image
         .ql-img-displayed-equation .mwe-math-fallback-image-inline .mwe-math-fallback-image-display
         .mwe-math-fallback-source-inline .mwe-math-fallback-source-display math-renderer d-math @math
-        .language-math""",
+        .language-math .texrender""",
     Mark.DISPLAY: """
         .display .math-display .katex-display .MathJax_Display .MJXc-display .MathJax_SVG_Display .formulaDsp
         .js-display-math .ql-img-displayed-equation .mwe-math-element-block .mwe-math-fallback-image-display
@@ -123,6 +130,7 @@ _MARKS = {
     Mark.ADMONITION: """
         @note @doc-tip @doc-notice .admonition .admonitionblock .theme-admonition .starlight-aside .callout
         .markdown-alert .custom-block .notecard .book-hint .note .tip .warning .caution .danger .important""",
+    Mark.ASIDE: "aside",
     Mark.GRID: """
         @table @grid @treegrid display:table .table .div-table .divTable .rTable .rt-table
         .summary-table .details-table .item-table""",
@@ -131,11 +139,17 @@ _MARKS = {
         .divTableHeading .divTableBody .rTableHeading .rTableBody""",
     Mark.HEADER_CELL: "@columnheader @rowheader .th .table-header .divTableHead .rTableHead",
     Mark.IMAGE: "img amp-img",
+    Mark.EMOJI: ".emoji .wp-smiley .twemoji .emojione",
+    Mark.ICON: """
+        @img .icon .fa .fas .far .fa-solid .fa-regular .bi .glyphicon .octicon .dashicons .codicon""",
+    # These name a video by its id.
+    Mark.PLAYER: "lite-youtube amp-youtube lite-vimeo amp-vimeo",
     Mark.EMBED: "iframe video audio embed object amp-iframe amp-video amp-audio",
     Mark.MASKED_ADDRESS: ".__cf_email__",
-    Mark.STRUCK: "text-decoration:line-through text-decoration-line:line-through .line-through",
+    Mark.STRUCK: "del s strike text-decoration:line-through text-decoration-line:line-through .line-through",
     Mark.RAISED: "vertical-align:super",
     Mark.LOWERED: "vertical-align:sub",
+    Mark.READING: "rt",
 }
 
 

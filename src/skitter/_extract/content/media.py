@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from urllib.parse import quote
 
 from turbohtml import Element, Text
 
@@ -85,13 +86,26 @@ def use_fallback_image(fallback: Element) -> bool:
     return True
 
 
+def spell_emoji(image: Element) -> None:
+    alt = image.attr("alt") or ""
+    if image.tag == "img" and image.parent and 0 < len(alt) < 12 and not any(map(str.isalpha, alt)):
+        image.replace_with(Text(alt))
+
+
+def as_frame(player: Element) -> Element:
+    """The frame that a script would make of it."""
+    site = "https://www.youtube.com/watch?v=" if "youtube" in player.tag else "https://vimeo.com/"
+    if video := player.attr("videoid") or player.attr("data-videoid"):
+        player.attrs["src"] = site + quote(video, safe="", errors="replace")
+    player.tag = "iframe"
+    return player
+
+
 def link_to(embed: Element) -> None:
     """The link's text is the title, or else the name of the file or of the host, which seldom change."""
-    inner = embed.select_one("source[src]")
-    url = (
-        _lazy_source(embed) or embed.attr("src") or embed.attr("data") or (inner and inner.attr("src")) or ""
-    )
-    url = url.strip()
+    inner = embed.select_one("source[src],source[data-src]")
+    url = _lazy_source(embed) or embed.attr("src") or embed.attr("data") or ""
+    url = (url or (inner and (_lazy_source(inner) or inner.attr("src"))) or "").strip()
     if (
         _PLACEHOLDER.search(url)
         or url.lower().startswith("javascript:")

@@ -1,4 +1,4 @@
-"""Questions about elements that several rules ask."""
+"""What several rules ask of an element, or do to it."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from turbohtml import Axis, Element, Node, Text
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 HIDING_STYLE = re.compile(r"(?i)(?:display\s*:\s*none|visibility\s*:\s*hidden)[^;]*;?")
+# A number or a one-letter variable. The letters a, e and o end ordinals, as in French and Spanish.
+_EXPONENT = re.compile(r"[-+\u2212(]?\d|[-+\u2212(]?(?![aeo])[a-zA-Z]\b")
 _CHILDREN = Axis.CHILDREN
 
 
@@ -40,3 +42,13 @@ def outermost(elements: Iterable[Element]) -> list[Element]:
 
 def is_hidden(element: Element) -> bool:
     return element.attr("hidden") is not None or bool(HIDING_STYLE.search(element.attr("style") or ""))
+
+
+def spell_exponent(raised: Element) -> None:
+    """With a caret, for where text cannot be raised. A footnote's mark is left as it is."""
+    if _EXPONENT.match(exponent := raised.text.strip()):
+        is_sum = not exponent.startswith("(") and re.search(r".[-+\u2212*/ ]", exponent)
+        raised.insert_before(Text("^(" if is_sum else "^"))
+        if is_sum:
+            raised.append(Text(")"))
+        raised.tag = "span"

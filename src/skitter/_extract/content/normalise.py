@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from turbohtml import Element, Text
 
 from skitter._extract.content.addresses import unmasked
@@ -10,10 +12,11 @@ from skitter._extract.content.folds import Ids, open_folds, place_segments, show
 from skitter._extract.content.formulas import find_delimited, gather_formulas
 from skitter._extract.content.grids import build_tables
 from skitter._extract.content.marks import Found, Mark, survey
-from skitter._extract.content.media import choose_source, link_to, use_fallback_image
-from skitter._extract.content.nodes import is_hidden, outermost
+from skitter._extract.content.media import as_frame, choose_source, link_to, spell_emoji, use_fallback_image
+from skitter._extract.content.nodes import is_hidden, neighbour, outermost
 
 _TEXT_FIELD = "input:is([type=email],[type=search],[type=password],[type=text]),textarea"
+_CELL = "td,[role=cell],[role=gridcell]"
 _INLINE_STYLES = ((Mark.STRUCK, "s"), (Mark.RAISED, "sup"), (Mark.LOWERED, "sub"))
 
 
@@ -23,11 +26,17 @@ def normalise(body: Element, *, whole_page: bool) -> None:
     if found[Mark.TEMPLATE] and show_shadow_trees(found[Mark.TEMPLATE]):
         found = survey(body)
     place_segments(found[Mark.TEMPLATE], ids)
+    for title in found[Mark.NEVER_TEXT]:
+        if title.tag == "title" and isinstance(drawing := title.parent, Element) and drawing.tag == "svg":
+            drawing.attrs.setdefault("aria-label", title.text)
     for element in (*found[Mark.NEVER_TEXT], *found[Mark.TEMPLATE], *found[Mark.DECORATION]):
         element.extract()
     gather_formulas(found)
     for script in found[Mark.SCRIPT]:
         script.extract()
+    for icon in (*found[Mark.ICON], *found[Mark.DRAWING]):
+        if icon.parent and (cell := icon.closest(_CELL)):
+            _name_icon(icon, cell)
     for drawing in outermost(found[Mark.DRAWING]):
         _keep_labels(drawing)
     _mend_inline(found)
@@ -36,9 +45,11 @@ def normalise(body: Element, *, whole_page: bool) -> None:
     find_delimited(body, found[Mark.SCRIPT])
     if found[Mark.GRID]:
         build_tables(found)
+    for image in found[Mark.EMOJI]:
+        spell_emoji(image)
     for image in found[Mark.IMAGE]:
         choose_source(image)
-    for embed in outermost(found[Mark.EMBED]):
+    for embed in outermost([*found[Mark.EMBED], *map(as_frame, found[Mark.PLAYER])]):
         link_to(embed)
     fallbacks = [fallback for fallback in found[Mark.FALLBACK] if not use_fallback_image(fallback)]
     if not whole_page:
@@ -50,6 +61,18 @@ def normalise(body: Element, *, whole_page: bool) -> None:
         if block.tag == "dialog" and block.attr("role") is None:
             block.attrs["role"] = "dialog"
         block.tag = "div"
+
+
+def _name_icon(icon: Element, cell: Element) -> None:
+    """A tick or a cross may be all that a cell says."""
+    name = icon.attr("aria-label") or icon.attr("title")
+    if name and icon.tag != "img" and _is_alone(icon, cell):
+        icon.replace_with(Text(name))
+
+
+def _is_alone(element: Element, cell: Element) -> bool:
+    is_small = next(islice(cell.descendants, 40, None), None) is None
+    return is_small and not cell.text.strip() and not element.closest("a,button")
 
 
 def _keep_labels(drawing: Element) -> None:
@@ -74,6 +97,18 @@ def _mend_inline(found: Found) -> None:
                 element.tag = tag
             elif mark is Mark.STRUCK and element.tag in ("p", "a", "td", "b", "strong", "div"):
                 element.wrap_children(Element(tag))
+            elif element.tag in ("del", "s", "strike") and neighbour(iter(element)):
+                _strike_blocks(element)
+    for reading in found[Mark.READING]:
+        reading.text = f"({reading.text.strip()})" if reading.text.strip() else ""
+
+
+def _strike_blocks(struck: Element) -> None:
+    """Markdown strikes only within a line."""
+    if not struck.select_one("del,s,strike") and (blocks := struck.select("p,li:not(:has(p,li))")):
+        struck.tag = "div"
+        for block in blocks:
+            block.wrap_children(Element("s"))
 
 
 def _size(element: Element) -> int:
@@ -102,15 +137,22 @@ def _settle_control(control: Element, whole_page: bool) -> None:
     if tag == "input":
         if _is_task_box(control):
             control.insert_after(Text(" "))
-        else:
+        elif not _is_tick(control):
             control.extract()
     elif tag == "textarea" and control.matches("[readonly],[disabled]") and not is_hidden(control):
         control.tag = "pre"
     elif whole_page or tag in ("span", "div"):
         return
-    # The headings and questions of an accordion are buttons.
-    elif tag != "button" or not (control.closest("h2,h3,h4,h5,dt") or "?" in control.text):
+    # The headings and questions of an accordion are buttons, and so are the headers of a table that sorts.
+    elif tag != "button" or not (control.closest("h2,h3,h4,h5,dt,th") or "?" in control.text):
         control.extract()
+
+
+def _is_tick(box: Element) -> bool:
+    """A checkbox that is a cell's value, and not a way to select its row."""
+    if box.attr("type") != "checkbox" or box.attr("disabled") is None:
+        return False
+    return (cell := box.closest("td")) is not None and _is_alone(box, cell)
 
 
 def _is_task_box(box: Element) -> bool:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from turbohtml import Element, Markdown, PlainText, Text
 
-from skitter._extract.content.escapes import tidy
+from skitter._extract.content.escapes import close_gaps, tidy
 from skitter._extract.content.formulas import FORMULA
 from skitter._extract.content.inline import INLINE_TAGS, prepare_inline
 from skitter._extract.content.media import EMBEDDED
-from skitter._extract.content.nodes import HEADINGS
+from skitter._extract.content.nodes import HEADINGS, spell_exponent
 from skitter._extract.content.notation import CONVERTERS, escape_dollars, set_apart
 from skitter._extract.content.tables import regularise
 
@@ -35,8 +34,6 @@ _WITH_NOTATION = _Options(tables=_TABLES, converters=CONVERTERS)
 _TEXT = PlainText(layout="strict", bullet="")
 _CARD_PARTS = (*HEADINGS, "table", "pre")
 _PREPARED = (*_CARD_PARTS, *CONVERTERS, *INLINE_TAGS)
-# A number or a one-letter variable. The letters a, e and o end ordinals, as in French and Spanish.
-_EXPONENT = re.compile(r"[-+\u2212(]?\d|[-+\u2212(]?(?![aeo])[a-zA-Z]\b")
 
 
 class Content(NamedTuple):
@@ -54,7 +51,10 @@ def render(root: Element, base_url: str, *, text: bool) -> Content:
     for element in prepare_inline(list(root.iter_elements(_PREPARED, True)), base_url):
         parts.setdefault(element.tag, []).append(element)
     copies = _prepare_blocks(root, parts)
-    markdown = root.to_markdown(_MARKDOWN if parts.keys().isdisjoint(CONVERTERS) else _WITH_NOTATION)
+    if parts.keys().isdisjoint(CONVERTERS):
+        markdown = root.to_markdown(_MARKDOWN)
+    else:
+        markdown = close_gaps(root.to_markdown(_WITH_NOTATION))
     markdown = tidy(markdown, root, [*parts.get("pre", ()), *parts.get(FORMULA, ())])
     if not text:
         return Content(markdown, "")
@@ -72,6 +72,9 @@ def _prepare_blocks(root: Element, parts: dict[str, list[Element]]) -> list[Elem
         for formula in parts[FORMULA]:
             set_apart(formula)
         escape_dollars(root)
+    for raised in parts.get("sup", ()):
+        if raised.closest("code,kbd,samp,tt"):
+            spell_exponent(raised)
     for tag in _CARD_PARTS:
         for block in parts.get(tag, ()):
             if card := block.closest("a"):
@@ -91,11 +94,8 @@ def _mark_exponents(root: Element) -> None:
     for raised in list(root.iter_elements("sup")):
         base = raised.previous_sibling
         digits = base.data if isinstance(base, Text) else base.text if isinstance(base, Element) else ""
-        if digits[-1:].isdecimal() and _EXPONENT.match(exponent := raised.text.strip()):
-            is_sum = not exponent.startswith("(") and re.search(r".[-+\u2212*/ ]", exponent)
-            raised.insert_before(Text("^(" if is_sum else "^"))
-            if is_sum:
-                raised.append(Text(")"))
+        if digits[-1:].isdecimal():
+            spell_exponent(raised)
 
 
 def _drop_text_markup(root: Element) -> None:

@@ -11,7 +11,7 @@ _CELLS = ("td", "th")
 _SECTIONS = ("thead", "tbody", "tfoot")
 _PARTS = frozenset({"caption", *_SECTIONS, "tr", *_CELLS})
 _BLOCKS = ("pre", "table", *HEADINGS)
-_IRREGULAR = ",".join((*_BLOCKS, "[colspan]", "[rowspan]"))
+_OUTLINE = ("tr", *_CELLS, *_BLOCKS)
 _WIDEST_SPAN = 1000
 # Empty cells that may be added for each real one.
 _PADDING = 4
@@ -42,14 +42,21 @@ def regularise(table: Element) -> list[Element]:
 
 
 def _is_plain_grid(table: Element) -> bool:
-    """The usual case: headers, rows of one length, and no blocks or spans."""
-    if table.find("th") is None or table.select_one(_IRREGULAR):
-        return False
-    rows = table.find_all("tr")
-    width = len(elements_in(rows[0])) if rows else 0
-    if not 0 < width < 100 or len(list(table.iter_elements(_CELLS))) != width * len(rows):
-        return False
-    return table.select_one(f"tr > :nth-child({width + 1})") is None
+    """The usual case, told in one pass: headers, rows of one length, and no blocks or spans."""
+    width = cells = 0
+    has_header = in_row = False
+    for part in table.iter_elements(_OUTLINE):
+        tag: str = part.tag
+        if tag == "tr":
+            if in_row and (not cells or (width and cells != width)):
+                return False
+            width, cells, in_row = cells, 0, True
+        elif tag == "td" or tag == "th":
+            cells += 1
+            has_header = has_header or tag == "th"
+        else:
+            return False
+    return has_header and cells == width and table.select_one("[colspan],[rowspan]") is None
 
 
 def _rows_of(table: Element) -> Rows:
