@@ -145,6 +145,10 @@ def in_source(html, generator):
             found["formulas"].update(
                 (not m[1], bare_tex(m[1] or m[2] or m[3])) for m in TEX_IN_TEXT.finditer(text)
             )
+        # A browser shows these numbers, and in a cell they are written as text.
+        for items in content.xpath(".//td//ol"):
+            for number, item in enumerate(items.xpath("li"), int(items.get("start", 1))):
+                item.text = f"{number}. {item.text or ''}"
         for table in content.xpath(generator.tables):
             cells = grid([cell.text_content() for cell in row] for row in source_rows(table))
             if any(len(row) > 1 for row in cells):

@@ -102,3 +102,8 @@ def test_text_that_looks_like_markup_stays_text(holder, text):
     markdown = markdown_of(f"{before}<{holder}>{escape(text)}</{holder}>")
     page = turbohtml.parse(MarkdownIt().enable(["table", "strikethrough"]).render(markdown))
     assert page.select(holder)[-1].text.strip() == text
+
+
+def test_a_line_with_thousands_of_superscripts_is_broken():
+    lines = markdown_of("x<sup>2</sup> " * 2500).splitlines()
+    assert [line.count("<sup>2</sup>") for line in lines] == [1000, 1000, 500]

@@ -88,3 +88,8 @@ def test_numbered_cells_keep_their_columns():
     cells = ["".join(f'<i role="cell" aria-colindex="{n}">{row[n]}</i>' for n in row) for row in rows]
     html = '<div role="grid">' + "".join(f'<div role="row">{row}</div>' for row in cells)
     assert markdown_of(html).splitlines()[2] == "| x |  | z |"
+
+
+def test_code_with_a_break_does_not_undo_its_grid():
+    html = GRIDS["Javadoc"].replace("Green", "<code>&lt;T&gt;<br>T</code>")
+    assert markdown_of(html).splitlines()[2] == "| `<T> T` | 80 |"

@@ -18,6 +18,7 @@ from skitter._extract.content.marks import Found, Mark, has_mark
 from skitter._extract.content.nodes import (
     HEADINGS,
     elements_in,
+    has_more_children,
     has_own_text,
     is_hidden,
     neighbour,
@@ -37,8 +38,15 @@ def flatten_code(found: Found) -> None:
         *[diagram for diagram in found[Mark.DIAGRAM] if diagram.tag == "div" and has_own_text(diagram)],
         *filter(_is_listing, found[Mark.LISTING]),
         *filter(_is_monospaced_block, found[Mark.MONOSPACED]),
-        *filter(_is_snippet, dict.fromkeys(found[Mark.SNIPPET])),
     ]
+    if snippets := found[Mark.SNIPPET]:
+        grids = set(found[Mark.GRID])
+        # In a grid's cell it stays inline, as in a table's.
+        candidates += [
+            code
+            for code in filter(_is_snippet, dict.fromkeys(snippets))
+            if grids.isdisjoint(islice(code.ancestors, 4))
+        ]
     if candidates:
         blocks = outermost(candidates)
         if tables := numbered_tables(blocks):
@@ -89,7 +97,7 @@ def _is_monospaced_block(element: Element) -> bool:
     if element.tag == "div" or "\n" in element.text.strip() or element.select_one("br,div"):
         return True
     parent = element.parent
-    return isinstance(parent, Element) and parent.tag == "div" and not any(islice(parent, 1, 2))
+    return isinstance(parent, Element) and parent.tag == "div" and not has_more_children(parent, 1)
 
 
 def _is_snippet(code: Element) -> bool:
@@ -97,7 +105,7 @@ def _is_snippet(code: Element) -> bool:
     parent = code.parent
     if code.tag != "code" or not isinstance(parent, Element) or parent.tag not in ("p", "div", "blockquote"):
         return False
-    if any(islice(parent, 3, 4)) or (text := code.text.strip()) != parent.text.strip():
+    if has_more_children(parent, 3) or (text := code.text.strip()) != parent.text.strip():
         return False
     return "\n" in text or code.find("br") is not None
 

@@ -66,8 +66,10 @@ def _gather_marked(found: Found) -> None:
             for part in drawing.select("[aria-hidden]"):
                 del part.attrs["aria-hidden"]
     # Inner ones first, as an outer one may be a whole passage.
-    for holder in reversed(dict.fromkeys(found[Mark.TEX])):
-        if holder.parent and holder.tag != FORMULA:
+    holders: dict[Element, None] = dict.fromkeys(found[Mark.TEX])
+    for holder in reversed(holders):
+        # Each reads all the text below it, so deep nests of them are passed over.
+        if holder.parent and holder.tag != FORMULA and len(holders.keys() & holder.ancestors) < 4:
             _from_holder(holder)
 
 

@@ -9,7 +9,7 @@ from turbohtml import Element, Node
 
 from skitter._extract.content.languages import is_language
 from skitter._extract.content.marks import Found, Mark
-from skitter._extract.content.nodes import elements_in, neighbour
+from skitter._extract.content.nodes import elements_in, has_more_children, neighbour
 
 _NUMBERS = re.compile(r"[\d\s.:|]*")
 _UNMARKED_GUTTER = (
@@ -66,7 +66,7 @@ def _drop_tool(tool: Element, inside: set[Element], wrappers: Wrappers) -> None:
     if (
         side is None
         or bar in wrappers
-        or (bar != tool and (bar.tag not in ("div", "span") or any(islice(bar, 8, 9))))
+        or (bar != tool and (bar.tag not in ("div", "span") or has_more_children(bar, 8)))
     ):
         return
     label = tool.text.strip()

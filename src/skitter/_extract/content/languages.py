@@ -8,6 +8,8 @@ from itertools import islice
 
 from turbohtml import Element
 
+from skitter._extract.content.nodes import has_more_children
+
 _NAME = r"([A-Za-z][\w+#-]{0,29})"
 _DECLARED = re.compile(
     rf"(?:^|\s)(?:language-|lang[-:]|brush:\s*|mw-highlight-lang-|highlight-(?:source|text)-){_NAME}(?![^\s;:])"
@@ -39,7 +41,7 @@ def language_of(block: Element) -> str:
     places = [block, *islice(block.iter_elements("code"), 1)]
     for wrapper in islice(block.ancestors, 8):
         # One with many children is a part of the page, and not of this block.
-        if not isinstance(wrapper, Element) or wrapper.tag not in _WRAPPERS or any(islice(wrapper, 12, 13)):
+        if not isinstance(wrapper, Element) or wrapper.tag not in _WRAPPERS or has_more_children(wrapper, 12):
             break
         places.append(wrapper)
     for place in places:

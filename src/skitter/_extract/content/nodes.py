@@ -18,6 +18,15 @@ def elements_in(parent: Element) -> list[Element]:
     return parent.find_all(axis=_CHILDREN)
 
 
+def has_more_children(parent: Node, count: int) -> bool:
+    """In constant time, where `len` and `iter` go through them all."""
+    try:
+        parent[count]
+    except IndexError:
+        return False
+    return True
+
+
 def has_own_text(element: Element) -> bool:
     return any(isinstance(child, Text) and child.data.strip() for child in element)
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from itertools import chain, islice
 
 from turbohtml import Element, Text
 
 from skitter._extract.content.formulas import FORMULA
+from skitter._extract.content.nodes import has_more_children
 
 _COMMENT = re.compile(r"(\\.)|%[^\n]*\n", re.S)
 _NESTED = re.compile(r"(\\.)|\$((?:[^\\$]|\\.)*+)(\$?)")
@@ -17,6 +19,7 @@ _MARKUP = re.compile(r"<(?=[A-Za-z/!?])|\](?=[(:])")
 # At the start of a line, these would be read as a heading, a quotation, a list, a rule or a fence.
 _BLOCK_START = re.compile(r"[-+*#>=~_<|:]|\d+[.)](?!\S)")
 _DOLLAR = "dollar-sign"
+_MOST_ON_A_LINE = 1000
 _EMPHASIS = frozenset({"b", "strong", "i", "em"})
 
 
@@ -29,7 +32,7 @@ def set_apart(formula: Element) -> None:
             if not isinstance(wrapper, Element):
                 break
             is_plain = wrapper.tag == "span" or "-" in wrapper.tag
-            if wrapper.tag not in _EMPHASIS and (not is_plain or any(islice(wrapper, 3, 4))):
+            if wrapper.tag not in _EMPHASIS and (not is_plain or has_more_children(wrapper, 3)):
                 break
             wrapper.tag = "div"
         return
@@ -42,6 +45,17 @@ def set_apart(formula: Element) -> None:
             before = before[-1] if len(before) else None
     if isinstance(before, Element) and before.tag == FORMULA:
         formula.insert_before(Text(" "))
+
+
+def break_long_lines(scripts: list[Element]) -> None:
+    """For each of these the writer rereads its line, so a line with thousands would take quadratic time."""
+    if len(scripts) > _MOST_ON_A_LINE:
+        counts: Counter[Element | None] = Counter()
+        for script in scripts:
+            block = script.closest("p,li,dd,td,th,div")
+            counts[block] += 1
+            if counts[block] % _MOST_ON_A_LINE == 0 and script.parent:
+                script.insert_after(Element("br"))
 
 
 def escape_dollars(root: Element) -> None:

@@ -12,7 +12,7 @@ from skitter._extract.content.formulas import FORMULA
 from skitter._extract.content.inline import INLINE_TAGS, prepare_inline
 from skitter._extract.content.media import EMBEDDED
 from skitter._extract.content.nodes import HEADINGS, spell_exponent
-from skitter._extract.content.notation import CONVERTERS, escape_dollars, set_apart
+from skitter._extract.content.notation import CONVERTERS, break_long_lines, escape_dollars, set_apart
 from skitter._extract.content.tables import regularise
 
 
@@ -75,6 +75,9 @@ def _prepare_blocks(root: Element, parts: dict[str, list[Element]]) -> list[Elem
     for raised in parts.get("sup", ()):
         if raised.closest("code,kbd,samp,tt"):
             spell_exponent(raised)
+    for tag in ("sup", "sub"):
+        if tag in parts:
+            break_long_lines(parts[tag])
     for tag in _CARD_PARTS:
         for block in parts.get(tag, ()):
             if card := block.closest("a"):
