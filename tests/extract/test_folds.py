@@ -126,3 +126,10 @@ def test_what_a_browser_shows_as_text_is_text():
     assert markdown_of("<svg><title>Icon</title><text>Boiler</text></svg>") == "Boiler"
     assert markdown_of("<center>One</center><center>Two</center>") == "One\n\nTwo"
     assert markdown_of("<template><p>Never</p></template>") == ""
+
+
+def test_sections_in_a_list_get_no_bullets():
+    html = (
+        "<ul><li><section><h2>Tea</h2><ul><li>Green</ul></section><li><section><h2>Milk</h2></section></ul>"
+    )
+    assert markdown_of(html) == "## Tea\n\n- Green\n\n## Milk"

@@ -11,7 +11,7 @@ from skitter._extract.content.escapes import close_gaps, tidy
 from skitter._extract.content.formulas import FORMULA
 from skitter._extract.content.inline import INLINE_TAGS, prepare_inline
 from skitter._extract.content.media import EMBEDDED
-from skitter._extract.content.nodes import HEADINGS, spell_exponent
+from skitter._extract.content.nodes import HEADINGS, elements_in, spell_exponent
 from skitter._extract.content.notation import CONVERTERS, break_long_lines, escape_dollars, set_apart
 from skitter._extract.content.tables import regularise
 
@@ -82,6 +82,9 @@ def _prepare_blocks(root: Element, parts: dict[str, list[Element]]) -> list[Elem
         for block in parts.get(tag, ()):
             if card := block.closest("a"):
                 _open_card(card, block)
+    for tag in HEADINGS:
+        for heading in parts.get(tag, ()):
+            _unlist_section(heading)
     return [copy for table in parts.get("table", ()) if table.tag == "table" for copy in regularise(table)]
 
 
@@ -90,6 +93,17 @@ def _open_card(card: Element, block: Element) -> None:
     if block.tag in HEADINGS and block.text.strip():
         block.wrap_children(Element("a", {"href": card.attr("href")}))
     card.tag = "div"
+
+
+def _unlist_section(heading: Element) -> None:
+    """Javadoc holds a page's sections in lists, which would put a bullet before each heading."""
+    section = heading.parent
+    item = section.parent if isinstance(section, Element) and section.tag == "section" else None
+    holder = item.parent if isinstance(item, Element) and item.tag == "li" else None
+    if isinstance(holder, Element) and holder.tag == "ul":
+        for part in (holder, *elements_in(holder)):
+            if part.tag in ("ul", "li"):
+                part.tag = "div"
 
 
 def _mark_exponents(root: Element) -> None:
