@@ -18,10 +18,12 @@ from skitter._extract.content.marks import Found, Mark, has_mark
 from skitter._extract.content.nodes import (
     HEADINGS,
     elements_in,
+    has_more_children,
     has_own_text,
     is_hidden,
     neighbour,
     outermost,
+    spell_exponent,
 )
 
 _LINE_TAGS = ("div", "p", "li", "tr", "pre")
@@ -33,10 +35,18 @@ _INLINE = frozenset({"code", "tt", "kbd", "samp"})
 def flatten_code(found: Found) -> None:
     candidates = [
         *found[Mark.PREFORMATTED],
+        *[diagram for diagram in found[Mark.DIAGRAM] if diagram.tag == "div" and has_own_text(diagram)],
         *filter(_is_listing, found[Mark.LISTING]),
         *filter(_is_monospaced_block, found[Mark.MONOSPACED]),
-        *filter(_is_snippet, dict.fromkeys(found[Mark.SNIPPET])),
     ]
+    if snippets := found[Mark.SNIPPET]:
+        grids = set(found[Mark.GRID])
+        # In a grid's cell it stays inline, as in a table's.
+        candidates += [
+            code
+            for code in filter(_is_snippet, dict.fromkeys(snippets))
+            if grids.isdisjoint(islice(code.ancestors, 4))
+        ]
     if candidates:
         blocks = outermost(candidates)
         if tables := numbered_tables(blocks):
@@ -47,6 +57,7 @@ def flatten_code(found: Found) -> None:
             if block.parent:
                 for part in _alternatives(block):
                     _flatten(part, lines)
+                _drop_other_theme(block)
     for element in found[Mark.MONOSPACED]:
         # The writer would fence inline code that has this style.
         if element.tag == "code":
@@ -54,6 +65,17 @@ def flatten_code(found: Found) -> None:
     if found[Mark.SIGNATURE]:
         for signature in outermost(found[Mark.SIGNATURE]):
             _flatten_signature(signature)
+
+
+def _drop_other_theme(block: Element) -> None:
+    """Some highlighters write the code once for a light page and once for a dark one."""
+    twin = neighbour(block.previous_siblings)
+    if twin and twin.tag == "pre" and _is_dark(twin) != _is_dark(block) and twin.text == block.text:
+        block.extract()
+
+
+def _is_dark(block: Element) -> bool:
+    return "dark" in (block.attr("class") or "")
 
 
 def _is_listing(element: Element) -> bool:
@@ -75,7 +97,7 @@ def _is_monospaced_block(element: Element) -> bool:
     if element.tag == "div" or "\n" in element.text.strip() or element.select_one("br,div"):
         return True
     parent = element.parent
-    return isinstance(parent, Element) and parent.tag == "div" and not any(islice(parent, 1, 2))
+    return isinstance(parent, Element) and parent.tag == "div" and not has_more_children(parent, 1)
 
 
 def _is_snippet(code: Element) -> bool:
@@ -83,7 +105,7 @@ def _is_snippet(code: Element) -> bool:
     parent = code.parent
     if code.tag != "code" or not isinstance(parent, Element) or parent.tag not in ("p", "div", "blockquote"):
         return False
-    if any(islice(parent, 3, 4)) or (text := code.text.strip()) != parent.text.strip():
+    if has_more_children(parent, 3) or (text := code.text.strip()) != parent.text.strip():
         return False
     return "\n" in text or code.find("br") is not None
 
@@ -150,7 +172,9 @@ def _text_of(block: Element, marked_lines: set[Element]) -> str:
                 part.extract()
         for part in list(block.iter_elements(_NOT_CODE)):
             part.extract()
-    breaks = list(block.iter_elements("br"))
+    for raised in block.find_all("sup"):
+        spell_exponent(raised)
+    breaks = block.find_all("br")
     for line_break in breaks:
         line_break.replace_with(Text("\n"))
     ordered = [*block.iter_elements(_LINE_TAGS), *_code_children(block)]
@@ -217,12 +241,11 @@ def _flatten_signature(signature: Element) -> None:
     tag = signature.tag
     if tag not in ("dt", "div", "table", *HEADINGS) or (tag == "div" and signature.has_class("sig")):
         return
-    if signature.select_one("pre,p,math"):
+    parts = signature.select("pre,p,math,br,div,.where")
+    if parts and any(part.tag in ("pre", "p", "math") for part in parts):
         return
-    for line_break in list(signature.iter_elements(("br", "div"))):
-        line_break.insert_before(Text(" "))
-    for clause in signature.select(".where") if tag in HEADINGS else ():
-        clause.insert_before(Text(" "))
+    for part in parts:
+        part.insert_before(Text(" "))
     text = " ".join(signature.text.split())
     if tag == "table":
         signature.tag = "div"

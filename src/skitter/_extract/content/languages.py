@@ -8,6 +8,8 @@ from itertools import islice
 
 from turbohtml import Element
 
+from skitter._extract.content.nodes import has_more_children
+
 _NAME = r"([A-Za-z][\w+#-]{0,29})"
 _DECLARED = re.compile(
     rf"(?:^|\s)(?:language-|lang[-:]|brush:\s*|mw-highlight-lang-|highlight-(?:source|text)-){_NAME}(?![^\s;:])"
@@ -20,7 +22,7 @@ _HINTING_CLASSES = frozenset({"notranslate", "src"})
 _KNOWN = frozenset(
     """bash c c# c++ clojure cmake console cpp cs csharp css dart diff dockerfile elixir erlang fortran go
     graphql groovy haskell hs html ini java javascript js json jsx julia kotlin kt latex lisp lua makefile
-    markdown matlab md nginx objc ocaml perl php powershell py pycon python python3 r rb rs ruby rust scala
+    markdown matlab md mermaid nginx objc ocaml perl php powershell py pycon python python3 r rb rs ruby rust scala
     scheme scss sh shell sql swift toml ts tsx typescript vb xml yaml yml zsh""".split()  # noqa: SIM905
 )
 _NONE = frozenset(
@@ -29,7 +31,7 @@ _NONE = frozenset(
 _HUMAN = re.compile(r"[a-z]{2}(?:[-_][a-z]{2,4})?")
 _ATTRIBUTES = (
     *("data-lang", "data-language", "data-code-language", "data-enlighter-language", "data-tagsearch-lang"),
-    *("language", "lang"),
+    *("language", "lang", "syntax"),
 )
 _WRAPPERS = frozenset({"div", "figure", "code", "span", "pre", "table", "tbody", "tr", "td"})
 
@@ -39,7 +41,7 @@ def language_of(block: Element) -> str:
     places = [block, *islice(block.iter_elements("code"), 1)]
     for wrapper in islice(block.ancestors, 8):
         # One with many children is a part of the page, and not of this block.
-        if not isinstance(wrapper, Element) or wrapper.tag not in _WRAPPERS or any(islice(wrapper, 12, 13)):
+        if not isinstance(wrapper, Element) or wrapper.tag not in _WRAPPERS or has_more_children(wrapper, 12):
             break
         places.append(wrapper)
     for place in places:

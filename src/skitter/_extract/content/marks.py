@@ -23,8 +23,10 @@ class Mark(IntEnum):
     FALLBACK = auto()
     PREFORMATTED = auto()
     LISTING = auto()
+    DIAGRAM = auto()
     MONOSPACED = auto()
     SNIPPET = auto()
+    BREAK = auto()
     LINE = auto()
     GUTTER = auto()
     TOOLBAR = auto()
@@ -39,15 +41,20 @@ class Mark(IntEnum):
     TOGGLE = auto()
     PANEL = auto()
     ADMONITION = auto()
+    ASIDE = auto()
     GRID = auto()
     ROW_GROUP = auto()
     HEADER_CELL = auto()
     IMAGE = auto()
+    EMOJI = auto()
+    ICON = auto()
     EMBED = auto()
+    PLAYER = auto()
     MASKED_ADDRESS = auto()
     STRUCK = auto()
     RAISED = auto()
     LOWERED = auto()
+    READING = auto()
 
 
 # A mark is a tag, a .class, an @role or a style:declaration.
@@ -63,7 +70,7 @@ _MARKS = {
         .CodeMirror-measure .CodeMirror-cursors .cm-announced .enlighter-raw .enlighter-origin .theCode
         .crayon-plain-wrap .urvanov-syntax-highlighter-plain-wrap .code-block-pro-copy-button .dark-mode-visible""",
     # Blocks that the Markdown writer would run together.
-    Mark.BLOCK: "center fieldset legend dialog hgroup search option",
+    Mark.BLOCK: "center fieldset legend dialog hgroup search option sl-tab sl-tab-panel",
     Mark.FORM: "form",
     Mark.CONTROL: "button select textarea input canvas rp",
     Mark.FALLBACK: "noscript",
@@ -73,9 +80,11 @@ _MARKS = {
         .fragment .syntaxhighlighter .dp-highlighter .CodeMirror-code .cm-content .ace_text-layer
         .view-lines .js-file-line-container .react-code-lines .crayon-pre .urvanov-syntax-highlighter-pre
         .enlighter .hljs-ln .code-block .codeblock .prism-code""",
+    Mark.DIAGRAM: ".mermaid",
     Mark.MONOSPACED: """
         white-space:pre white-space:pre-wrap white-space:break-spaces .whitespace-pre .whitespace-pre-wrap
         .hljs .shiki .prettyprint .codecolorer .w3-code""",
+    Mark.BREAK: "br",
     Mark.LINE: """
         .line .code-line .token-line .ec-line .cm-line .CodeMirror-line .ace_line .view-line .giallo-l
         .blob-code .react-file-line .crayon-line .urvanov-syntax-highlighter-line .hljs-ln-code .fmt-newline""",
@@ -102,7 +111,7 @@ _MARKS = {
         .stemblock .formulaInl .formulaDsp .katex-eq .wp-katex-eq .ql-img-inline-formula .equation_image
         .ql-img-displayed-equation .mwe-math-fallback-image-inline .mwe-math-fallback-image-display
         .mwe-math-fallback-source-inline .mwe-math-fallback-source-display math-renderer d-math @math
-        .language-math""",
+        .language-math .texrender""",
     Mark.DISPLAY: """
         .display .math-display .katex-display .MathJax_Display .MJXc-display .MathJax_SVG_Display .formulaDsp
         .js-display-math .ql-img-displayed-equation .mwe-math-element-block .mwe-math-fallback-image-display
@@ -121,6 +130,7 @@ _MARKS = {
     Mark.ADMONITION: """
         @note @doc-tip @doc-notice .admonition .admonitionblock .theme-admonition .starlight-aside .callout
         .markdown-alert .custom-block .notecard .book-hint .note .tip .warning .caution .danger .important""",
+    Mark.ASIDE: "aside",
     Mark.GRID: """
         @table @grid @treegrid display:table .table .div-table .divTable .rTable .rt-table
         .summary-table .details-table .item-table""",
@@ -129,11 +139,17 @@ _MARKS = {
         .divTableHeading .divTableBody .rTableHeading .rTableBody""",
     Mark.HEADER_CELL: "@columnheader @rowheader .th .table-header .divTableHead .rTableHead",
     Mark.IMAGE: "img amp-img",
+    Mark.EMOJI: ".emoji .wp-smiley .twemoji .emojione",
+    Mark.ICON: """
+        @img .icon .fa .fas .far .fa-solid .fa-regular .bi .glyphicon .octicon .dashicons .codicon""",
+    # These name a video by its id.
+    Mark.PLAYER: "lite-youtube amp-youtube lite-vimeo amp-vimeo",
     Mark.EMBED: "iframe video audio embed object amp-iframe amp-video amp-audio",
     Mark.MASKED_ADDRESS: ".__cf_email__",
-    Mark.STRUCK: "text-decoration:line-through text-decoration-line:line-through .line-through",
+    Mark.STRUCK: "del s strike text-decoration:line-through text-decoration-line:line-through .line-through",
     Mark.RAISED: "vertical-align:super",
     Mark.LOWERED: "vertical-align:sub",
+    Mark.READING: "rt",
 }
 
 
@@ -187,21 +203,27 @@ def has_mark(element: Element, mark: Mark) -> bool:
 def survey(body: Element) -> Found:
     """The elements that bear each mark. One with two marks of a kind may be listed twice."""
     found: Found = defaultdict(list)
+    remembered: dict[str, tuple[Mark, ...]] = _remembered
     for element in body.iter_elements(_TAGS):
         for mark in _MEANINGS[element.tag]:
             found[mark].append(element)
-    for element in body.select("[class]"):
-        classes = element.attr("class") or ""
-        marks = _remembered.get(classes)
-        for mark in _of_classes(classes) if marks is None else marks:
-            found[mark].append(element)
-    for element in body.select("[role],[style],[aria-expanded],[hidden],code > br"):
-        if element.tag == "br" and isinstance(code := element.parent, Element):
-            found[Mark.SNIPPET].append(code)
+    with_class: list[Element] = body.select("[class]")
+    for element in with_class:
+        classes: str = element.attr("class") or ""
+        marks = remembered.get(classes)
+        if marks is None:
+            marks = _of_classes(classes)
+        if marks:
+            for mark in marks:
+                found[mark].append(element)
+    for element in body.select("[role],[style],[aria-expanded],[hidden]"):
         for mark in _of_attributes(element):
             found[mark].append(element)
         if element.attr("aria-expanded") is not None:
             found[Mark.TOGGLE].append(element)
         if element.attr("hidden") == "until-found":
             found[Mark.PANEL].append(element)
+    for line_break in found[Mark.BREAK]:
+        if isinstance(code := line_break.parent, Element) and code.tag == "code":
+            found[Mark.SNIPPET].append(code)
     return found

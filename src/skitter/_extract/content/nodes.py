@@ -1,18 +1,30 @@
-"""Questions about elements that several rules ask."""
+"""What several rules ask of an element, or do to it."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
 
-from turbohtml import Element, Node, Text
+from turbohtml import Axis, Element, Node, Text
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 HIDING_STYLE = re.compile(r"(?i)(?:display\s*:\s*none|visibility\s*:\s*hidden)[^;]*;?")
+# A number or a one-letter variable. The letters a, e and o end ordinals, as in French and Spanish.
+_EXPONENT = re.compile(r"[-+\u2212(]?\d|[-+\u2212(]?(?![aeo])[a-zA-Z]\b")
+_CHILDREN = Axis.CHILDREN
 
 
 def elements_in(parent: Element) -> list[Element]:
-    return [child for child in parent if isinstance(child, Element)]
+    return parent.find_all(axis=_CHILDREN)
+
+
+def has_more_children(parent: Node, count: int) -> bool:
+    """In constant time, where `len` and `iter` go through them all."""
+    try:
+        parent[count]
+    except IndexError:
+        return False
+    return True
 
 
 def has_own_text(element: Element) -> bool:
@@ -39,3 +51,13 @@ def outermost(elements: Iterable[Element]) -> list[Element]:
 
 def is_hidden(element: Element) -> bool:
     return element.attr("hidden") is not None or bool(HIDING_STYLE.search(element.attr("style") or ""))
+
+
+def spell_exponent(raised: Element) -> None:
+    """With a caret, for where text cannot be raised. A footnote's mark is left as it is."""
+    if _EXPONENT.match(exponent := raised.text.strip()):
+        is_sum = not exponent.startswith("(") and re.search(r".[-+\u2212*/ ]", exponent)
+        raised.insert_before(Text("^(" if is_sum else "^"))
+        if is_sum:
+            raised.append(Text(")"))
+        raised.tag = "span"
