@@ -92,6 +92,8 @@ def types():
     for site in sorted(SITES.glob("*/")):
         paths = sorted(site.rglob("*.html"))
         paths = paths[:: len(paths) // MOST_PAGES_OF_A_MANUAL + 1]
+        # A crawl follows these as redirects.
+        paths = [path for path in paths if b'http-equiv="refresh"' not in path.read_bytes().lower()]
         shipped = alone = 0
         for path in paths:
             tree, url = turbohtml.parse(path.read_bytes()), f"https://example.com/{path.relative_to(site)}"

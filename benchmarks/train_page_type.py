@@ -12,9 +12,9 @@ import turbohtml
 from labelled import FOLDS, fold_of, labelled_pages
 from scipy import optimize, sparse, special
 
-from skitter._extract.page_type.manuals import is_manual
+from skitter._extract.page_type import choose
 from skitter._extract.page_type.model import BIAS, WEIGHTS, Model
-from skitter._extract.page_type.signs import signs_of
+from skitter._extract.page_type.signs import MANUAL_SIGNS, signs_of
 from skitter._model.fields import PageType
 from skitter._model.urls import domain_of
 
@@ -29,13 +29,19 @@ PENALTY = 5
 BALANCE = 0.7
 # A sign seen on fewer sites would teach the model those sites.
 FEWEST_SITES, FEWEST_SITES_FOR_A_CLASS = 3, 25
-# Each page is also learnt without each of these kinds of sign, for sites with opaque URLs or no declarations.
-WITHHELD = (("url",), ("schema", "og:", "meta:"))
+# WCXB's pages are rich in signs, and many sites are plainer. So each page is also learnt with only some kinds.
+VIEWS = {
+    ("url", "declared", "class", "structure"): 0.4,
+    ("declared", "class", "structure"): 0.15,
+    ("url", "class", "structure"): 0.15,
+    ("structure",): 0.1,
+    ("declared",): 0.1,
+    ("url",): 0.1,
+}
 
 
 class Example(NamedTuple):
     signs: set[str]
-    is_manual: bool
     page_type: str
     site: str
     fold: int
@@ -50,47 +56,53 @@ def read_examples():
     for html, label in labelled_pages(TRAINING_SET):
         tree, url = turbohtml.parse(html, positions=False), label["url"]
         site = domain_of(urlsplit(url).hostname or "")
-        examples.append(Example(signs_of(tree, url), is_manual(tree), type_of(label), site, fold_of(label)))
+        examples.append(Example(signs_of(tree, url), type_of(label), site, fold_of(label)))
     return examples
 
 
-def is_class(sign):
-    return sign.startswith(("class:", "class.many:"))
+def kind_of(sign):
+    if sign.startswith(("class:", "class.many:")):
+        return "class"
+    if sign.startswith(("schema", "og:", "meta:", "generator:")):
+        return "declared"
+    return "url" if sign.startswith("url") else "structure"
 
 
 def freedom(sign):
     """How large its weights may grow. A page has hundreds of class names, and few signs of other kinds."""
     if sign == BIAS:
         return 3
-    if is_class(sign):
-        return 0.4
-    if sign.startswith(("url", "schema", "og:", "meta:", "generator:")):
-        return 1.5 if "~" in sign else 1
-    return 0.5
+    if "~" in sign:
+        return 1 if kind_of(sign) == "structure" else 2
+    return {"class": 0.4, "structure": 0.5}.get(kind_of(sign), 1)
 
 
 def common_signs(examples):
     sites = Counter(sign for sign, _ in {(sign, page.site) for page in examples for sign in page.signs})
-    fewest = {sign: FEWEST_SITES_FOR_A_CLASS if is_class(sign) else FEWEST_SITES for sign in sites}
-    return sorted(sign for sign, count in sites.items() if count >= fewest[sign])
+    fewest = {sign: FEWEST_SITES_FOR_A_CLASS if kind_of(sign) == "class" else FEWEST_SITES for sign in sites}
+    return sorted(sign for sign, count in sites.items() if count >= fewest[sign] and sign not in MANUAL_SIGNS)
+
+
+def lessons(examples):
+    """Signs, their page's type, and how much that counts."""
+    counts = Counter(page.page_type for page in examples)
+    mean = sum(count ** (1 - BALANCE) for count in counts.values()) / len(examples)
+    for page in examples:
+        for kinds, share in VIEWS.items():
+            if signs := {sign for sign in page.signs if kind_of(sign) in kinds}:
+                yield signs, page.page_type, share * counts[page.page_type] ** -BALANCE / mean
 
 
 def train(examples):
     """Multinomial logistic regression."""
     signs = [BIAS, *common_signs(examples)]
     columns = {sign: column for column, sign in enumerate(signs)}
-    cells = [
-        (row, columns[s]) for row, page in enumerate(examples) for s in (BIAS, *page.signs) if s in columns
-    ]
+    shown, page_types, shares = zip(*lessons(examples), strict=True)
+    cells = [(row, columns[s]) for row, some in enumerate(shown) for s in (BIAS, *some) if s in columns]
     scale = np.array([freedom(sign) for sign in signs])
-    whole = sparse.csr_array((np.ones(len(cells)), np.transpose(cells))) * scale
-    partial = [whole * np.array([not sign.startswith(kinds) for sign in signs]) for kinds in WITHHELD]
-    pages = sparse.vstack([whole, *partial], format="csr")
-
-    labels = np.array([[page.page_type == kind for kind in TYPES] for page in examples], float)
-    worth = labels @ labels.sum(axis=0) ** -BALANCE
-    worth = np.concatenate([worth, *[worth / len(partial)] * len(partial)])[:, None] / (2 * worth.mean())
-    labels = np.tile(labels, (1 + len(partial), 1))
+    pages = (sparse.csr_array((np.ones(len(cells)), np.transpose(cells))) * scale).tocsr()
+    labels = np.array([[page_type == kind for kind in TYPES] for page_type in page_types], float)
+    worth = np.array(shares)[:, None]
 
     def loss_and_slope(flat):
         weights = flat.reshape(-1, len(TYPES))
@@ -111,7 +123,7 @@ def out_of_fold(examples):
         model = train([page for page in examples if page.fold != fold])
         for page in examples:
             if page.fold == fold:
-                yield page.page_type, "documentation" if page.is_manual else model.choose(page.signs)
+                yield page.page_type, choose(page.signs, model)
 
 
 def main():

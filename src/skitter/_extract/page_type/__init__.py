@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from skitter._extract.page_type.manuals import is_manual
-from skitter._extract.page_type.model import shipped_model
-from skitter._extract.page_type.signs import signs_of
+from skitter._extract.page_type.model import Model, shipped_model
+from skitter._extract.page_type.signs import MANUAL_SIGNS, is_blank, signs_of
 from skitter._model.fields import PageType
 
 if TYPE_CHECKING:
@@ -15,6 +14,11 @@ if TYPE_CHECKING:
 
 def page_type_of(tree: Document, url: str) -> str:
     """The value of a `PageType`. Does not change the tree."""
-    if is_manual(tree):
+    return choose(signs_of(tree, url), shipped_model())
+
+
+def choose(signs: set[str], model: Model) -> str:
+    if signs & MANUAL_SIGNS:
         return PageType.DOCUMENTATION.value
-    return shipped_model().choose(signs_of(tree, url))
+    # The training set has no blank page, so the model would only guess.
+    return PageType.OTHER.value if is_blank(signs) else model.choose(signs)

@@ -1,4 +1,4 @@
-"""Pages made by a tool that writes only manuals. The model's training set has too few to learn each tool from."""
+"""Pages made by a tool that writes only manuals."""
 
 from __future__ import annotations
 

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from skitter._extract.head import meta_tags
 from skitter._extract.json_ld import listed, read_json_ld, things_in
+from skitter._extract.page_type.manuals import is_manual
 from skitter._extract.page_type.structure import Structure
 from skitter._extract.page_type.vocabulary import (
     CLASS_GROUPS,
@@ -25,6 +26,9 @@ from skitter._extract.page_type.vocabulary import (
 if TYPE_CHECKING:
     from turbohtml import Document
 
+# The training set has too few pages with these to learn from, and they leave no doubt.
+MANUAL_SIGNS = frozenset({"manual", "schema~documentation"})
+
 _LONGEST_NAME = 200
 _URL = re.compile(r"[^:]*:/*(?P<host>[^/?#]*)(?P<path>[^?#]*)\??(?P<query>[^#]*)")
 # A language, or the name that a folder's own page goes by.
@@ -34,11 +38,19 @@ _NO_STEP = re.compile(r"[a-z]{2}[-_][a-zA-Z]{2,4}|en|de|fr|es|it|pt|nl|pl|ru|ja|
 def signs_of(tree: Document, url: str) -> set[str]:
     structure = Structure(tree)
     return {
+        *(["manual"] if is_manual(tree) else []),
         *_of_url(url),
         *_declared(tree),
         *_of_classes(structure.classes),
         *(sign for name, count in structure.counts.items() for sign in _at_least(name, count)),
     }
+
+
+def is_blank(signs: set[str]) -> bool:
+    """Less than a paragraph of text, and nothing that names a type. The sign of a group of words has a "~"."""
+    return signs.isdisjoint(("text>=1", "og:article", "og:product")) and not any(
+        "~" in sign for sign in signs
+    )
 
 
 def _at_least(name: str, count: int) -> Iterator[str]:
