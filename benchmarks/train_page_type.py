@@ -83,14 +83,27 @@ def common_signs(examples):
     return sorted(sign for sign, count in sites.items() if count >= fewest[sign] and sign not in MANUAL_SIGNS)
 
 
+def shortened(signs):
+    """Those of a page an eighth as long. WCXB has few short pages."""
+
+    def is_kept(sign):
+        name, _, count = sign.partition(">=")
+        is_count = kind_of(sign) == "structure" and count and "~" not in name
+        return not is_count or count == "1" or f"{name}>={8 * int(count)}" in signs
+
+    return set(filter(is_kept, signs))
+
+
 def lessons(examples):
     """Signs, their page's type, and how much that counts."""
     counts = Counter(page.page_type for page in examples)
     mean = sum(count ** (1 - BALANCE) for count in counts.values()) / len(examples)
     for page in examples:
         for kinds, share in VIEWS.items():
+            worth = share * counts[page.page_type] ** -BALANCE / mean
             if signs := {sign for sign in page.signs if kind_of(sign) in kinds}:
-                yield signs, page.page_type, share * counts[page.page_type] ** -BALANCE / mean
+                yield signs, page.page_type, worth / 2
+                yield shortened(signs), page.page_type, worth / 2
 
 
 def train(examples):

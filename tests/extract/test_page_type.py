@@ -64,6 +64,12 @@ def test_structure_tells_the_type_in_any_language(page, language):
     assert type_of(page(SENTENCES[language])) == page.__name__
 
 
+@pytest.mark.parametrize("text", SENTENCES.values(), ids=list(SENTENCES))
+def test_a_short_story_is_an_article(text):
+    paragraphs = f"<p>{text * 2}</p>" * 4
+    assert type_of(f"<article><h1>{text}</h1><p>Ada, 2024-05-01</p>{paragraphs}</article>") == "article"
+
+
 @pytest.mark.parametrize(
     ("kind", "page_type"),
     [

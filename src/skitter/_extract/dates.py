@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import date, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
+from unicodedata import normalize
 
 # In English, German, French, Spanish, Portuguese, Italian, Dutch, Swedish, Polish, Russian, Turkish and Indonesian.
 _MONTH_NAMES = """
@@ -26,7 +27,7 @@ _MONTH_NAMES = """
 _MONTHS = {name: n for n, line in enumerate(_MONTH_NAMES.strip().splitlines(), 1) for name in line.split()}
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _has_year = re.compile(_YEAR).search
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|º)?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|o)?"
 _NAME = r"(?P<month>[^\W\d_]{3,12})"
 _FORMS = [
     re.compile(rf"(?<![\d.]){form}(?!\d)", re.IGNORECASE)
@@ -37,8 +38,8 @@ _FORMS = [
         rf"(?P<day>\d\d?)(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark){_YEAR}",
     )
 ]
-# Such years stand for "not set", as in 0001-01-01 and the Unix epoch.
-_UNSET = ("0", "1970-01-01", "1969-12-31")
+# Such years stand for "not set", as in 0001-01-01, 9999-12-31 and the Unix epoch.
+_UNSET = ("0", "9", "1970-01-01", "1969-12-31")
 
 
 def moment_of(value: Any, month_first: bool = False) -> str | None:
@@ -57,6 +58,8 @@ def moment_of(value: Any, month_first: bool = False) -> str | None:
 
 def day_in(text: str, month_first: bool = False) -> str | None:
     """The first date in a text. `month_first` says how to read 03/04/2024."""
+    # Japanese pages may write figures at full width.
+    text = normalize("NFKC", text)
     if not _has_year(text):
         return None
     text = " ".join(text.split())

@@ -23,7 +23,8 @@ _CURRENCY = r"[$€£¥₹₽₩₺￥円元원]|\b(?:USD|EUR|GBP|CHF|kr|zł|Kč
 _PRICE = re.compile(rf"(?:{_CURRENCY})\s?\d|\d\s?(?:{_CURRENCY})|^(?:{_CURRENCY})$")
 _DATE_OR_TIME = re.compile(r"\b(?:19|20)\d\d\b|\d:\d\d")
 _SHORT_LINE = 40
-_LONG_PARAGRAPH = 200
+_SHORTEST_PROSE = 80
+_PARAGRAPH = 200
 # Fewer like siblings are a layout, not a list.
 _FEWEST_REPEATS = 4
 
@@ -50,20 +51,23 @@ class Structure:
         # How many elements have each value of `class`.
         self.classes: Counter[str] = Counter()
         self._left = _MOST_ELEMENTS
-        # The text in long paragraphs: all, and the most under one parent. Then the text of the largest list.
+        # The text in paragraphs: all, and the most under one parent. Then the text of the largest list.
         self._prose = self._most_prose = self._most_repeated = 0
+        self._largest_article = 0
         body = tree.select_one("body")
         size = Size() if body is None else self._measure(body, 0)
         counts, text = self.counts, size.text or 1
-        counts["text"] = size.text // _LONG_PARAGRAPH
-        counts["prose"] = self._prose // _LONG_PARAGRAPH
-        counts["prose.together"] = self._most_prose // _LONG_PARAGRAPH
+        counts["text"] = size.text // _PARAGRAPH
+        counts["prose"] = self._prose // _PARAGRAPH
+        counts["prose.together"] = self._most_prose // _PARAGRAPH
         counts["prices"], counts["dates"] = size.prices, size.dates
+        counts["article.h1"] = tree.select_one("article h1") is not None
         shares = {
             "linked": size.linked,
             "prose": self._prose,
             "prose.together": self._most_prose,
             "repeated": self._most_repeated,
+            "article": self._largest_article,
         }
         for name, part in shares.items():
             counts.update(f"{name}.tenths{tenth}" for tenth in range(1, 10 * part // text + 1))
@@ -92,8 +96,10 @@ class Structure:
                     inner.linked = inner.text
                 elif tag == "img":
                     inner.images = 1
-                elif tag == "p" and inner.text - inner.linked >= _LONG_PARAGRAPH:
+                elif tag == "p" and inner.text - inner.linked >= _SHORTEST_PROSE:
                     prose += inner.text
+                elif tag == "article":
+                    self._largest_article = max(self._largest_article, inner.text)
                 elif tag in _HEADINGS:
                     counts["heading.linked"] += 2 * inner.linked > inner.text or element.tag == "a"
                     counts["heading.id"] += bool(child.attr("id"))
