@@ -21,7 +21,7 @@ def tree_of(body: bytes, charset: str | None) -> tuple[Document, str]:
 def content_of(
     tree: Document, url: str, *, whole_page: bool, metadata: bool, controls: bool, text: bool
 ) -> Content:
-    """Consumes the tree. Without `text`, that field has the words for a digest, but not their layout."""
+    """Consumes the tree. Without `text`, that field is fit only for a digest."""
     from skitter._extract.content import read_content
 
     description, language, canonical, base = read_head(tree, url)
@@ -35,6 +35,7 @@ def content_of(
         from skitter._extract.controls import read_controls
 
         content.controls = [storable(label) for label in read_controls(tree)]
-    main = read_content(tree, base, whole_page=whole_page, text=text)
+    # The digest is of the text's words, so it is written even if nobody will read it.
+    main = read_content(tree, base, whole_page=whole_page, text=True)
     content.markdown, content.text = storable(main.markdown), storable(main.text) if text else main.text
     return content
