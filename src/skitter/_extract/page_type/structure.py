@@ -56,7 +56,7 @@ class Structure:
         self._largest_article = 0
         body = tree.select_one("body")
         size = Size() if body is None else self._measure(body, 0)
-        counts, text = self.counts, size.text or 1
+        counts = self.counts
         counts["text"] = size.text // _PARAGRAPH
         counts["prose"] = self._prose // _PARAGRAPH
         counts["prose.together"] = self._most_prose // _PARAGRAPH
@@ -69,6 +69,8 @@ class Structure:
             "repeated": self._most_repeated,
             "article": self._largest_article,
         }
+        # A share of a few lines says little, so it is made to look small.
+        text = size.text + 2 * _PARAGRAPH
         for name, part in shares.items():
             counts.update(f"{name}.tenths{tenth}" for tenth in range(1, 10 * part // text + 1))
 
