@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from skitter._model import http
-from skitter._model.editions import edition_for
+from skitter._model.editions import PLUGIN, edition_for
 from skitter._model.extraction import Link, Source
 from skitter._model.fields import DEFAULT_FIELDS, PageType
 from skitter._model.packing import decompress, unpack
@@ -99,7 +99,7 @@ class Page:
     @cached_property
     def text(self) -> str:
         content = self._content if self._wants_text else self._stored
-        if content is None or content.text is None:
+        if content is None or (content.text is None and content.edition != PLUGIN):
             content = self._extract(text=True) or content
         return "" if content is None else content.markdown if content.text is None else content.text
 

@@ -224,7 +224,9 @@ class Parser:
         return content
 
     def _packed(self, content: Content, media_type: str) -> bytes:
-        if (media_type == HTML and not self._keeps_text) or content.text == content.markdown:
+        # A reader can make an HTML page's text from its body, unless a plugin wrote it.
+        can_be_remade = media_type == HTML and not self._html_plugin
+        if (can_be_remade and not self._keeps_text) or content.text == content.markdown:
             content.text = None
         return pack(content)
 

@@ -68,6 +68,16 @@ class Comparison:
             if old != new.decode():
                 self._db.execute("UPDATE items SET item = ? WHERE seq = ?", new.decode(), item_seq)
 
+    def keep_text(self, old: PageRow) -> None:
+        """Call before a page loses its body, from which its text is made if the crawl did not ask for that."""
+        if old.content is None or old.body is None or old.content_type != "text/html":
+            return
+        stored = unpack(old.content, Content)
+        lacks_text = stored.text is None and stored.edition != PLUGIN
+        if lacks_text and (again := self._content_of(old._replace(content=None))):
+            kept = pack(replace(stored, text=again.text))
+            self._db.execute("UPDATE pages SET content = ? WHERE seq = ?", kept, old.seq)
+
     def _items(self, url_id: int) -> list[tuple[int, str]]:
         return self._db.query("SELECT seq, item FROM items WHERE url_id = ? ORDER BY seq", url_id)
 
@@ -84,11 +94,14 @@ class Comparison:
         again = self._content_of(old._replace(content=None)) if is_upgrade or may_mislead else None
         if again is None:
             return stored
-        if (again.markdown, again.controls) != (stored.markdown, stored.controls):
+        if (again.markdown, again.text, again.controls) != (stored.markdown, stored.text, stored.controls):
             # A superseded version loses its body, and the diff must show only what the site changed.
-            text = stored.text and again.text
             kept = replace(
-                stored, markdown=again.markdown, text=text, controls=again.controls, edition=again.edition
+                stored,
+                markdown=again.markdown,
+                text=again.text,
+                controls=again.controls,
+                edition=again.edition,
             )
             self._db.execute("UPDATE pages SET content = ? WHERE seq = ?", pack(kept), old.seq)
         return again

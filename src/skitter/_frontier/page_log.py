@@ -115,6 +115,7 @@ class PageLog:
         """Keep only what a diff needs. The page's oldest duplicate becomes the original of the others."""
         old = Reader(self._db).page(seq)
         assert old is not None
+        self._comparison.keep_text(old)
         keeps_body = old.content is None
         self._db.execute(
             f"UPDATE pages SET superseded = 1{'' if keeps_body else ', body = NULL'} WHERE seq = ?", seq
