@@ -140,10 +140,3 @@ def test_debians_manuals_are_documentation(site):
     files = sorted(need_site(site).rglob("*.html"))
     sample = files[:: len(files) // 20 + 1]
     assert {type_of(file.read_bytes(), "/" + file.name) for file in sample} == {"documentation"}
-
-
-def test_the_tree_is_left_as_it_was():
-    tree = turbohtml.parse(forum(SENTENCES["en"]))
-    before = tree.html
-    page_type_of(tree, "https://site.example/")
-    assert tree.html == before

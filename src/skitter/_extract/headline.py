@@ -15,6 +15,7 @@ from skitter._extract.json_ld import read_json_ld, things_in
 if TYPE_CHECKING:
     from turbohtml import Document
 
+_HEADINGS = ("h1", "h2", "h3")
 _LONGEST = 300
 _MOST_HEADINGS = 100
 _MOST_NODES = 200
@@ -46,13 +47,14 @@ def find_headline(tree: Document, url: str) -> Headline:
     tags = meta_tags(tree)
     headings = [
         (heading, text)
-        for tag in ("h1", "h2", "h3")
+        for tag in _HEADINGS
         for heading in tree.select(tag)[:_MOST_HEADINGS]
         if (text := _text_of(heading)) and _key(text)
     ]
     site = _site_names(tags, url) | {_key(text) for heading, text in headings if _leads_home(heading)}
-    headings = [(heading, text) for heading, text in headings if _key(text) not in site]
     titles = _titles(tree, tags)
+    site |= _banners(tree, titles, headings)
+    headings = [(heading, text) for heading, text in headings if _key(text) not in site]
     own = [title for title in (_without_site(title, site) for title in titles) if title]
     by_key = {_key(title): title for title in own}
     for heading, text in headings:
@@ -85,6 +87,15 @@ def _site_names(tags: dict[str, str], url: str) -> set[str]:
     labels = url.partition("://")[2].partition("/")[0].partition(":")[0].removeprefix("www.").split(".")
     domains = ("".join(labels[start:end]) for start in (0, 1) for end in (-2, -1, None))
     return {_key(name) for name in (*domains, *(tags.get(tag, "") for tag in _SITE_TAGS))} - {"", labels[-1]}
+
+
+def _banners(tree: Document, titles: list[str], headings: list[tuple[Element, str]]) -> set[str]:
+    """In "Chapter - Book", the book's name is the part that the page shows first, above the chapter's."""
+    texts = dict(headings)
+    shown = [_key(texts[heading]) for heading in tree.iter_elements(_HEADINGS) if heading in texts]
+    parts = ([_key(title[start:end]) for start, end in _parts(title)] for title in titles)
+    ends = ((keys[0], keys[-1]) for keys in parts if keys and keys[0] in shown)
+    return {last for first, last in ends if last in shown[: shown.index(first)]}
 
 
 def _without_site(title: str, site: set[str]) -> str:
@@ -124,7 +135,7 @@ def _text_of(heading: Element) -> str | None:
     pending = list(reversed(heading.children))
     for _ in range(_MOST_NODES):
         if not pending:
-            text = first_line(["".join(pieces).strip().rstrip("¶\u200b")])
+            text = first_line(["".join(pieces).replace("\xad", "").strip().rstrip("¶\u200b")])
             return text if text and len(text) <= _LONGEST else None
         node = pending.pop()
         if isinstance(node, Text):
