@@ -31,7 +31,7 @@ URL = "https://www.valleypost.example/news/1"
         ("<title>Нью-Йорк</title>", "Нью-Йорк"),
         ('<script type=application/ld+json>{"headline": "Rain &amp; wind"}</script><title>News</title>', "Rain & wind"),
         ("<title>Floods - The Book of Rivers</title><h1>The Book of Rivers</h1><h2>Floods</h2>", "Floods"),
-        ("<title>Floods - What to do next</title><h1>Floods</h1><h2>What to do next</h2>", "Floods"),
+        ("<title>Floods - What next</title><h1>Floods</h1><h2>What next</h2>", "Floods - What next"),
         ("<h1>Flood in&shy;surance</h1>", "Flood insurance"),
         ("<title>Valley Post</title>", "Valley Post"),
         ("<svg><title>An icon</title></svg><h1> </h1>", None),
