@@ -10,6 +10,7 @@ from support.needs import need_site
 
 URL = "https://example.com/guide/page.html?v=1"
 ARTICLE = '<meta property="article:published_time" content="2024-05-01">'
+PROMOTED = '<meta property="og:title" content="Flood">'
 SENTENCE = "The river rose through the night, and by morning the lower fields lay under water. "
 STORY = "".join(f"<p>Part {number}. {SENTENCE * 3}</p>" for number in range(5))
 LINKS = "".join(f'<li><a href="/p{number}">Chapter {number}</a></li>' for number in range(8))
@@ -33,7 +34,7 @@ def read(html, url=URL, **options):
         '<p style="display: none">NOISE</p>',
         '<ul class="menu"><li><a href="/a">NOISE</a></ul>',
         "<form>NOISE<input type=email></form>",
-        '<div><h3>You may also like</h3><a href="/b">NOISE about some other river and its fields</a></div>',
+        '<div class="related"><h3>More</h3><a href="/b">NOISE about some other river and its fields</a></div>',
     ],
 )
 def test_clutter_goes_and_the_story_stays(head, wrapper, clutter):
@@ -41,6 +42,31 @@ def test_clutter_goes_and_the_story_stays(head, wrapper, clutter):
     assert content.markdown.startswith("# Flood\n\nPart 0.")
     assert "Part 4." in content.text
     assert "NOISE" not in content.markdown + content.text
+
+
+@pytest.mark.parametrize("head", ["", ARTICLE])
+@pytest.mark.parametrize("heading", ["You may also like", "Das könnte Sie interessieren", "猜你喜欢"])
+def test_unnamed_links_after_the_story_go_in_any_language(head, heading):
+    text = read(
+        f"{head}<article><h1>Flood</h1>{STORY}<div><h3>{heading}</h3><ul>{LINKS}</ul></div></article>"
+    ).text
+    assert text.rstrip().endswith("under water.")
+
+
+@pytest.mark.parametrize("head", [PROMOTED, ARTICLE])
+@pytest.mark.parametrize(
+    "part",
+    [
+        "<p>KEPT.</p>",
+        "<h2>KEPT</h2>",
+        "<pre>KEPT</pre>",
+        "<ul><li>KEPT<li>2</ul>",
+        "<blockquote><p>No.</p>— KEPT</blockquote>",
+        "<table><tr><th>a<th>b<tr><td><a href=/a>KEPT</a><td class=meta>1</table>",
+    ],
+)
+def test_short_parts_amid_the_story_stay(head, part):
+    assert "KEPT" in read(f"{head}<nav>{LINKS}</nav><div><h1>Flood</h1>{STORY}{part}{STORY}</div>").text
 
 
 def test_structure_is_kept_and_text_has_no_markup():

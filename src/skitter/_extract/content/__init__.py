@@ -5,23 +5,25 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from skitter._extract.content.choice import choose_content
-from skitter._extract.content.genre import declared_genre
+from skitter._extract.content.declared import read_declared
 from skitter._extract.content.normalise import normalise
 from skitter._extract.content.render import Content, render
 
 if TYPE_CHECKING:
     from turbohtml import Document
 
+    from skitter._extract.content.model import Model
+
 __all__ = ["Content", "read_content"]
 
 
-def read_content(tree: Document, base_url: str, *, whole_page: bool = False, text: bool = True) -> Content:
-    """Consumes `tree`: read links and metadata from it first."""
+def read_content(
+    tree: Document, base_url: str, *, whole_page: bool = False, text: bool = True, model: Model | None = None
+) -> Content:
+    """Consumes `tree`: read links and metadata from it first. `model` takes the shipped one's place."""
     body = tree.find("body")
     if body is None:
         return Content("", "")
-    genre = declared_genre(tree, base_url)
-    title = tree.find("title")
-    page_title = title.text if title else ""
+    declared = None if whole_page else read_declared(tree, base_url)
     normalise(body, whole_page=whole_page)
-    return render(body if whole_page else choose_content(body, genre, page_title), base_url, text=text)
+    return render(choose_content(body, declared, model) if declared else body, base_url, text=text)

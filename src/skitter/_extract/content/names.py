@@ -1,146 +1,149 @@
-"""Elements whose tag, role, class or id says that they are not content."""
+# cython: annotation_typing=False, infer_types=True
+"""What an element's tag, role, class and id say about it, as a set of bits. Compiled with names.pxd."""
 
 from __future__ import annotations
 
-import re
-from enum import IntEnum
-from functools import lru_cache
-
-from turbohtml import Element
-
-from skitter._extract.content.measures import HEADINGS
-
-
-class Clutter(IntEnum):
-    """Ordered by how sure the name makes us."""
-
-    NONE = 0
-    TRIMMING = 1  # Bylines, captions and tags: noise around an article, but substance on other pages.
-    BANNER = 2  # The site's header, or a section's.
-    FOLDED = 3  # Hidden until a click: a label for an icon, or the rest of the content.
-    MENU = 4  # Of links, or of a restaurant.
-    COMMENTS = 5  # The content itself on a forum.
-    ASIDE = 6
-    UNSEEN = 7
-    CHROME = 8
-
-
-def _words(kind: Clutter, words: str) -> dict[str, Clutter]:
-    return dict.fromkeys(words.split(), kind)
-
-
-_TAGS = {
-    **_words(Clutter.CHROME, "dialog"),
-    **_words(Clutter.ASIDE, "aside"),
-    **_words(Clutter.BANNER, "header"),
-    **_words(Clutter.TRIMMING, "figcaption figure"),
+# The order numbers the bits, and the model's features follow it.
+_WORDS = {
+    "navigation": """navbar topnav subnav sidenav mainnav navheader navfooter navlinks navpath megamenu breadcrumb
+        breadcrumbs crumbs crumb skiplink navbox catlinks""",
+    "footer": "footer colophon copyright",
+    "overlay": "cookie cookies cookiebar consent gdpr onetrust modal popup popover lightbox drawer offcanvas dialog",
+    "advert": """ad ads adv advert adverts advertisement advertising adsense adsbygoogle adslot dfp sponsor sponsored
+        outbrain taboola""",
+    "menu": "nav navi navigation menu menubar submenu dropdown skip toolbar topbar pagination pager paging",
+    "sidebar": "sidebar sphinxsidebar aside rail side",
+    "sharing": "share shares sharing sharebar sharethis sharedaddy addthis social reactions follow",
+    "offer": "promo cta newsletter subscribe subscription signup login signin register paywall donate feedback",
+    "related": """related relatedposts recommend recommended recommendations recirculation popular trending upsell
+        upsells crosssell similar latest recent hot suggested""",
+    "comments": "comment comments commentlist disqus respond replies reply",
+    "header": "header masthead banner",
+    "byline": """byline author bio meta metadata date dateline timestamp time published tags tag categories category
+        source""",
+    "caption": "caption credit credits figcaption",
+    "gallery": "gallery slideshow carousel slider slide swiper slick video player figure photo image media",
+    "control": """actions buttons btn button filter filters facet facets sort wishlist swatch swatches print noprint
+        nocontent minicart cart search tooltip prev previous next more form""",
+    "user": "user userinfo postprofile profile avatar signature sig username member stats",
+    "contents": "toc",
+    "card": "card teaser tile item excerpt thumb thumbnail",
+    "widget": "widget module",
+    "legal": "disclaimer disclosure legal notice terms foot bottom",
+    "review": "review reviews rating testimonial testimonials",
+    "product": "product products price sku specs specifications features",
+    "panel": "accordion faq faqs tab tabs tabpanel collapse collapsible answer spoiler panel",
+    "note": "admonition callout note warning caution danger important tip footnote footnotes",
+    "quote": "quote blockquote tweet",
+    "title": "title headline heading hero",
+    "summary": "description desc summary intro lead lede standfirst subtitle dek abstract",
+    "post": "post entry article story blog hentry news message thread topic",
+    "text": "content body text txt prose richtext rich rte wysiwyg markdown cooked postbody articlebody",
+    "main": "",
+    "article": "",
+    "hidden": "",
+    "unspoken": "",
+    "list": "",
+    "table": "",
+    "form": "",
 }
-_ROLES = {
-    **_words(Clutter.CHROME, "navigation contentinfo dialog alertdialog search menu menubar toolbar tooltip"),
-    **_words(Clutter.ASIDE, "complementary"),
-    **_words(Clutter.BANNER, "banner"),
-}
-_NAMES = {
-    **_words(
-        Clutter.CHROME,
-        """navbar topnav subnav sidenav mainnav navheader navfooter navlinks megamenu breadcrumb breadcrumbs
-        crumbs footer colophon copyright cookie cookies cookiebar consent gdpr skiplink adsbygoogle""",
-    ),
-    **_words(
-        Clutter.ASIDE,
-        """pagination pager paging foot toolbar topbar modal popup popover lightbox drawer offcanvas tooltip
-        minicart noprint nocontent ad ads adv advert adverts advertisement advertising adsense adslot dfp
-        sponsor sponsored promo cta share shares sharing sharebar sharethis sharedaddy addthis social
-        newsletter subscribe signup login signin paywall sidebar aside rail related relatedposts
-        recommended recommendations recirculation popular trending upsell upsells crosssell filter filters
-        facet facets feedback actions buttons btn wishlist swatch swatches reactions userinfo postprofile""",
-    ),
-    **_words(Clutter.COMMENTS, "comment comments commentlist disqus respond replies"),
-    **_words(Clutter.MENU, "nav navigation navi menu menubar submenu dropdown skip"),
-    **_words(Clutter.BANNER, "header masthead banner"),
-    **_words(
-        Clutter.TRIMMING,
-        """byline author bio meta metadata date dateline timestamp time published caption credit credits tags
-        categories gallery slideshow carousel toc prev previous next disclaimer disclosure teaser more
-        button print rating""",
-    ),
-}
-_WHOLE_NAMES = {
-    **_words(Clutter.UNSEEN, "sr-only visually-hidden visuallyhidden screen-reader-text show-for-sr"),
-    **_words(Clutter.FOLDED, "hidden hide d-none is-hidden"),
-}
-# "has-sidebar" describes the layout, "tag-social" the subject, and "md:top-[nav]" a style.
-_DESCRIPTIVE = re.compile(
-    r"(?:^|[-_])(?:has|with|without|no|not|and|hide|show)[-_]|^(?:tag|category|topic|is)-|[:\[(]"
+KINDS = tuple(_WORDS)
+
+
+def bits(kinds: str) -> int:
+    return sum([1 << KINDS.index(kind) for kind in kinds.split()])
+
+
+def _table(words_by_kind: dict[str, str]) -> dict[str, int]:
+    return {word: bits(kind) for kind, words in words_by_kind.items() for word in words.split()}
+
+
+BY_TAG = _table(
+    {
+        "navigation": "nav",
+        "footer": "footer",
+        "overlay": "dialog",
+        "sidebar": "aside",
+        "header": "header",
+        "byline": "time address",
+        "caption": "figcaption",
+        "gallery": "figure",
+        "panel": "details",
+        "quote": "blockquote",
+        "main": "main",
+        "article": "article",
+        "list": "ul ol dl",
+        "table": "table",
+        "form": "form label",
+    }
 )
-_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_SHOWN_WHEN_WIDE = re.compile(r"(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
-_CALLOUT = re.compile(r"note|admonition|callout|warning|caution|danger|important|\btip\b|\btopic\b|\bquote\b")
-_PANEL = re.compile(r"(?i)panel|region|until-found|accordion|faq|\btabs?\b|collaps|answer|spoiler|more|desc")
-_INVISIBLE_STYLE = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
-_BOXES = frozenset({"div", "section", "ul", "ol", "table", "td", "p", "header"})
-_LONGEST_NAME = 400
+BY_ROLE = _table(
+    {
+        "navigation": "navigation search menu menubar toolbar",
+        "footer": "contentinfo",
+        "overlay": "dialog alertdialog tooltip",
+        "sidebar": "complementary",
+        "header": "banner",
+        "panel": "tabpanel",
+        "note": "note doc-footnote doc-endnotes",
+        "main": "main",
+        "article": "article",
+    }
+)
+_BY_WORD = _table(_WORDS)
+_BY_NAME = _table(
+    {
+        "hidden": "hidden hide d-none is-hidden",
+        "unspoken": "sr-only visually-hidden visuallyhidden screen-reader-text show-for-sr",
+    }
+)
+# "has-sidebar" describes the layout, and "tag-social" the subject.
+_DESCRIBES = frozenset({"has", "with", "without", "no", "not", "and", "hide", "show", "is"})
+_SUBJECTS = ("tag-", "category-", "topic-")
+_SHOWN_WHEN_WIDE = ("block", "flex", "grid", "inline", "table")
+_HIDING = bits("hidden unspoken")
+_LONGEST = 400
+_known: dict[str, int] = {}
 
 
-def find_clutter(root: Element) -> dict[Element, Clutter]:
-    """Every element under `root` whose name suggests clutter."""
-    found: dict[Element, Clutter] = {}
-    for element in root.select("[class]:is(img, :not(:empty))"):
-        if kind := _named((element.attr("class") or "")[:_LONGEST_NAME]):
-            found[element] = kind
-    for element in root.select("[id]:not(:empty)"):
-        name = element.attr("id") or ""
-        # The ids of a manual's entries are dotted names and signatures.
-        if element.tag not in _BOXES or "." in name or "(" in name:
-            continue
-        if (kind := _name(name[:_LONGEST_NAME])) and not _is_chapter(element):
-            found[element] = max(kind, found.get(element, kind))
-    for element in root.iter_elements(_TAGS):
-        if _is_callout(element):
-            found.pop(element, None)
-        else:
-            found[element] = max(_TAGS[element.tag], found.get(element, Clutter.NONE))
-    for element in root.select("[role],[hidden],[aria-hidden=true],[style*=none],[style*=hidden]"):
-        if kind := _ROLES.get(element.attr("role") or "") or _hidden(element):
-            found[element] = max(kind, found.get(element, kind))
-    return found
+def kinds_of(names: str) -> int:
+    """The bits for a class attribute or an id."""
+    known = _known.get(names)
+    if known is not None:
+        return known
+    kinds = 0
+    is_shown = False
+    for name in names[:_LONGEST].split():
+        if name in _BY_NAME:
+            kinds |= _BY_NAME[name]
+        elif ":" in name or "[" in name or name.startswith("d-"):
+            # A utility class sets a style. "hidden md:block" is hidden only on a phone.
+            is_shown = is_shown or name.endswith(_SHOWN_WHEN_WIDE)
+        elif not name.startswith(_SUBJECTS):
+            kinds |= _kinds_of_words(name)
+    if is_shown:
+        kinds &= ~_HIDING
+    if len(names) <= _LONGEST:
+        if len(_known) > 20_000:
+            _known.clear()
+        _known[names] = kinds
+    return kinds
 
 
-@lru_cache(maxsize=8192)
-def _named(names: str) -> Clutter:
-    kind = max(map(_name, names.split()), default=Clutter.NONE)
-    if kind and kind in (Clutter.FOLDED, Clutter.UNSEEN) and _SHOWN_WHEN_WIDE.search(names):
-        return Clutter.NONE
-    return kind
-
-
-@lru_cache(maxsize=8192)
-def _name(name: str) -> Clutter:
-    if name in _WHOLE_NAMES:
-        return _WHOLE_NAMES[name]
-    kind = Clutter.NONE
-    for word in _WORD.findall(name):
-        if (named := _NAMES.get(word.lower())) and named > kind:
-            kind = named
-    return Clutter.NONE if kind and _DESCRIPTIVE.search(name) else kind
-
-
-def _hidden(element: Element) -> Clutter:
-    if element.attr("hidden") is not None or _INVISIBLE_STYLE.search(element.attr("style") or ""):
-        names = " ".join(filter(None, map(element.attr, ("class", "id", "role", "hidden"))))
-        return Clutter.FOLDED if _PANEL.search(names) else Clutter.UNSEEN
-    return Clutter.FOLDED if element.attr("aria-hidden") == "true" else Clutter.NONE
-
-
-def _is_callout(element: Element) -> bool:
-    return element.tag == "aside" and bool(_CALLOUT.search(f"{element.attr('class')} {element.attr('role')}"))
-
-
-def _is_chapter(element: Element) -> bool:
-    """Whether the id names a subject: manuals have sections on cookies, menus and comments."""
-    heading = next(element.iter_elements(HEADINGS), None)
-    if heading is None:
-        return False
-    if heading.tag == "h1" or heading.select_one('a[href^="#"]'):
-        return True
-    return element.matches("section > section, div:is([class^=sect],[class^=refsect],.chapter)")
+def _kinds_of_words(name: str) -> int:
+    """Words end at anything but a letter, and where a capital follows a small letter."""
+    kinds = 0
+    start = 0
+    previous = " "
+    for at, character in enumerate(name + " "):
+        is_capital = "A" <= character <= "Z"
+        is_letter = is_capital or "a" <= character <= "z"
+        if not is_letter or (is_capital and previous >= "a"):
+            if at - start > 1:
+                word = name[start:at].lower()
+                if word in _DESCRIBES:
+                    return 0
+                kinds |= _BY_WORD.get(word, 0)
+            start = at if is_letter else at + 1
+        previous = character
+    return kinds

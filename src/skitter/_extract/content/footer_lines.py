@@ -1,4 +1,4 @@
-"""Clutter that has no telling name, known by where it stands and what it says."""
+"""The lines at the end of a page that change though its content has not."""
 
 from __future__ import annotations
 
@@ -8,16 +8,8 @@ from itertools import islice
 
 from turbohtml import Element, Node, Text
 
-from skitter._extract.content.measures import HEADINGS, link_share, size
+from skitter._extract.content.nodes import HEADINGS
 
-_SUGGESTION = re.compile(
-    r"(?:related|similar|recommended|popular|trending|more) (?:posts|articles|stories|news|products|items|"
-    r"videos|threads|from|for you|now)\b|(?:related|recommended|trending)\W*$|"
-    r"you (?:may|might) (?:also|like|be interested)|(?:customers|people|shoppers) (?:who|also)|"
-    r"recently viewed|frequently bought|most (?:read|popular|viewed)\W*$|read (?:next|more)\W*$|"
-    r"(?:相关|相關|推荐|热门)(?:文章|阅读|新闻|商品|推荐)|猜你喜欢|関連(?:記事|商品)|おすすめ(?:記事|商品)|人気記事",
-    re.IGNORECASE,
-)
 _FOOTER_LINE = re.compile(
     r"[©ⓒ]|^\W*copyright\b.*\d{4}|\(c\) ?\d{4}|all rights reserved|^\W*(?:proudly )?powered by\b|"
     r"privacy(?: policy)?\W+terms|terms\b.{0,20}\bprivacy|"
@@ -31,38 +23,6 @@ _FOOTER_LINE = re.compile(
 _LONGEST_FOOTER_LINE = 250
 _CONTAINERS = frozenset({"div", "section", "article", "main", "center", "form", "footer", "address", "p"})
 _STRUCTURE = frozenset({"ul", "ol", "dl", "table", "pre", "blockquote", *HEADINGS})
-
-
-def drop_suggestions(scope: Element) -> None:
-    """Remove boxes of links under a heading such as "You may also like"."""
-    offers = [heading for heading in scope.iter_elements(HEADINGS[1:]) if _SUGGESTION.match(_label(heading))]
-    for heading in offers[:12]:
-        more_than_heading = size(heading) + 30
-        for box in islice(heading.ancestors, 5):
-            if box == scope or not isinstance(box, Element):
-                break
-            if size(box) >= more_than_heading:
-                is_offer = box.text.lstrip().startswith(_label(heading)) and not box.select_one("h1,pre")
-                if is_offer and link_share(box) > 0.15 and size(box) < 0.5 * size(scope):
-                    box.extract()
-                break
-
-
-def _label(heading: Element) -> str:
-    return next(heading.stripped_strings, "")[:80]
-
-
-def drop_leading_links(root: Element, title: Element) -> None:
-    """Remove the menus and trails that stand before the title."""
-    before: list[Element] = []
-    for step in (title, *title.ancestors):
-        if step == root:
-            break
-        before += [node for node in step.previous_siblings if isinstance(node, Element)]
-    links = [element for element in before if link_share(element) > 0.5]
-    if links and size(root) - sum(map(size, before)) > size(title):
-        for element in links:
-            element.extract()
 
 
 def drop_footer_lines(root: Element) -> None:
