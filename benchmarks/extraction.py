@@ -5,28 +5,25 @@ python benchmarks/extraction.py [--only accuracy|manuals]
 
 import argparse
 import gc
-import gzip
-import hashlib
-import json
 import re
 import time
 from collections import Counter
 from pathlib import Path
-from statistics import fmean
 
 import lxml.html
 import trafilatura
 import turbohtml
+from labelled import DATA, f1, labelled_pages, score, token_of
 from markdown_it import MarkdownIt
 
 from skitter._extract.content import read_content
 
 ROOT = Path(__file__).resolve().parents[1]
-DATA = ROOT.parent / "shared" / "data"
 SITES = ROOT / ".cache" / "sites"
-SETS = ("extract_zyte", "extract_wcxb_dev")
+SETS = ("extract_zyte", "extract_wcxb_dev", "extract_readability")
 MANUALS = ("postgresql-doc-15", "python3.11-doc", "debian-reference-zh-cn")
-HALVES = ("tuning", "held-out")
+# Imports and the model's loading happen before the clock starts.
+WARM_UP = ("<p>" + "A sentence of some length. " * 100, "https://example.com/")
 NAVIGATION = (
     "//div[@class='navheader' or @class='navfooter' or @class='related' or @class='sphinxsidebar'"
     " or @class='mobile-nav' or @class='footer']"
@@ -41,57 +38,34 @@ def trafilatura_text(html, url):
     return trafilatura.extract(html, url=url, include_comments=False) or ""
 
 
-def half(page_id):
-    return HALVES[hashlib.sha256(page_id.encode()).digest()[0] % 2]
-
-
-def labelled_pages(name):
-    for page_id, label in json.loads((DATA / name / "ground-truth.json").read_bytes()).items():
-        html = gzip.decompress((DATA / name / "html" / f"{page_id}.html.gz").read_bytes())
-        yield page_id, html.decode(errors="replace"), label
-
-
-def shingles(text):
-    tokens = re.findall(r"\w+", text)
-    return Counter(tuple(tokens[at : at + 4]) for at in range(max(1, len(tokens) - 3)) if tokens)
-
-
-def score(text, truth):
-    """Precision and recall; None where there is nothing to divide by."""
-    found, wanted = shingles(text), shingles(truth)
-    shared = (found & wanted).total()
-    return (shared / found.total() if found else None, shared / wanted.total() if wanted else None)
-
-
-def f1(scores):
-    precision, recall = (fmean(v for v in column if v is not None) for column in zip(*scores, strict=True))
-    return 2 * precision * recall / (precision + recall)
-
-
 def accuracy():
     extractors = {"skitter": skitter_text, "trafilatura": trafilatura_text}
-    print(f"{'set':18}{'extractor':13}{'tuning':>8}{'held-out':>10}{'whole':>8}{'CPU ms':>9}{'share':>7}")
+    print(f"{'set':21}{'extractor':13}{'F1':>7}{'CPU ms':>9}{'share':>7}")
     for name in SETS:
         pages = list(labelled_pages(name))
         cpu = Counter()
-        scores = {extractor: {part: [] for part in HALVES} for extractor in extractors}
+        scores = {extractor: [] for extractor in extractors}
         for extract in extractors.values():
-            extract("<p>Imports happen before the clock starts.", "https://example.com/")
+            extract(*WARM_UP)
         gc.freeze()
         # In turns, so that a change in the machine's load falls on both.
-        for page_id, html, label in pages:
+        for html, label in pages:
             for extractor, extract in extractors.items():
                 gc.collect()  # Neither pays for the other's garbage.
                 start = time.process_time()
-                text = extract(html, label["url"] or "https://example.com/")
+                text = extract(html, label["url"])
                 cpu[extractor] += time.process_time() - start
-                scores[extractor][half(page_id)].append(score(text, label["articleBody"] or ""))
+                scores[extractor].append(score(text, truth_of(label), token_of(name)))
         for extractor in extractors:
-            tuning, held_out = scores[extractor].values()
             print(
-                f"{name:18}{extractor:13}{f1(tuning):8.3f}{f1(held_out):10.3f}{f1(tuning + held_out):8.3f}"
-                f"{cpu[extractor] / len(pages) * 1000:9.1f}{cpu[extractor] / cpu['trafilatura']:7.2f}"
+                f"{name:21}{extractor:13}{f1(scores[extractor]):7.3f}"
+                f"{cpu[extractor] / len(pages) * 1000:9.1f}{cpu[extractor] / cpu['trafilatura']:7.3f}"
             )
+
+
+def truth_of(label):
+    """Readability's labels are HTML."""
+    return label["articleBody"] or turbohtml.parse(label.get("articleHtml", "")).to_text()
 
 
 def words(text):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -40,9 +39,6 @@ if TYPE_CHECKING:
     from skitter._extract.selectors import Scraper
 
 _UNREADABLE = (Reason.UNSUPPORTED, Reason.DAMAGED, Reason.ENCRYPTED)
-# Longer Markdown is not that of a "not found" page.
-_SHORT_MARKDOWN = 1500
-_without_addresses = re.compile(r"\]\([^\s)]*+\)?").sub
 
 
 def scraper_for(settings: Settings) -> Scraper | None:
