@@ -20,7 +20,7 @@ from skitter._frontier.landings import landings
 from skitter._frontier.mirrors import Mirrors
 from skitter._frontier.page_log import PageLog
 from skitter._frontier.requeue import Requeue
-from skitter._frontier.stand_ins import find_sign_in_forms
+from skitter._frontier.sign_in_forms import find_sign_in_forms
 from skitter._model.exchange import Batch
 from skitter._model.packing import pack
 from skitter._model.reasons import Outcome, Reason

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from skitter._frontier.comparison import Comparison
-from skitter._frontier.stand_ins import is_stored_wall
+from skitter._frontier.old_pages import is_stored_wall
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Content, PageRow, Parsed, Visit
 from skitter._policy.changes import Change

@@ -7,8 +7,8 @@ from enum import StrEnum
 
 from skitter._frontier import leasing
 from skitter._frontier.frontier import Frontier
+from skitter._frontier.old_pages import screen_stored_pages
 from skitter._frontier.requeue import Requeue
-from skitter._frontier.stand_ins import screen_stored_pages
 from skitter._frontier.stored_actions import skip_stored_actions
 from skitter._model.errors import UsageError
 from skitter._model.reasons import Reason

@@ -1,32 +1,20 @@
-"""Answers that stand in for a page, where it takes the stored crawl to tell."""
+"""URLs that need a login, where it takes the stored crawl to tell."""
 
 from __future__ import annotations
 
-import logging
-import re
-
 from msgspec.structs import replace
 
-from skitter._extract.screening import signs_of
 from skitter._model.packing import decompress
 from skitter._model.reasons import Outcome, Reason
-from skitter._model.records import Document, Job, PageRow, Visit
+from skitter._model.records import Visit
 from skitter._model.urls import fingerprint, host_of
 from skitter._policy import fates
-from skitter._policy.markup import split
 from skitter._policy.password_forms import is_sign_in_form
 from skitter._policy.sign_ins import SIGN_IN_FORM, may_be_turned_away
-from skitter._policy.walls import wall_in
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
 from skitter._store.reader import Reader
 
-log = logging.getLogger("skitter")
-
-_PAGES_A_REPORT = 10_000
-_VALIDATORS = re.compile(rb"(?i)\n(?:etag|last-modified)[ \t]*:[^\n]*")
-# Characters of text on a page that may be no more than a redirect.
-_NOTICE = 1000
 _REDIRECTS_TO = """SELECT u.id, u.url, u.status FROM urls u WHERE u.outcome = 'redirected' AND u.purpose = 'page'
     AND u.due IS NULL AND u.extra IS NULL AND u.location = ? AND """
 
@@ -86,33 +74,3 @@ def _form(db: Database, visit: Visit, counts: Counts) -> Visit:
 
 def _title(visit: Visit) -> str | None:
     return visit.parsed.document.title if visit.parsed and visit.parsed.document else None
-
-
-def is_stored_wall(page: PageRow) -> bool:
-    """Version 1.0 stored walls as pages. Without its body, only a wall's title can tell."""
-    return wall_in(decompress(page.body) if page.body else b"<script>", page.title) is not None
-
-
-def screen_stored_pages(db: Database, total: int) -> None:
-    """Have the pages that may be walls, soft 404s or redirects fetched whole at their next visit.
-
-    Version 1.0 stored them as pages, and a "not modified" would keep them so.
-    """
-    for done, page in enumerate(Reader(db).pages({"head", "body"})):
-        if done % _PAGES_A_REPORT == 0:
-            log.info("looking once for walls and soft 404s in the stored pages: %s", f"{done:,} of {total:,}")
-        head = page.head or b""
-        if page.content_type == "text/html" and _VALIDATORS.search(head) and _may_stand_in(page):
-            db.execute("UPDATE pages SET head = ? WHERE seq = ?", _VALIDATORS.sub(b"", head), page.seq)
-
-
-def _may_stand_in(page: PageRow) -> bool:
-    if page.body is None or b"\nrefresh" in (page.head or b"").lower():
-        return True
-    body = decompress(page.body)
-    code, text = split(body)
-    if len(text) < _NOTICE and ("refresh" in code or "location" in code):
-        return True
-    document = Document(page.content_type, page.charset, page.title, None, b"", None, None)
-    signs = signs_of(Job(page.url, page.status, b"", b""), body, document)
-    return signs is not None or wall_in(body, page.title) is not None
