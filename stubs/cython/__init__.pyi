@@ -15,6 +15,8 @@ Py_ssize_t: TypeAlias = builtins.int
 bint: TypeAlias = object
 Py_UCS4: TypeAlias = str
 p_char: Any
+p_uchar: Any
+NULL: Any
 
 def cclass(declared: _T) -> _T: ...
 def cfunc(declared: _T) -> _T: ...

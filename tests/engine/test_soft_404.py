@@ -199,3 +199,19 @@ def test_a_notice_that_is_not_the_pages_whole_message_causes_no_probe(web):
     for name, content in pages.items():
         web.replies(f"/{name}", Reply(200, {}, in_template("plain", content)))
     assert len(crawl(web.url, fields="url,title").pages) == 4 and made_up(web) == []
+
+
+@pytest.mark.parametrize(
+    ("charset", "content_type", "head"),
+    [
+        ("utf-8", "text/html", ""),
+        ("euc-jp", "text/html; charset=euc-jp", ""),
+        ("shift_jis", "text/html", '<meta charset="shift_jis">'),
+    ],
+)
+def test_the_first_suspect_may_be_in_another_charset(web, charset, content_type, head):
+    web.page("/", ["/essay"])
+    web.page("/essay", ["/dead"], title="Why you see 404 Page not found")
+    body = html("ページが見つかりません", head=head).encode(charset)
+    web.fallback = lambda seen: Reply(200, {"Content-Type": content_type}, body)
+    assert set(crawl(web.url).pages) == {web.url, web.url + "essay"}

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from skitter._policy import markup
-from skitter._policy.not_found import says_not_found
+from skitter._policy.not_found import PHRASES, STEMS, says_not_found
 from support.markup import broken_page
 from support.needs import need_compiled
 
@@ -44,3 +44,25 @@ def test_an_ordinary_page_goes_no_further(quick):
     page = b"<title>Tea</title><h1>Green tea</h1><p>It grows on hills.</p><h3>Not found here</h3>"
     assert not quick.may_say_not_found(page, "Tea", None) and not quick.may_be_wall(page, 0)
     assert not quick.may_be_wall(page + b"<script></script>", 20)
+
+
+def test_every_notice_is_found_however_it_is_written(quick):
+    for notice in map(str.strip, [*PHRASES, *STEMS]):
+        escaped = notice.encode("ascii", "xmlcharrefreplace").decode()
+        for written in notice, notice.title(), escaped, notice.replace(" ", "&nbsp;<b>\n"):
+            assert quick.may_say_so(f"«{written}».".encode()), written
+    assert quick.may_say_so(b"non trouv&eacute;e") and quick.may_say_so(b"non trouv&eacutee")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Map (Java SE 17 & JDK 17)",
+        "Map&lt;K,&#8203;V&gt; — found, available",
+        "Grüner Tee",
+        "Зелёный чай",
+        "绿茶",
+    ],
+)
+def test_signs_and_other_scripts_are_no_reason_to_go_further(quick, text):
+    assert not quick.may_say_not_found(f"<h1>{text}</h1>".encode(), text, text.encode())

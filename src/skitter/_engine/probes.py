@@ -13,6 +13,7 @@ from skitter._engine.wakeup import Wakeup
 from skitter._extract.screening import not_found_page
 from skitter._model import http
 from skitter._model.http import HttpRequest
+from skitter._model.media_types import parse_content_type
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Purpose, Signs, Visit
 from skitter._model.urls import host_of, origin_of, path_of, resolve
@@ -68,8 +69,7 @@ class Probes:
 
     async def _test_not_found(self, visit: Visit, signs: Signs) -> None:
         url, host = visit.task.url, self._hosts.by_id[visit.task.host_id]
-        charset = visit.parsed.document.charset if visit.parsed and visit.parsed.document else None
-        missing = await self._once(origin_of(url), lambda: self._ask_for_made_up_path(url, host, charset))
+        missing = await self._once(origin_of(url), lambda: self._ask_for_made_up_path(url, host))
         if missing.location:
             is_soft = signs.headline_says_so and missing.location.partition("?")[0] == url.partition("?")[0]
         else:
@@ -77,7 +77,7 @@ class Probes:
         detail = f"the same as the answer to {missing.url}"
         self._settled.append(fates.in_place_of_page(visit, Reason.SOFT_404, detail) if is_soft else visit)
 
-    async def _ask_for_made_up_path(self, near: str, host: Host, charset: str | None) -> _Missing:
+    async def _ask_for_made_up_path(self, near: str, host: Host) -> _Missing:
         """Beside the suspect and with its ending, since another part of the site may answer otherwise."""
         path = path_of(near).partition("?")[0].partition("#")[0]
         folder, _, name = path.rstrip("/").rpartition("/")
@@ -89,7 +89,8 @@ class Probes:
         if response.status in http.REDIRECTS:
             return _Missing(url, location=resolve(url, http.location(response.head)))
         is_page = 200 <= response.status < 300 and not response.fault
-        return _Missing(url, not_found_page(url, body_of(response), charset) if is_page else None)
+        label = parse_content_type(http.header(response.head, "content-type"))[1]
+        return _Missing(url, not_found_page(url, body_of(response), label) if is_page else None)
 
     def _may_need_login(self, visit: Visit, location: str) -> bool:
         """Any other target is fetched as usual, and the frontier notices if it is a sign-in form."""

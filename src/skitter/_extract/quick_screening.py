@@ -5,10 +5,13 @@ Indexing is bounds-checked. The C calls and fixed arrays are not, so what goes t
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
+from html import unescape
 
 import cython
 from cython import Py_ssize_t, bint, uchar, ulonglong
-from cython.cimports.libc.string import memchr
+from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
+from cython.cimports.libc.string import memchr, memcpy
 
 from skitter._policy import markup, not_found, walls
 
@@ -17,6 +20,11 @@ MOST_LINKS = cython.declare(Py_ssize_t, walls.MOST_LINKS)
 LONGEST_HEADING = cython.declare(Py_ssize_t, not_found.LONGEST_HEADING)
 NEAR = cython.declare(Py_ssize_t, not_found.NEAR)
 LONGEST_NAME = cython.declare(Py_ssize_t, 8)
+LONGEST_ENTITY = cython.declare(Py_ssize_t, 32)
+
+_unescaped = lru_cache(512)(unescape)
+_FOLDED = cython.declare(uchar[128])  # type: ignore[misc, valid-type]
+_FOLDED[:] = [ord(each.lower() if each.isalnum() else " ") for each in map(chr, range(128))]
 
 # Each name in PASSED_OVER, as `_name_at` gives it.
 _PASSED_OVER = cython.declare(ulonglong[16])  # type: ignore[misc, valid-type]
@@ -26,17 +34,17 @@ _PASSED_OVER[:] = ([int.from_bytes(name, "big") for name in markup.PASSED_OVER] 
 @cython.final
 @cython.cclass
 class _Words:
-    """Finds any of some ASCII words in one pass, in either case, by a hash of the bytes that end each."""
+    """Finds any of some words in one pass, ASCII in either case, by a hash of the bytes that end each."""
 
     _words: list[bytes]
     _mask: ulonglong
     # For each hash its last word, and for each word the one before it with that hash. Word 0 is none.
-    _last = cython.declare(uchar[16384])  # type: ignore[misc, valid-type]
-    _before = cython.declare(uchar[256])  # type: ignore[misc, valid-type]
+    _last = cython.declare(cython.ushort[16384])  # type: ignore[misc, valid-type]
+    _before = cython.declare(cython.ushort[512])  # type: ignore[misc, valid-type]
 
-    def __init__(self, words: Iterable[str]) -> None:
-        self._words = [b"", *[word.encode() for word in words if word.isascii()]]
-        if len(self._words) > 256:
+    def __init__(self, words: Iterable[bytes]) -> None:
+        self._words = [b"", *words]
+        if len(self._words) > 512:
             raise ValueError("too many words")
         width = min(8, *map(len, self._words[1:]))
         self._mask = int.from_bytes(b"\x1f" * width, "big")
@@ -52,7 +60,7 @@ class _Words:
         byte: uchar
         for byte in text:
             key, end = key << 8 | byte, end + 1
-            number: uchar = self._last[_slot_of(key & self._mask)]
+            number: cython.ushort = self._last[_slot_of(key & self._mask)]
             while number:
                 if _ends_at(text, end, self._words[number]):
                     return True
@@ -60,41 +68,98 @@ class _Words:
         return False
 
 
-_KEY_WORDS = cython.declare(_Words, _Words(not_found.KEY_WORDS))
-_WALL_HINTS = cython.declare(_Words, _Words(walls.HINTS))
-_TEMPLATE_HINTS = cython.declare(_Words, _Words(walls.HINTS_IN_TEMPLATE))
+@cython.cfunc
+@cython.boundscheck(False)
+def _folded(text: str) -> bytes | None:
+    """Its words in lower case, with one space round each, or None if an entity is not one character.
+
+    A letter beyond ASCII becomes two bytes beyond it.
+    """
+    size: Py_ssize_t = len(text)
+    # Written to unchecked. No character gives more than two bytes, and an entity gives one character.
+    room = bytearray(2 * size + 2)
+    folded: cython.p_uchar = room
+    folded[0] = ord(" ")
+    length: Py_ssize_t = 1
+    at: Py_ssize_t = 0
+    while at < size:
+        character: cython.Py_UCS4 = text[at]
+        at += 1
+        if character == "<":
+            while at < size and text[at] != ">":
+                at += 1
+        elif character == "&":
+            end: Py_ssize_t = _entity_end(text, at)
+            written: str = text[at - 1 : end]
+            meant: str = _unescaped(written)
+            if len(meant) == 1:
+                character, at = meant[0], end
+            elif meant != written:
+                return None
+        code: cython.int = ord(character)
+        if code < 128:
+            byte: uchar = _FOLDED[code]
+            folded[length] = byte
+            length += (byte != ord(" ")) | (folded[length - 1] != ord(" "))
+        elif character.isalnum():
+            code = ord(character.lower())
+            folded[length], folded[length + 1] = 128 | (code >> 7) & 127, 128 | code & 127
+            length += 2
+        elif folded[length - 1] != ord(" "):
+            folded[length] = ord(" ")
+            length += 1
+    folded[length] = ord(" ")
+    return bytes(folded[: length + (folded[length - 1] != ord(" "))])
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1)
+def _entity_end(text: str, at: Py_ssize_t) -> Py_ssize_t:
+    last: Py_ssize_t = min(len(text), at + LONGEST_ENTITY)
+    while at < last and (text[at] == "#" or text[at].isalnum()):
+        at += 1
+    return at + 1 if at < len(text) and text[at] == ";" else at
+
+
+_PHRASES = filter(None, [_folded(phrase) for phrase in (*not_found.PHRASES, "404")])
+_STEMS = filter(None, [_folded(stem) for stem in not_found.STEMS])
+_NOTICES = cython.declare(_Words, _Words([*_PHRASES, *map(bytes.strip, _STEMS)]))
+_WALL_HINTS = cython.declare(_Words, _Words(map(str.encode, walls.HINTS)))
+_TEMPLATE_HINTS = cython.declare(_Words, _Words(map(str.encode, walls.HINTS_IN_TEMPLATE)))
 
 
 def may_be_wall(page: bytes, links: Py_ssize_t) -> bint:
-    """False only if `wall_in` would find none."""
+    """As `walls.may_be_wall`."""
     return _WALL_HINTS.occur_in(page) if links <= MOST_LINKS else _TEMPLATE_HINTS.occur_in(page)
 
 
 def may_say_not_found(page: bytes, title: str | None, text: bytes | None) -> bint:
     """False only if neither the headline of a page in UTF-8 says so, nor its `short_text`."""
-    if (title is not None and _may_say_so(title.encode())) or (text is not None and _may_say_so(text)):
-        return True
     first: Py_ssize_t = _heading_at(page, ord("1"), 0, len(page))
     second: Py_ssize_t = _heading_at(page, ord("2"), first + 1, first + NEAR)
-    return (first >= 0 and _may_say_so(_heading(page, first))) or (
-        second >= 0 and _may_say_so(_heading(page, second))
-    )
+    headline = [b"" if title is None else title.replace("<", " ").encode()]
+    if first >= 0:
+        headline.append(_heading(page, first))
+    if second >= 0:
+        headline.append(_heading(page, second))
+    return may_say_so(b" ".join(headline)) or (text is not None and may_say_so(text))
+
+
+def may_say_so(markup: bytes) -> bint:
+    """As `not_found.may_say_so`, but by whole phrases and in any script, so that far fewer pages pass."""
+    words: bytes | None = _folded(markup.decode("utf-8", "replace"))
+    return words is None or _NOTICES.occur_in(words)
 
 
 def short_text(page: bytes) -> bytes | None:
     """As `markup.short_text`."""
-    # Most pages have too much, and for those nothing is copied.
-    if not _read_text(page, None):
-        return None
-    pieces: list[bytes] = []
-    _read_text(page, pieces)
-    return b" ".join(pieces)
-
-
-@cython.cfunc
-@cython.exceptval(-1)
-def _read_text(page: bytes, pieces: list[bytes] | None) -> bint:
     size: Py_ssize_t = len(page)
+    source: cython.p_char = page
+    # Written to unchecked. The pieces do not overlap, and the space after each takes the place of a bracket.
+    room: bytes = PyBytes_FromStringAndSize(cython.NULL, size + 1)
+    text: cython.p_char = room
+    length: Py_ssize_t = 0
     count: Py_ssize_t = 0
     at: Py_ssize_t = 0
     while at < size:
@@ -106,11 +171,12 @@ def _read_text(page: bytes, pieces: list[bytes] | None) -> bint:
             end: Py_ssize_t = _find(page, ord("<"), at, size)
             count += _characters(page, at, end, MOST_TEXT - count)
             if count > MOST_TEXT:
-                return False
-            if pieces is not None:
-                pieces.append(page[at:end])
+                return None
+            memcpy(text + length, source + at, end - at)
+            length += end - at + 1
+            text[length - 1] = ord(" ")
             at = end
-    return True
+    return room[: max(0, length - 1)]
 
 
 @cython.cfunc
@@ -191,16 +257,6 @@ def _heading(page: bytes, start: Py_ssize_t) -> bytes:
     while at + 2 < end and not (page[at + 1] == ord("/") and page[at + 2] == ord("h")):
         at = _find(page, ord("<"), at + 1, end)
     return page[start : at if at + 2 < end else end]
-
-
-@cython.cfunc
-@cython.exceptval(-1)
-def _may_say_so(text: bytes) -> bint:
-    byte: uchar
-    for byte in text:
-        if byte > 127 or byte == ord("&"):
-            return True
-    return _KEY_WORDS.occur_in(text)
 
 
 @cython.cfunc

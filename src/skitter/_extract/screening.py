@@ -22,7 +22,6 @@ from skitter._policy.markup import (
 from skitter._policy.not_found import (
     LONGEST_HEADING,
     NEAR,
-    may_say_not_found,
     notices_in,
     says_not_found,
     words_of,
@@ -31,21 +30,25 @@ from skitter._policy.password_forms import password_form
 from skitter._policy.walls import wall_in
 
 if is_compiled():
-    from skitter._extract.quick_screening import short_text
+    from skitter._extract.quick_screening import may_be_wall, may_say_so, short_text
 else:
     from skitter._policy.markup import short_text  # type: ignore[assignment]
+    from skitter._policy.not_found import may_say_so
+    from skitter._policy.walls import may_be_wall
 
 # Characters of text, which include those of a footer that is not marked as one.
 _LONGEST_NOTICE = 1000
 _PASSWORD_TYPE = rb"""=\s*["']?(?:[Pp]assword|PASSWORD)\b"""
 _TAG_OR_SIGN = rb"<[^>]*+>?|&(?:nbsp|[lg]t|amp);"
+_META_CHARSET = rb"""(?i)<meta\s[^<>]{0,200}?charset\s*=\s*["']?([\w-]{1,40})"""
 _PICTURE = r"<(?:img|video|audio|source|iframe|embed)\b[^>]*+"
 
 
 def refuse_wall(job: Job, body: bytes, document: Document, links: int) -> None:
     """`links` counts the page's distinct links."""
-    is_short = len(body) <= LARGEST and short_text(body) is not None
-    if is_short and (wall := wall_in(_in_utf8(body, document.charset), document.title, job.status, links)):
+    if len(body) > LARGEST or short_text(body) is None or (job.status < 400 and not may_be_wall(body, links)):
+        return
+    if wall := wall_in(_in_utf8(body, document.charset), document.title, job.status, links):
         raise PageError(Reason.CHALLENGE, wall)
 
 
@@ -54,20 +57,27 @@ def signs_of(job: Job, body: bytes, document: Document, may_ask_password: bool =
         return None
     body = _in_utf8(body, document.charset)
     headings = _heading_markup(body)
-    may_say_so = may_say_not_found(f"{document.title} ".encode() + headings)
-    if may_say_so and says_not_found(f"{document.title} | {_text_of(headings)}", job.url):
+    title = (document.title or "").replace("<", " ")
+    if may_say_so(f"{title} ".encode() + headings) and says_not_found(
+        f"{title} | {_text_of(headings)}", job.url
+    ):
         return _described(job.url, body, headline_says_so=True)
     if (text := short_text(body)) is None:
         return None
     if may_ask_password and _may_ask_password(body) and (form := password_form(body)):
         return Signs(form)
-    says_so = may_say_not_found(text) and says_not_found(_text_of(text), job.url)
+    says_so = may_say_so(text) and says_not_found(_text_of(text), job.url)
     return _described(job.url, body) if says_so and _is_notice(job.url, body) else None
 
 
-def not_found_page(url: str, body: bytes, charset: str | None) -> Signs | None:
-    """The answer to a made-up path, if it says "not found". Some sites make up a page for any path."""
-    signs = _described(url, _in_utf8(body, charset))
+def not_found_page(url: str, body: bytes, label: str | None) -> Signs | None:
+    """The answer to a made-up path, if it says "not found". Some sites make up a page for any path.
+
+    `label` is the charset in its header. No tree is built, since this runs in the engine's process.
+    """
+    if not label and (declared := compiled(_META_CHARSET).search(body, 0, NEAR)):
+        label = declared[1].decode()
+    signs = _described(url, body if body.isascii() else decode_text(body, label).encode(errors="replace"))
     return signs if signs.notices else None
 
 

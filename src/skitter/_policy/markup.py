@@ -95,7 +95,7 @@ def own_part(markup: str) -> str:
 def _is_around(name: str, written: str, is_in_main: bool) -> bool:
     if name in _AROUND_TAGS or (name == "header" and not is_in_main and "page-" not in written):
         return True
-    if name not in _BLOCKS:
+    if name not in _BLOCKS or not compiled(f"{_AROUND_NAME}|hidden|none").search(written):
         return False
     attributes = attributes_of(written)
     names = " ".join(attributes.get(key, "") for key in ("id", "class", "role")).split()

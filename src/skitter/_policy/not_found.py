@@ -40,13 +40,13 @@ _words = re.compile(r"[^\W_]+").findall
 # For ASCII this gives the same words in a third of the time.
 _SPACES = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
 _OTHER_SCRIPT = "[^\0-\u036f\u2000-\u2bff]"
-_ALL_PHRASES = [f" {phrase} " for phrase in _PHRASES.replace("\n", "").split("|")]
-_ANY_STEM = _STEMS.replace("\n", "")
+PHRASES = [f" {phrase} " for phrase in _PHRASES.replace("\n", "").split("|")]
+STEMS = _STEMS.replace("\n", "").split("|")
 # Every page's title is tested, and nearly all have none of these.
-KEY_WORDS = frozenset(
-    {"404", *(max(phrase.split(), key=lambda w: (w != "page", len(w))) for phrase in _ALL_PHRASES)}
+_KEY_WORDS = frozenset(
+    {"404", *(max(phrase.split(), key=lambda w: (w != "page", len(w))) for phrase in PHRASES)}
 )
-_KEY_BYTES = frozenset(word.encode() for word in KEY_WORDS)
+_KEY_BYTES = frozenset(word.encode() for word in _KEY_WORDS)
 # Bytes of a heading, and how far after the <h1>, which may be the site's name, an <h2> may be the page's heading.
 LONGEST_HEADING = 400
 NEAR = 8 * 1024
@@ -55,8 +55,8 @@ _ALIKE = 0.6
 _STRAY_WORDS = 2
 
 
-def may_say_not_found(markup: bytes) -> bool:
-    """A quick test of a headline as it is written, which most fail."""
+def may_say_so(markup: bytes) -> bool:
+    """A quick test of text as it is written, which most in ASCII fails."""
     if not markup.isascii() or markup.find(b"&") >= 0:
         return True
     return not _KEY_BYTES.isdisjoint(markup.lower().translate(_SPACES).split())
@@ -70,14 +70,14 @@ def notices_in(text: str, url: str) -> list[str]:
     """The phrases that say "not found", each as often as the text has it."""
     lower, found = text.lower(), []
     words = lower.encode().translate(_SPACES).decode().split() if lower.isascii() else _words(lower)
-    if not KEY_WORDS.isdisjoint(words):
+    if not _KEY_WORDS.isdisjoint(words):
         spaced = f" {' '.join(words)} "
-        found = [phrase for phrase in _ALL_PHRASES for _ in range(spaced.count(phrase))]
+        found = [phrase for phrase in PHRASES for _ in range(spaced.count(phrase))]
         # Page 404 of a list has the number in its URL.
         if "404" in words and "404" not in path_of(url).replace("/404.", "/"):
             found.append("404")
     if not lower.isascii() and compiled(_OTHER_SCRIPT).search(lower):
-        found += compiled(_ANY_STEM).findall(lower)
+        found += compiled("|".join(STEMS)).findall(lower)
     return found
 
 

@@ -120,6 +120,12 @@ def wall_by_headers(status: int, head: bytes) -> str | None:
     return None
 
 
+def may_be_wall(page: bytes, links: int) -> bool:
+    """False only if `wall_in` would find none in an answer with a status of success."""
+    markup = lowered(page)
+    return any(hint in markup for hint in (HINTS if links <= MOST_LINKS else HINTS_IN_TEMPLATE))
+
+
 def wall_in(body: bytes, title: str | None, status: int = 200, links: int = 0) -> str | None:
     """What kind of wall a page is, if it is one. `body` has no codings left on it."""
     if len(body) > LARGEST:
