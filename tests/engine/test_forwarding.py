@@ -7,6 +7,7 @@ from support.crawls import STATE, crawl
 from support.web import Reply, html
 
 PROSE = "<p>" + "Words that somebody came here to read. " * 20
+NO_SCRIPT = "<noscript><meta http-equiv=refresh content='0; url=/manual/'></noscript>"
 STUBS = [
     '<meta http-equiv="refresh" content="0; url=/manual/">',
     "<META HTTP-EQUIV=Refresh CONTENT=\"5;URL='../manual/'\"><p>Moved <a href=/manual/>here</a>",
@@ -17,8 +18,18 @@ STUBS = [
     "<script>setTimeout(function () {\n  top.location = '/manual/';\n}, 2000);</script>",
     "<script>window.onload = () => { location.assign(`/manual/`) }</script>",
     "<body onload=\"location.href='/manual/'\">",
+    "<script>window.location.replace(\n  '/manual/' + location.search + location.hash\n);</script>",
+    "<script>location.href = '/manual/' + (location.search || '') + (location.hash || '');</script>",
+    "<script>location.href = location.origin + '/manual/'</script>",
+    "<script>$(document).ready(function () { window.location = '/manual/'; });</script>",
+    NO_SCRIPT
+    + "<script>var to = '/manual/'; if (h) { location.replace(to + h) } else { location.replace(to) }</script>",
 ]
 PAGES = [
+    NO_SCRIPT + "<script>if (!window.fetch) location = '/manual/'</script><p>Short",
+    NO_SCRIPT + "<script>if (!window.fetch) location = '/manual/'; else start()</script><p>Short",
+    NO_SCRIPT + "<script>try { start() } catch (e) { location = '/manual/' }</script><p>Short",
+    "<script>$(document).click(function () { location = '/manual/' })</script><p>Short",
     "<meta http-equiv=refresh content=180><p>Scores",
     "<meta http-equiv=refresh content='1; url=/old/#top'><p>Scores",
     "<meta http-equiv=refresh content='600; url=/manual/'><p>Short",

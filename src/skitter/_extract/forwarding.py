@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from skitter._extract.links import Outline, hrefs_of, refresh_of, resolve_link
-from skitter._extract.navigation import LONGEST_WAIT, destination_of
+from skitter._extract.navigation import LONGEST_SCRIPT, LONGEST_WAIT, destination_of
 from skitter._model.records import Parsed
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def forwarded(
     if any(link.rel == "refresh" for link in outline.others):
         tags = tree.select("meta[http-equiv=refresh i]:not(noscript *, template *)")
         ways += [(refresh_of(tag.attr("content") or ""), "a meta refresh") for tag in tags[:1]]
-    if scripts and (href := _scripted(tree)):
+    if scripts and (href := _scripted(tree) or _with_fallback(tree)):
         ways.insert(0, ((1.0, href), "a script that sets location"))
     for refresh, way in ways:
         if refresh is None or refresh[0] > LONGEST_WAIT:
@@ -61,10 +61,32 @@ def forwarded_by_header(url: str, header: str, body: bytes) -> Parsed | None:
 
 
 def _scripted(tree: Document) -> str | None:
+    return next(filter(None, map(destination_of, _codes(tree))), None)
+
+
+def _with_fallback(tree: Document) -> str | None:
+    """However a script gets there, it goes where a browser without scripts is sent, if it names that URL too."""
+    tag = tree.select_one("noscript meta[http-equiv=refresh i]")
+    wait, href = (tag is not None and refresh_of(tag.attr("content") or "")) or (0, "")
+    # An application sends old browsers to the same place, and the others stay.
+    if not href or wait > LONGEST_WAIT or tree.select_one("script[src]") is not None:
+        return None
+    codes = (code for code in _codes(tree) if any(f"{mark}{href}{mark}" in code for mark in "\"'`"))
+    return href if any(map(_leaves_either_way, codes)) else None
+
+
+def _leaves_either_way(code: str) -> bool:
+    if len(code) > LONGEST_SCRIPT or re.search(r"&&|\bcatch\b|\bfunction\b|=>", code):
+        return False
+    branches = re.split(r"\belse\b", code)
+    has_all = len(re.findall(r"\bif\b", code)) < len(branches)
+    return has_all and all(_SETS_LOCATION(branch.encode()) for branch in branches)
+
+
+def _codes(tree: Document) -> list[str]:
     scripts = tree.select("script:not([src], noscript *, template *)")
     codes = [script.text for script in scripts if _RUNS((script.attr("type") or "").strip())]
-    codes += [body.attr("onload") or "" for body in tree.select("body[onload]")]
-    return next(filter(None, map(destination_of, codes)), None)
+    return codes + [body.attr("onload") or "" for body in tree.select("body[onload]")]
 
 
 def _says_little(tree: Document) -> bool:
