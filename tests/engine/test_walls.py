@@ -247,3 +247,59 @@ def test_walls_of_other_makers(web, status, body, charset):
         "challenge",
         "http_status",
     ]
+
+
+SCRIPT = "<script>work()</script>"
+MORE_WALLS = {
+    "imunify": (200, page("Einen Moment bitte", '<form id="wsidchk-form" action="/z0f"></form>')),
+    "azure": (403, page("Azure WAF", '<script src="/.azwaf/jsc/challenge.js"></script>')),
+    "bunny": (403, page("Connecting", '<script src="/.bunny-shield/assets/shield-challenge.js"></script>')),
+    "qrator": (401, page("", '<script src="/__qrator/qauth.js"></script>')),
+    "firewall": (403, page("Access denied | Shop", "<h1>Error 1020</h1>")),
+    "cloudfront": (403, page("ERROR", "<h2>The request could not be satisfied.</h2>Request blocked. Sorry.")),
+    "json": (403, '{"url": "https://geo.captcha-delivery.com/captcha/"}'),
+    "imperva": (200, page("Pardon", f"{PROSE}<script>window.reeseSkipExpirationCheck = true</script>")),
+    "akamai": (200, page("Access Denied", "No access on this server.<p>Reference&#32;&#35;18.1</p>")),
+    "untitled": (
+        503,
+        page("shop.test", f"<h1>Checking your browser before accessing shop.test</h1>{SCRIPT}"),
+    ),
+    "russian": (200, page("Магазин", f"<p>Проверяем ваш браузер</p>{SCRIPT}")),
+    "titled": (200, page("Are you a robot?", f"<p>Please enable JavaScript.</p>{SCRIPT}")),
+    "cap": (200, page("Check", '<cap-widget data-cap-api-endpoint="/cap/"></cap-widget>')),
+    "button": (200, page("Shop", '<button class="g-recaptcha">I am not a robot</button>')),
+    "finnish": (200, page("Kauppa", f"<p>{'Vahvista ensin, ettet ole botti tai robotti. ' * 4}</p>{WIDGET}")),
+}
+SENTENCE = "<p>Our revenue grew by a tenth this year, and we opened two new shops on the high street of Kettleton.</p>"
+MORE_PAGES = {
+    "pictured": page("Loops", '<img src="/cf-browser-verification.png" alt="The _cf_chl_opt page">'),
+    "json-ld": page(
+        "Walls", 'Notes<script type="application/ld+json">{"about": "window._cf_chl_opt"}</script>'
+    ),
+    "hydrated": page("Walls", '<p>See anubis_challenge</p><script>push("See anubis_challenge")</script>'),
+    "anchored": page("Walls", '<div id="bm-verify"><h2>bm-verify</h2><dl><dt id="px-captcha">A</dl></div>'),
+    "guarded": page("Tea", '<p>Green.</p><script src="https://check.ddos-guard.net/check.js"></script>'),
+    "song": page("Just a Moment", f"<h1>Just a Moment</h1><p>A song by Ada.</p>{SCRIPT}"),
+    "film": page("Are You Human?", f"<p>A drama about a robot, in 36 episodes.</p>{SCRIPT}"),
+    "quoted": page(
+        "Help", f"<p>If it says “Checking your browser before accessing”, be patient.</p>{SCRIPT}"
+    ),
+    "download": page("Annual report", f"{SENTENCE}<form>{WIDGET}<button>Download</button></form>"),
+    "buy": page(
+        "Teapot", '<p>12 €</p><form><button class="g-recaptcha" data-sitekey="1">Buy</button></form>'
+    ),
+    "denied": page("Access denied", "<p>A thriller by Ada.</p>"),
+}
+
+
+@pytest.mark.parametrize("fields", [None, "url,title"])
+def test_a_mark_counts_only_where_it_works_and_a_title_only_over_a_check(web, fields):
+    # Pages between the walls, so that the host gives something else too.
+    web.page("/", [*list(MORE_WALLS)[:8], *MORE_PAGES, *list(MORE_WALLS)[8:]])
+    for name, (status, body) in MORE_WALLS.items():
+        web.replies(f"/{name}", Reply(status, {}, body))
+    for name, body in MORE_PAGES.items():
+        web.replies(f"/{name}", Reply(200, {}, body))
+    done = crawl(web.url, fields=fields, host_concurrency=1)
+    reasons = {name: done.fates[web.url + name]["reason"] for name in MORE_WALLS | MORE_PAGES}
+    assert reasons == dict.fromkeys(MORE_WALLS, "challenge") | dict.fromkeys(MORE_PAGES)

@@ -7,18 +7,22 @@ import re
 from skitter._policy.markup import attributes_of, compiled, own_part, split, without_links
 
 # A page with a captcha has one of these in its markup.
-HINTS = ("captcha", "turnstile", "altcha", "geetest", "arkoselabs")
+HINTS = ("captcha", "turnstile", "altcha", "geetest", "arkoselabs", "<cap-widget")
 # Characters of a page's own text, if it is bare.
 BARE_TEXT = 500
 _EXPLAINED_TEXT = 1500
+# Of a bare page that is in no known language, or does not say why it has a captcha.
+_UNEXPLAINED_TEXT = 100
 _MOST_OWN_PICTURES = 3
 
-_WIDGET = r"""(?x) <(?:altcha-widget | (?:div|button|iframe)\b[^<>]{0,400}?
+_WIDGET = r"""(?x) <(?:altcha-widget | cap-widget | (?:div|button|iframe)\b[^<>]{0,400}?
     (?:g-recaptcha|h-captcha|cf-turnstile|(?:frc|smart|px|mt|m|pro)-?captcha\b|geetest|funcaptcha|arkoselabs
     |data-sitekey|/recaptcha/|hcaptcha\.com))[^<>]*+"""
+# Nothing shows, and the button does what it says.
+_GUARDED_BUTTON = r"<button\b[^<>]*+"
 _PICTURE = r"(?s)<form\b(?:(?!</?form).){0,3000}?(<img\b[^<>]{0,400}?captcha)"
-_SHOWN_TAGS = ("<div", "<button", "<iframe", "<img", "<input", "<altcha")
-_RENDERS = ("grecaptcha.render(", "hcaptcha.render(", "turnstile.render(")
+_SHOWN_TAGS = ("<div", "<button", "<iframe", "<img", "<input", "<altcha", "<cap-")
+_RENDERS = ("grecaptcha.render(", "hcaptcha.render(", "turnstile.render(", "new tencentcaptcha(")
 _FIELD = r"<(?:input|textarea|select)\b[^<>]*+"
 _NOT_TYPED_IN = r"""type\s*=\s*["']?(?:hidden|submit|button|image|checkbox)|captcha"""
 _SEARCH_BOX = r"""search|\sname\s*=\s*["']?(?:q|s|query|keywords?)["'\s/]"""
@@ -40,11 +44,19 @@ _DEMAND = r"""(?x) not\ a\ (?:ro)?bot | (?:you(?:'re|\ are)|are\ you)\ (?:an?\ )
     | ロボットでは(?:ない|ありません) | 人間であること | 不是[机機]器人
     | 人[机機][验驗][证證] | 安全[验驗][证證] | 로봇이\ 아[니닙님]"""
 
+_ABOUT_CAPTCHA = r"""(?x) captcha | \b(?:ro)?bot(?!h|t[lo]) | human | v[eé]rif | secur | challenge | puzzle | continue
+    | proceed | \bprove | prüf | mensch | humain | \b(?:ро)?бот | капч | провер | 認証 | 確認 | [验驗][证證] | 인증"""
 
-def is_bare(code: str) -> bool:
+
+def is_bare(code: str, text: str, status: int) -> bool:
     """Of a page with little text and few links. A contact or sign-in form has other things to fill in."""
     if not any(hint in code for hint in HINTS):
         return False
+    is_demanded = status >= 400 or compiled(_DEMAND).search(text) is not None
+    if not (is_demanded or len(text) <= _UNEXPLAINED_TEXT or compiled(_ABOUT_CAPTCHA).search(text)):
+        return False
+    if not is_demanded:
+        code = compiled(_GUARDED_BUTTON).sub("", code)
     fields = compiled(_FIELD).findall(code)
     typed = [field for field in fields if not compiled(_NOT_TYPED_IN).search(field)]
     if _widget_at(code) is not None or any(call in code for call in _RENDERS):
@@ -79,7 +91,7 @@ def is_alone_in_template(markup: str, title: str, status: int) -> bool:
 
 
 def _is_in_tag(hint: str, markup: str) -> bool:
-    starts = (markup.rfind("<", max(0, at.start() - 500), at.start()) for at in re.finditer(hint, markup))
+    starts = (markup.rfind("<", max(0, at.start() - 500), at.end()) for at in re.finditer(hint, markup))
     return any(start >= 0 and markup.startswith(_SHOWN_TAGS, start) for start in starts)
 
 
