@@ -359,3 +359,67 @@ def test_a_login_url_that_carries_a_way_back(web):
     web.page("/p7", ["/gate"])
     site.crawl()
     assert site.urls <= set(written()) and len(site.posts) == 1
+
+
+BOXES = f'<input name="user">{BOX("password")}'
+TYPED = "user=ada&password=tea"
+
+
+def sign_in(web, form, answer, fields=("user=ada", "password=tea")):
+    """The POSTs of a crawl that got its one page."""
+    web.page("/")
+    web.replies("/gate", lambda seen: answer if seen.body else Reply(200, {}, f"<html>{form}</html>"))
+    assert web.url in crawl(web.url, login=web.url + "gate", login_field=fields).pages
+    return [(seen.path, seen.body.decode()) for seen in web.log if seen.method == "POST"]
+
+
+@pytest.mark.parametrize(
+    ("form", "sent"),
+    [
+        (f"<table><form><input type=hidden name=t value=1><tr><td>{BOXES}</form></table>", f"t=1&{TYPED}"),
+        (f"<table><tr><td><form>{BOXES}</form><td><input name=q value=1></table>", TYPED),
+        (f"<form>{BOXES}<input type=image name=go></form>", f"go.x=0&go.y=0&{TYPED}"),
+        (f"<form action=/register>{BOXES}</form><form>{BOXES}</form>", TYPED),
+        (f"<form>{BOX('decoy')}{BOXES}</form>", f"decoy=&{TYPED}"),
+        (f"<form><button name=find></button>{BOXES}<button name=in></button></form>", f"in=&{TYPED}"),
+    ],
+    ids=["between rows", "in a cell", "image", "beside registering", "decoy", "after a search button"],
+)
+def test_what_is_sent_from_forms_of_other_shapes(web, form, sent):
+    assert sign_in(web, form, redirect("/")) == [("/gate", sent)]
+
+
+def test_a_button_that_is_named_is_the_one_pressed(web):
+    form = f"<form>{BOXES}<button name=cancel></button><button name=in></button></form>"
+    posts = sign_in(web, form, redirect("/"), ["user=ada", "password=tea", "in=1"])
+    assert posts == [("/gate", f"{TYPED}&in=1")]
+
+
+def test_a_forgotten_name_is_not_posted(web):
+    with pytest.raises(skitter.UsageError, match="needs user"):
+        sign_in(web, PASSWORD_BOX, redirect("/"), ["password=tea"])
+    assert web.paths == ["/gate"]
+    assert sign_in(web, PASSWORD_BOX, redirect("/"), ["user=", "password=tea"]) == [
+        ("/gate", "user=&password=tea")
+    ]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        html("Dashboard", text="Welcome, Ada. You have 2 failed builds."),
+        html("Home", ["/logout"], "Last failed login: never."),
+        '{"user": "ada", "invalid": false, "failure": null}',
+    ],
+    ids=["dashboard", "last login", "json"],
+)
+def test_a_welcome_that_speaks_of_failure_is_no_refusal(web, body):
+    assert len(sign_in(web, PASSWORD_BOX, Reply(200, {"Set-Cookie": "a=b"}, body))) == 1
+
+
+@pytest.mark.parametrize(
+    "body", ['{"invalid": true}', html("Sorry", text="That name and password are incorrect.")]
+)
+def test_a_refusal_in_json_or_in_a_sentence(web, body):
+    with pytest.raises(skitter.SkitterError, match="notice of failure"):
+        sign_in(web, PASSWORD_BOX, Reply(200, {"Set-Cookie": "a=b"}, body))

@@ -10,12 +10,16 @@ from skitter._extract.html import tree_of
 from skitter._extract.links import Outline
 from skitter._model.errors import UsageError
 from skitter._model.urls import resolve
+from skitter._policy.password_forms import registers
 
 if TYPE_CHECKING:
     from turbohtml import Document, Element
 
 _TYPED = ("text", "email", "tel", "password")
-_NEVER_SENT = ("button", "reset", "file", "image")
+_NEVER_SENT = ("button", "reset", "file")
+_SUBMITS = ("submit", "image")
+_TABLE_PARTS = ("table", "tbody", "thead", "tfoot", "tr")
+_CONTROLS = "input, button, select, textarea"
 
 
 class SignInForm(NamedTuple):
@@ -40,44 +44,56 @@ class SignInForm(NamedTuple):
                 f"the --login form {has_not}",
                 f"give --login-field for {', '.join(self.empty or [self.password])}",
             )
+        names_before = self.boxes[: self.boxes.index(self.password)]
+        if given.keys().isdisjoint(names_before) and (needed := [n for n in names_before if n in unfilled]):
+            raise UsageError(
+                f"the --login form needs {needed[-1]}",
+                f"give --login-field {needed[-1]}=VALUE, or {needed[-1]}= to leave it empty",
+            )
         pairs = [(name, value) for name, value in self.values if name not in given] + list(fields)
         encoding = "utf-8" if self.charset.startswith("UTF-") else _codec(self.charset)
         return urlencode(pairs, encoding=encoding, errors="xmlcharrefreplace").encode()
 
 
 def sign_in_form(url: str, body: bytes, charset: str | None, wanted: Sequence[str]) -> SignInForm | None:
-    """Of the forms with a password, the one that has most of the `wanted` names, and then the fewest boxes."""
+    """Of the forms with a password, the one that has most of the `wanted` names and does not register.
+
+    Of equals, the one with the fewest boxes.
+    """
     tree, charset = tree_of(body, charset)
     base = Outline(tree, url).base
-    forms = [_read(tree, form, url, base, charset) for form in tree.select("form")[:100]]
+    forms = [_read(tree, form, url, base, charset, wanted) for form in tree.select("form")[:100]]
     return max(
         (form for form in forms if form.password),
-        key=lambda form: (len(set(wanted) & set(form.names)), -len(form.empty)),
+        key=lambda form: (
+            len(set(wanted) & set(form.names)),
+            not registers(form.action or ""),
+            -len(form.empty),
+        ),
         default=None,
     )
 
 
-def _read(tree: Document, form: Element, url: str, base: str, charset: str) -> SignInForm:
-    controls = form.select("input, button, select, textarea")
-    if own_id := form.attr("id"):
-        controls += [
-            each for each in tree.select("[form]") if each.attr("form") == own_id and each not in controls
-        ]
-    values, names, boxes, empty, password, is_pressed = [], [], [], [], "", False
-    action = form.attr("action")
+def _read(
+    tree: Document, form: Element, url: str, base: str, charset: str, wanted: Sequence[str]
+) -> SignInForm:
+    controls = _controls_of(tree, form)
+    passwords = [each for each in controls if _kind_of(each) == "password" and each.attr("name")]
+    # A form may hide a decoy from password managers.
+    password = max(passwords, key=lambda each: each.attr("name") in wanted, default=None)
+    button = None if password is None else _pressed(controls, password, wanted)
+    action = (None if button is None else button.attr("formaction")) or form.attr("action")
+    values, names, boxes, empty = [], [], [], []
     for control in controls:
-        name, value = control.attr("name"), control.attr("value") or ""
-        kind = (control.attr("type") or {"input": "text", "button": "submit"}.get(control.tag, "")).lower()
-        if control.attr("disabled") is not None or kind in _NEVER_SENT:
-            continue
-        if kind == "submit":
-            # Enter presses the first button.
-            if is_pressed:
-                continue
-            is_pressed, action = True, control.attr("formaction") or action
+        name, value, kind = control.attr("name"), control.attr("value") or "", _kind_of(control)
         if not name:
             continue
         names.append(name)
+        if kind in _SUBMITS and control != button:
+            continue
+        if kind == "image":
+            values += [(f"{name}.x", "0"), (f"{name}.y", "0")]
+            continue
         if kind in ("checkbox", "radio"):
             if control.attr("checked") is None:
                 continue
@@ -91,11 +107,33 @@ def _read(tree: Document, form: Element, url: str, base: str, charset: str) -> S
             boxes.append(name)
             if not value:
                 empty.append(name)
-        password = password or (name if kind == "password" else "")
         values.append((name, value))
-    return SignInForm(
-        resolve(base, action) if action else url, charset, values, names, password, boxes, empty
-    )
+    secret = "" if password is None else password.attr("name") or ""
+    return SignInForm(resolve(base, action) if action else url, charset, values, names, secret, boxes, empty)
+
+
+def _controls_of(tree: Document, form: Element) -> list[Element]:
+    """Those that can be sent."""
+    # A form that starts between a table's rows is empty in the tree, and a browser still sends what follows.
+    place = form.closest(", ".join(("td", "th", "caption", *_TABLE_PARTS)))
+    table = form.closest("table") if place is not None and place.tag in _TABLE_PARTS else None
+    controls = (form if table is None else table).select(_CONTROLS)
+    if own_id := form.attr("id"):
+        controls += [
+            each for each in tree.select("[form]") if each.attr("form") == own_id and each not in controls
+        ]
+    return [each for each in controls if each.attr("disabled") is None and _kind_of(each) not in _NEVER_SENT]
+
+
+def _kind_of(control: Element) -> str:
+    return (control.attr("type") or {"input": "text", "button": "submit"}.get(control.tag, "")).lower()
+
+
+def _pressed(controls: list[Element], password: Element, wanted: Sequence[str]) -> Element | None:
+    """The button that the user names, or the next after the password: one form may hold a search box too."""
+    at = controls.index(password)
+    buttons = [each for each in controls[at:] + controls[:at] if _kind_of(each) in _SUBMITS]
+    return max(buttons, key=lambda each: each.attr("name") in wanted, default=None)
 
 
 def _codec(charset: str) -> str:

@@ -35,6 +35,13 @@ _SIGN_OUT_URL = (
 _REFUSED = r"""(?x) wrong | incorrect | invalid | fail(?:ed|ure) | denied | try\ again | [/?&_-]error | falsch
     | ungültig | fehlgeschlagen | erron | inválid | errat[oa] | onjuist | неверн | 错误 | 間違 | 正しくありません"""
 
+_CREDENTIALS = r"""(?x) pass | log(?:ged)?.?[io]n | sign(?:ed)?.?in | user | credential | auth | account
+    | access | e-?mail | try\ again | anmeld | kennwort | zugang | identifi | contraseña
+    | senha | wachtwoord | парол | логин"""
+_FEW_WORDS = 4
+# Of a JSON answer, as in `"error": null`.
+_EMPTY_MEMBER = r""""\w+": ?(?:null|false|0\b|""|\[\]|\{\})"""
+
 
 def password_form(body: bytes) -> PasswordForm | None:
     """Of a page that has little else. One that sets a new password does not count."""
@@ -86,8 +93,18 @@ def asks_to_sign_in(body: bytes, is_named: bool, returns: bool) -> bool | None:
 
 def says_refused(url: str, body: bytes) -> bool:
     """Whether the page that a sign-in led to is a short notice of failure."""
-    text = _prose_of(own_part(lowered(body)))
-    return len(text) <= _MOST_TEXT and compiled(_REFUSED).search(f"{path_of(url).lower()} {text}") is not None
+    markup = lowered(body)
+    text = compiled(_EMPTY_MEMBER).sub("", _prose_of(own_part(markup)))
+    if len(text) > _MOST_TEXT or _offers_sign_out(markup):
+        return False
+    # A dashboard may count failed builds.
+    is_about_it = len(text.split()) <= _FEW_WORDS or compiled(_CREDENTIALS).search(text)
+    return compiled(_REFUSED).search(f"{path_of(url).lower()} {text if is_about_it else ''}") is not None
+
+
+def registers(action: str) -> bool:
+    """Whether a form's action is named as one that makes an account or sets a password."""
+    return compiled(_REGISTERS).search(action.lower().partition("?")[0]) is not None
 
 
 def _forms_in(part: str, page: str) -> list[PasswordForm]:
@@ -106,7 +123,7 @@ def _forms_in(part: str, page: str) -> list[PasswordForm]:
             confirms or any(_is_for_name(each) for each in inputs if each not in boxes)
         )
         signs_in = names_sign_in(f"http://host/{action}")
-        if signs_in or not compiled(_REGISTERS).search(action.partition("?")[0]):
+        if signs_in or not registers(action):
             password = next(box for box in boxes if box.get("type") == "password").get("name", "")
             names = [box.get("name", "") for box in boxes]
             forms.append(PasswordForm(password, action, names, (is_signed_in or knows_user) and not signs_in))
