@@ -215,3 +215,50 @@ def test_the_first_suspect_may_be_in_another_charset(web, charset, content_type,
     body = html("ページが見つかりません", head=head).encode(charset)
     web.fallback = lambda seen: Reply(200, {"Content-Type": content_type}, body)
     assert set(crawl(web.url).pages) == {web.url, web.url + "essay"}
+
+
+WORDS = [a + b for a in "abcdefghijklmnopqrst" for b in ("tea", "pot", "cup", "tin", "leaf", "mint")]
+LONG_MENU = f"<div>{' '.join(WORDS)}</div>"
+
+
+@pytest.mark.parametrize(
+    ("frame", "missing", "real"),
+    [
+        ("<h1>Page not found</h1>", "", "<p>An essay on the most seen page of the web, and its design.</p>"),
+        ("<h1>Shop</h1><h2>Can't find it? Call us</h2>", "Page not found", "Green tea, 12 €"),
+        (
+            "<h1>Shop</h1><h2>Can't find it? Call us</h2>",
+            "",
+            "<a href=/>Green, black, white, red or mint tea</a>",
+        ),
+    ],
+    ids=["essay", "product", "list"],
+)
+def test_a_long_template_does_not_make_a_page_the_same_as_a_missing_one(web, frame, missing, real):
+    web.page("/", ["/real", "/dead"])
+    web.replies("/real", Reply(200, {}, f"<html>{frame}{LONG_MENU}<div>{real}</div></html>"))
+    answer_all_with(web, lambda path: f"<html>{frame}{LONG_MENU}<div>{missing}</div></html>")
+    assert set(crawl(web.url, fields="url,title").pages) == {web.url, web.url + "real"}
+
+
+@pytest.mark.parametrize("fields", [None, "url,title"])
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [
+        ("text/html", "<h1>Page not found</h1>You may like <a href=/>{}</a>"),
+        ("text/html", "<h1>Page not found</h1>We looked everywhere, sorry. Word of the day: {:.20}"),
+        ("text/html", f"<h1>Shop</h1><h1>Page not found</h1>{LONG_MENU * 6}"),
+        ("text/html", "<meta http-equiv=refresh content='5; url=/'><h1>Page not found</h1>"),
+        ("text/plain", "404 page not found"),
+    ],
+    ids=["suggestions", "a changing line", "second h1", "leads home", "plain text"],
+)
+def test_other_shapes(web, content_type, body, fields):
+    web.page("/", ["/dead", "/log.txt"])
+    web.file("/log.txt", "make: cc: not found", "text/plain")
+    words = iter(WORDS)
+    web.fallback = lambda seen: Reply(
+        200, {"Content-Type": content_type}, body.format(" ".join(itertools.islice(words, 12)))
+    )
+    done = crawl(web.url, fields=fields, sitemaps=False)
+    assert set(done.pages) == {web.url, web.url + "log.txt"} and done.summary.reasons == {"soft_404": 1}

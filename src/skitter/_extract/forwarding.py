@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from skitter._extract.links import Outline, hrefs_of, refresh_of, resolve_link
 from skitter._extract.navigation import LONGEST_SCRIPT, LONGEST_WAIT, destination_of
 from skitter._model.records import Parsed
+from skitter._policy.not_found import says_not_found
 
 if TYPE_CHECKING:
     from turbohtml import Document
@@ -45,8 +46,13 @@ def forwarded(
         target = resolve_link(outline.base, refresh[1], charset, routes)
         if not target or target == url:
             continue
+        if not _says_little(tree):
+            return None
         # One that waits, or that runs a script, may do so beside what it has to show.
-        if _says_little(tree) and (refresh[0] < 1 or _leads_only_to(tree, outline, charset, target, url)):
+        is_bare = refresh[0] < 1 or (
+            _leads_only_to(tree, outline, charset, target, url) and not _says_not_found(tree, url)
+        )
+        if is_bare:
             return Parsed(location=target, detail=f"by {way}")
     return None
 
@@ -92,6 +98,11 @@ def _codes(tree: Document) -> list[str]:
 def _says_little(tree: Document) -> bool:
     texts: list[str] = tree.xpath(_TEXT)  # type: ignore[assignment]
     return sum(len(" ".join(str(text).split())) for text in texts) <= MOST_TEXT
+
+
+def _says_not_found(tree: Document, url: str) -> bool:
+    """A soft 404 may send its reader home after a few seconds."""
+    return any(says_not_found(each.text, url) for each in tree.select("title, h1")[:3])
 
 
 def _leads_only_to(tree: Document, outline: Outline, charset: str, target: str, url: str) -> bool:

@@ -17,7 +17,7 @@ from skitter._extract.html import HTML, content_of, tree_of
 from skitter._extract.link_sorter import LinkSorter
 from skitter._extract.page_filter import PageFilter, media_families
 from skitter._extract.quick import quick_parser
-from skitter._extract.screening import refuse_wall, signs_of
+from skitter._extract.screening import refuse_wall, signs_of, signs_of_text
 from skitter._extract.sniff import TEXT, sniff
 from skitter._model import http
 from skitter._model.codings import decode_body
@@ -131,6 +131,7 @@ class Parser:
             return moved
         else:
             content, base = Content("", edition=edition_for(media_type)), job.url
+            parsed.signs = signs_of_text(job, body, document) if media_type == TEXT else None
             try:
                 content = self._other(job, body, document, parsed, asked)
             except PageError as error:

@@ -137,12 +137,14 @@ def may_be_wall(page: bytes, links: Py_ssize_t) -> bint:
 def may_say_not_found(page: bytes, title: str | None, text: bytes | None) -> bint:
     """False only if neither the headline of a page in UTF-8 says so, nor its `short_text`."""
     first: Py_ssize_t = _heading_at(page, ord("1"), 0, len(page))
-    second: Py_ssize_t = _heading_at(page, ord("2"), first + 1, first + NEAR)
     headline = [b"" if title is None else title.replace("<", " ").encode()]
     if first >= 0:
         headline.append(_heading(page, first))
-    if second >= 0:
-        headline.append(_heading(page, second))
+    level: uchar
+    for level in b"12":
+        second: Py_ssize_t = _heading_at(page, level, first + 1, first + NEAR)
+        if second >= 0:
+            headline.append(_heading(page, second))
     return may_say_so(b" ".join(headline)) or (text is not None and may_say_so(text))
 
 

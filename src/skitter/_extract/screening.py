@@ -70,6 +70,11 @@ def signs_of(job: Job, body: bytes, document: Document, may_ask_password: bool =
     return _described(job.url, body) if says_so and _is_notice(job.url, body) else None
 
 
+def signs_of_text(job: Job, body: bytes, document: Document) -> Signs | None:
+    """Of plain text, in which some servers give their notice."""
+    return signs_of(job, body, document, may_ask_password=False) if len(body) <= _LONGEST_NOTICE else None
+
+
 def not_found_page(url: str, body: bytes, label: str | None) -> Signs | None:
     """The answer to a made-up path, if it says "not found". Some sites make up a page for any path.
 
@@ -83,8 +88,12 @@ def not_found_page(url: str, body: bytes, label: str | None) -> Signs | None:
 
 def _is_notice(url: str, body: bytes) -> bool:
     """Whether it is the page itself that says "not found", and little else."""
-    text = split(without_links(own_part(lowered(body)))).text
+    text = _own_text(body)
     return len(text) <= _LONGEST_NOTICE and says_not_found(text, url)
+
+
+def _own_text(body: bytes) -> str:
+    return split(without_links(own_part(lowered(body)))).text
 
 
 def _described(url: str, body: bytes, headline_says_so: bool = False) -> Signs:
@@ -95,6 +104,7 @@ def _described(url: str, body: bytes, headline_says_so: bool = False) -> Signs:
         headline_says_so=headline_says_so,
         headline=words_of(f"{title_in(body)} {_text_of(_heading_markup(body))}"),
         words=words_of(text),
+        own_words=words_of(_own_text(body)),
         notices=notices_in(text, url),
         pictures=[source.partition("?")[0] for source in sources],
     )
@@ -110,11 +120,8 @@ def _may_ask_password(body: bytes) -> bool:
 
 def _heading_markup(body: bytes) -> bytes:
     first = body.find(b"<h1")
-    second = body.find(b"<h2", first + 1, first + NEAR)
-    markup = b"" if first < 0 else body[first : first + LONGEST_HEADING].partition(b"</h")[0]
-    return (
-        markup if second < 0 else markup + b" " + body[second : second + LONGEST_HEADING].partition(b"</h")[0]
-    )
+    starts = first, *(body.find(tag, first + 1, first + NEAR) for tag in (b"<h1", b"<h2"))
+    return b" ".join(body[at : at + LONGEST_HEADING].partition(b"</h")[0] for at in starts if at >= 0)
 
 
 def _text_of(markup: bytes) -> str:

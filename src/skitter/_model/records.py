@@ -144,6 +144,8 @@ class Signs(Struct, array_like=True, gc=False):
     # The distinct words of its title and first headings, and of all its text.
     headline: list[str] = []
     words: list[str] = []
+    # Without links and what is marked as the template.
+    own_words: list[str] = []
     # Its phrases that say "not found", and the addresses of what it shows.
     notices: list[str] = []
     pictures: list[str] = []

@@ -47,11 +47,11 @@ _KEY_WORDS = frozenset(
     {"404", *(max(phrase.split(), key=lambda w: (w != "page", len(w))) for phrase in PHRASES)}
 )
 _KEY_BYTES = frozenset(word.encode() for word in _KEY_WORDS)
-# Bytes of a heading, and how far after the <h1>, which may be the site's name, an <h2> may be the page's heading.
+# Bytes of a heading, and how far after the <h1>, which may be the site's name, the page's own may come.
 LONGEST_HEADING = 400
 NEAR = 8 * 1024
-# The share of their words that two pages with one headline must have in common. Sidebars may differ.
-_ALIKE = 0.6
+# The share of their own words that two pages with one headline must have in common.
+_ALIKE = 0.3
 _STRAY_WORDS = 2
 
 
@@ -91,11 +91,18 @@ def is_same_page(page: Signs, url: str, probe: Signs, probe_url: str) -> bool:
     quoted = {word for each in (url, probe_url) for word in words_of(f"{each} {unquote(each)}")}
     if set(page.headline) - quoted != set(probe.headline) - quoted:
         return False
+    # The site's template may say "not found" too, so the page must say it as often.
+    if not (Counter(probe.notices) - Counter(page.notices)).keys() <= {"404"}:
+        return False
     ours, theirs = set(page.words) - quoted, set(probe.words) - quoted
-    if page.headline_says_so:
-        return len(ours & theirs) >= _ALIKE * len(ours | theirs)
-    # Every page of the site may have this headline, and a short one has little besides the template.
-    # That may say "not found" too, so the page must say it as often, and show no picture of its own.
-    unsaid = Counter(probe.notices) - Counter(page.notices)
-    is_as_empty = unsaid.keys() <= {"404"} and set(page.pictures) <= set(probe.pictures)
-    return is_as_empty and len(ours ^ theirs) <= _STRAY_WORDS
+    if not page.headline_says_so:
+        # Every page of the site may have this headline, and a short one has little besides the template.
+        return set(page.pictures) <= set(probe.pictures) and len(ours ^ theirs) <= _STRAY_WORDS
+    # Suggestions and sidebars may differ, but then each of the two has words that the other lacks.
+    own, other = set(page.own_words) - quoted, set(probe.own_words) - quoted
+    is_alike = len(own ^ other) <= _STRAY_WORDS or len(own & other) >= _ALIKE * len(own | other)
+    return is_alike and not _says_more(own, other) and not _says_more(ours, theirs)
+
+
+def _says_more(ours: set[str], theirs: set[str]) -> bool:
+    return len(ours - theirs) > 2 * (len(theirs - ours) + _STRAY_WORDS)
