@@ -14,14 +14,18 @@ _STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`$\\]*+`)"""
 # An unclosed string or comment takes the rest, which keeps the time linear.
 _TOKEN = rf"""(?s){_STRING}|(?://|<!--)[^\n]*+|/\*.*?(?:\*/|\Z)|["'`].*|[\w$.]++|\s++|."""
 _WINDOW = r"(?:(?:window|document|self|top|parent)\.){0,2}"
-_TARGET = rf"({_STRING}|[\w$]++)(?: ?\+ ?{_WINDOW}location\.(?:hash|search))*+"
-_GOES = rf"(?:return )?{_WINDOW}location(?:(?:\.href)? ?= ?{_TARGET}|\.(?:replace|assign) ?\( ?{_TARGET} ?\))"
+_KEPT = rf"""\s?\+\s?(?:{_WINDOW}location\.(?:hash|search)|\({_WINDOW}location\.(?:hash|search) ?\|\| ?["']{{2}}\))"""
+_TARGET = rf"""(?:{_WINDOW}location\.origin ?\+ ?(?=["'`]/))?({_STRING}|[\w$]++)(?:{_KEPT})*+"""
+_GOES = (
+    rf"(?:return )?{_WINDOW}location(?:(?:\.href)? ?= ?{_TARGET}|\.(?:replace|assign) ?\( ?{_TARGET},?\s?\))"
+)
 _OPENS = rf"(?:return !?|void ?\(? ?|(?:var |let |const )?[\w$]++ ?= ?)?{_WINDOW}open ?\( ?{_TARGET} ?[,)]"
 _DEFINES = rf"(?:var |let |const )?([\w$]++) ?= ?({_STRING}$)?"
 _FUNCTION = r"(?:function ?\w*+ ?\(\w*+\) ?|\(\w*+\) ?=> ?)"
 _SOON = rf"(?s){_WINDOW}setTimeout ?\( ?(?:{_FUNCTION}(.*)|({_STRING}) ?), ?(\d{{1,9}}) ?\)"
 _ON_LOAD = (
-    rf"""(?s)(?:{_WINDOW}onload ?= ?|{_WINDOW}addEventListener\( ?["'](?:load|DOMContentLoaded)["'], ?|\$?\()"""
+    rf"""(?s)(?:{_WINDOW}onload ?= ?|{_WINDOW}addEventListener\( ?["'](?:load|DOMContentLoaded)["'], ?"""
+    r"|(?:\$|jQuery)(?:\(document\)\.ready)?\(|\()"
     rf"{_FUNCTION}(\{{.*\}})[ ()]*+"
 )
 _ESCAPE = r"(?s)\\(?:u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))"

@@ -40,23 +40,23 @@ _words = re.compile(r"[^\W_]+").findall
 # For ASCII this gives the same words in a third of the time.
 _SPACES = bytes(byte if chr(byte).isalnum() else 32 for byte in range(256))
 _OTHER_SCRIPT = "[^\0-\u036f\u2000-\u2bff]"
-_ALL_PHRASES = [f" {phrase} " for phrase in _PHRASES.replace("\n", "").split("|")]
-_ANY_STEM = _STEMS.replace("\n", "")
+PHRASES = [f" {phrase} " for phrase in _PHRASES.replace("\n", "").split("|")]
+STEMS = _STEMS.replace("\n", "").split("|")
 # Every page's title is tested, and nearly all have none of these.
-KEY_WORDS = frozenset(
-    {"404", *(max(phrase.split(), key=lambda w: (w != "page", len(w))) for phrase in _ALL_PHRASES)}
+_KEY_WORDS = frozenset(
+    {"404", *(max(phrase.split(), key=lambda w: (w != "page", len(w))) for phrase in PHRASES)}
 )
-_KEY_BYTES = frozenset(word.encode() for word in KEY_WORDS)
-# Bytes of a heading, and how far after the <h1>, which may be the site's name, an <h2> may be the page's heading.
+_KEY_BYTES = frozenset(word.encode() for word in _KEY_WORDS)
+# Bytes of a heading, and how far after the <h1>, which may be the site's name, the page's own may come.
 LONGEST_HEADING = 400
 NEAR = 8 * 1024
-# The share of their words that two pages with one headline must have in common. Sidebars may differ.
-_ALIKE = 0.6
+# The share of their own words that two pages with one headline must have in common.
+_ALIKE = 0.3
 _STRAY_WORDS = 2
 
 
-def may_say_not_found(markup: bytes) -> bool:
-    """A quick test of a headline as it is written, which most fail."""
+def may_say_so(markup: bytes) -> bool:
+    """A quick test of text as it is written, which most in ASCII fails."""
     if not markup.isascii() or markup.find(b"&") >= 0:
         return True
     return not _KEY_BYTES.isdisjoint(markup.lower().translate(_SPACES).split())
@@ -70,14 +70,14 @@ def notices_in(text: str, url: str) -> list[str]:
     """The phrases that say "not found", each as often as the text has it."""
     lower, found = text.lower(), []
     words = lower.encode().translate(_SPACES).decode().split() if lower.isascii() else _words(lower)
-    if not KEY_WORDS.isdisjoint(words):
+    if not _KEY_WORDS.isdisjoint(words):
         spaced = f" {' '.join(words)} "
-        found = [phrase for phrase in _ALL_PHRASES for _ in range(spaced.count(phrase))]
+        found = [phrase for phrase in PHRASES for _ in range(spaced.count(phrase))]
         # Page 404 of a list has the number in its URL.
         if "404" in words and "404" not in path_of(url).replace("/404.", "/"):
             found.append("404")
     if not lower.isascii() and compiled(_OTHER_SCRIPT).search(lower):
-        found += compiled(_ANY_STEM).findall(lower)
+        found += compiled("|".join(STEMS)).findall(lower)
     return found
 
 
@@ -91,11 +91,18 @@ def is_same_page(page: Signs, url: str, probe: Signs, probe_url: str) -> bool:
     quoted = {word for each in (url, probe_url) for word in words_of(f"{each} {unquote(each)}")}
     if set(page.headline) - quoted != set(probe.headline) - quoted:
         return False
+    # The site's template may say "not found" too, so the page must say it as often.
+    if not (Counter(probe.notices) - Counter(page.notices)).keys() <= {"404"}:
+        return False
     ours, theirs = set(page.words) - quoted, set(probe.words) - quoted
-    if page.headline_says_so:
-        return len(ours & theirs) >= _ALIKE * len(ours | theirs)
-    # Every page of the site may have this headline, and a short one has little besides the template.
-    # That may say "not found" too, so the page must say it as often, and show no picture of its own.
-    unsaid = Counter(probe.notices) - Counter(page.notices)
-    is_as_empty = unsaid.keys() <= {"404"} and set(page.pictures) <= set(probe.pictures)
-    return is_as_empty and len(ours ^ theirs) <= _STRAY_WORDS
+    if not page.headline_says_so:
+        # Every page of the site may have this headline, and a short one has little besides the template.
+        return set(page.pictures) <= set(probe.pictures) and len(ours ^ theirs) <= _STRAY_WORDS
+    # Suggestions and sidebars may differ, but then each of the two has words that the other lacks.
+    own, other = set(page.own_words) - quoted, set(probe.own_words) - quoted
+    is_alike = len(own ^ other) <= _STRAY_WORDS or len(own & other) >= _ALIKE * len(own | other)
+    return is_alike and not _says_more(own, other) and not _says_more(ours, theirs)
+
+
+def _says_more(ours: set[str], theirs: set[str]) -> bool:
+    return len(ours - theirs) > 2 * (len(theirs - ours) + _STRAY_WORDS)
