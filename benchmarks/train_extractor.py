@@ -16,6 +16,7 @@ from labelled import FOLDS, WORD_OR_CHARACTER, f1, fold_of, labelled_pages, scor
 from skitter._extract.content import clutter, features, forest, model, read_content
 from skitter._extract.content.blocks import Layout
 from skitter._extract.content.declared import read_declared
+from skitter._extract.content.menus import drop_menus
 from skitter._extract.content.normalise import normalise
 from skitter._extract.content.title import find_title
 
@@ -50,18 +51,19 @@ class Examples(NamedTuple):
 
 
 def described_blocks(html, url):
-    """The features and the text of each block that has text."""
+    """The features and the text of each block that the model judges."""
     tree = turbohtml.parse(html, positions=False)
     declared, body = read_declared(tree, url), tree.find("body")
     if body is None:
         return
+    drop_menus(body)
     normalise(body, whole_page=False)
     layout = Layout(body)
     title = find_title(layout, declared.title)
     clutter.mark(layout, title)
     page = features.Features(layout, declared, title)
     for at, block in enumerate(layout.blocks):
-        if block.ink:
+        if model.is_judged(block):
             page.describe(at)
             yield numpy.array(page.row), layout.text_of(block)
 

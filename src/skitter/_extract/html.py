@@ -35,7 +35,6 @@ def content_of(
         from skitter._extract.controls import read_controls
 
         content.controls = [storable(label) for label in read_controls(tree)]
-    # The digest is of the text's words, so it is written even if nobody will read it.
-    main = read_content(tree, base, whole_page=whole_page, text=True)
+    main = read_content(tree, base, whole_page=whole_page, text=text)
     content.markdown, content.text = storable(main.markdown), storable(main.text) if text else main.text
     return content

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from skitter._extract.content.choice import choose_content
 from skitter._extract.content.declared import read_declared
+from skitter._extract.content.marks import Mark
+from skitter._extract.content.menus import drop_menus
 from skitter._extract.content.normalise import normalise
 from skitter._extract.content.render import Content, render
 
@@ -24,6 +26,11 @@ def read_content(
     body = tree.find("body")
     if body is None:
         return Content("", "")
-    declared = None if whole_page else read_declared(tree, base_url)
-    normalise(body, whole_page=whole_page)
-    return render(choose_content(body, declared, model) if declared else body, base_url, text=text)
+    if whole_page:
+        normalise(body, whole_page=True)
+        return render(body, base_url, text=text)
+    declared = read_declared(tree, base_url)
+    drop_menus(body)
+    found = normalise(body, whole_page=False)
+    root = choose_content(body, found, declared, model)
+    return render(root, base_url, text=text, has_embeds=bool(found[Mark.EMBED] or found[Mark.PLAYER]))

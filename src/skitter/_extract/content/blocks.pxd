@@ -2,13 +2,15 @@ cimport cython
 
 from skitter._extract.content cimport names, words
 
-cdef int INLINE, LINK, ITALIC, IMAGE, BREAK, FORMULA, DIVISION, SECTION, RULE, TABLE, HEADER_CELL, PRE, SUBHEADING
+cdef int INLINE, LINK, ITALIC, IMAGE, BREAK, FORMULA, DIVISION, SECTION, RULE, TABLE, HEADER_CELL, PRE, SUBHEADING, H1, H3
 cdef int _SENTENCE
 cdef dict _PARTS
+cdef object _attr
 cdef long long _HIDDEN, _UNSPOKEN, _PANEL, _HASH
 
 
 @cython.final
+@cython.no_gc
 cdef class Box:
     cdef public object element
     cdef public Box parent, named, wider, pictured
@@ -19,6 +21,7 @@ cdef class Box:
 
 
 @cython.final
+@cython.no_gc
 cdef class Block:
     cdef public Box holder, box
     cdef public long start, end, ink, linked, prose, italic
@@ -47,11 +50,16 @@ cdef class Layout:
     cdef Block _extend(self, Box box, Py_ssize_t at)
     cdef _add_text(self, str text, Box box, Py_ssize_t at)
     cdef _end_block(self)
+    @cython.locals(at=long, block=Block, may_head=bint)
+    cpdef list title_candidates(self, long opening, long least_ink, long most_ink)
 
 
 @cython.locals(block=Block, first=Block, last=Block)
 cpdef Box box_of_kept(Layout layout)
 cpdef Box common_box(Box one, Box other)
+
+@cython.locals(character=Py_UCS4)
+cdef bint _is_blank(str text)
 
 @cython.locals(ink=long, code=long, character=Py_UCS4, digest=cython.longlong)
 cdef long _measure(str text, Block block) except -1

@@ -17,6 +17,8 @@ from skitter._extract.content.parts import (
     BREAK,
     DIVISION,
     FORMULA,
+    H1,
+    H3,
     HEADER_CELL,
     IMAGE,
     INLINE,
@@ -40,6 +42,7 @@ _INVISIBLE_STYLE = re.compile(r"(?i)(?:^|[\s;])(?:display\s*:\s*none|visibility\
 _HIDDEN = names.bits("hidden")
 _UNSPOKEN = names.bits("unspoken")
 _PANEL = names.bits("panel")
+_attr = Element.attr  # Quicker to call than the bound method.
 _HASH = (1 << 40) - 1
 # Unlinked text of this much ink reads as a sentence or more.
 _SENTENCE = 60
@@ -65,7 +68,7 @@ class Box:
         # These are for the model's features.
         self.named: Box | None = None  # The nearest ancestor that has a kind.
         self.wider: Box | None = None  # The nearest ancestor that holds more blocks.
-        self.pictured: Box | None = None  # The least box around it that has a picture.
+        self.pictured: Box | None = None  # The nearest ancestor that holds a picture.
         self.is_apart = False  # It is in a box whose name sets it apart from the content.
         self.path = self.twins = self.density = 0
 
@@ -141,7 +144,8 @@ class Layout:
         elif "-" in tag:
             box.kinds = names.kinds_of(tag)
         box.signature = box.part * 1_000_003 + _hash_of_first(tag)
-        classes = element.attr("class")
+        attributes = element.attrs
+        classes = _attr(element, "class") if "class" in attributes else None
         if classes:
             box.kinds |= names.kinds_of(classes)
             box.signature ^= _hash_of_first(classes) * 31
@@ -151,14 +155,14 @@ class Layout:
         if box.part >= DIVISION:
             self._end_block()
             self._holders.append(box)
-            name = element.attr("id")
+            name = _attr(element, "id") if "id" in attributes else None
             if name and len(name) < 40:
                 box.id_kinds = names.kinds_of(name)
         elif box.kinds & (_HIDDEN | _UNSPOKEN) and _is_label(box):
             self.unspoken.append(element)
             return None
         elif box.part == LINK:
-            if element.attr("href") is None:
+            if "href" not in attributes:
                 box.part = INLINE
             else:
                 self._link_opened = True
@@ -205,7 +209,7 @@ class Layout:
         return block
 
     def _add_text(self, text: str, box: Box, at: int) -> None:
-        if text.isspace() or not text:
+        if _is_blank(text):
             return
         block = self._extend(box, at)
         ink = _measure(text, block)
@@ -235,6 +239,16 @@ class Layout:
         holder.images += block.images
         self.blocks.append(block)
 
+    def title_candidates(self, opening: int, least_ink: int, most_ink: int) -> list[int]:
+        """Each <h1>, and of a fitting length, other headings and plain lines that start with `opening`."""
+        found = []
+        for at, block in enumerate(self.blocks):
+            part = block.holder.part
+            may_head = part >= H3 or (block.opening == opening and not block.linked)
+            if block.ink and (part == H1 or (may_head and least_ink <= block.ink <= most_ink)):
+                found.append(at)
+        return found
+
     def text_of(self, block: Block) -> str:
         return "".join([node.data for node in self.nodes[block.start : block.end] if isinstance(node, Text)])
 
@@ -255,6 +269,13 @@ def common_box(one: Box, other: Box) -> Box:
         assert one.parent is not None
         one = one.parent
     return one
+
+
+def _is_blank(text: str) -> bool:
+    for character in text:  # noqa: SIM110  Compiled, this is quicker than a call.
+        if character > " " and not character.isspace():
+            return False
+    return True
 
 
 def _measure(text: str, block: Block) -> int:
@@ -303,7 +324,7 @@ def _kinds_of_marks(element: Element) -> int:
     hidden = element.attr("hidden")
     if hidden == "until-found":
         kinds |= _PANEL
-    elif hidden is not None or _INVISIBLE_STYLE.search(element.attr("style") or ""):
+    elif hidden is not None or ((style := element.attr("style")) and _INVISIBLE_STYLE.search(style)):
         kinds |= _HIDDEN
     if element.attr("aria-hidden") == "true":
         kinds |= _UNSPOKEN

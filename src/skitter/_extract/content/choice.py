@@ -8,7 +8,9 @@ from skitter._extract.content import clutter, keeping
 from skitter._extract.content.blocks import Layout
 from skitter._extract.content.features import Features
 from skitter._extract.content.footer_lines import drop_footer_lines
+from skitter._extract.content.marks import Found, Mark
 from skitter._extract.content.model import Model, shipped
+from skitter._extract.content.nodes import outermost
 from skitter._extract.content.pruning import prune
 from skitter._extract.content.title import find_title
 
@@ -21,10 +23,14 @@ if TYPE_CHECKING:
 _SUBSTANTIAL = 800
 
 
-def choose_content(body: Element, declared: Declared, model: Model | None) -> Element:
+def choose_content(body: Element, found: Found, declared: Declared, model: Model | None) -> Element:
     """The element that holds the content, cleared of everything else."""
-    main = _titled_main(body) if declared.is_manual or declared.is_plain else None
-    root = main if main and not clutter.has_suspects(main) else _choose(main or body, declared, model)
+    main = _titled_main(body, found[Mark.MAIN]) if declared.is_manual or declared.is_plain else None
+    root = (
+        main
+        if main and not clutter.has_suspects(main, found[Mark.CLUTTER])
+        else _choose(main or body, declared, model)
+    )
     drop_footer_lines(root)
     return root
 
@@ -58,13 +64,8 @@ def _choose(scope: Element, declared: Declared, model: Model | None) -> Element:
     return prune(layout, title)
 
 
-def _titled_main(body: Element) -> Element | None:
+def _titled_main(body: Element, marked: list[Element]) -> Element | None:
     """The one <main>, if it has the title and more."""
-    mains = body.select("main,[role=main]")
-    if len(mains) != 1 and not (len(mains) == 2 and mains[0] in mains[1].ancestors):
-        return None
-    return (
-        mains[0]
-        if mains[0] != body and mains[0].select_one("h1") and mains[0].select_one("p,li,pre,td,dl,a")
-        else None
-    )
+    mains = outermost([main for main in marked if body in main.ancestors])
+    is_titled = len(mains) == 1 and mains[0].find("h1") and mains[0].select_one("p,li,pre,td,dl,a")
+    return mains[0] if is_titled else None

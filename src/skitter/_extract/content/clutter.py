@@ -10,29 +10,22 @@ from skitter._extract.content import blocks, names, parts
 if TYPE_CHECKING:
     from turbohtml import Element
 
-_PLAIN = names.bits("navigation footer overlay advert hidden")
-# Authors use these names for content too.
-_AMBIGUOUS = names.bits("menu sidebar sharing offer related")
-_SUSPECT = _PLAIN | _AMBIGUOUS | names.bits("unspoken")
+_PLAIN, _AMBIGUOUS, _SUSPECT = names.CLUTTER, names.AMBIGUOUS, names.SUSPECT
 _NOTE = names.bits("note")
 _CONTAINERS = 1 << parts.DIVISION | 1 << parts.SECTION | 1 << parts.LIST | 1 << parts.TABLE
 _DIVISION, _PRE, _TABLE = parts.DIVISION, parts.PRE, parts.TABLE
 _TABLE_PARTS = 1 << parts.ROW | 1 << parts.CELL | 1 << parts.HEADER_CELL
-_UNNAMED_SUSPECTS = (
-    "nav,footer,dialog,aside,[hidden],[aria-hidden=true],[style*=none],[style*=hidden],"
-    + ",".join([f"[role={role}]" for role, kinds in names.BY_ROLE.items() if kinds & _SUSPECT])
-)
 
 
-def has_suspects(root: Element) -> bool:
-    """False only if `mark` would find nothing. It costs a fraction of a layout."""
-    for element in root.select("[class]"):
-        if names.kinds_of(element.attr("class") or "") & _SUSPECT:
+def has_suspects(root: Element, named: list[Element]) -> bool:
+    """False only if `mark` would find nothing. `named` are the page's suspects, but for those named by an id."""
+    for element in named:
+        if root in element.ancestors:
             return True
-    for element in root.select("div[id],ul[id]"):
+    for element in root.select("div[id],ul[id]"):  # noqa: SIM110  A generator is not compiled as well.
         if names.kinds_of(element.attr("id") or "") & _SUSPECT:
             return True
-    return root.select_one(_UNNAMED_SUSPECTS) is not None
+    return False
 
 
 def mark(layout: blocks.Layout, title: int) -> None:

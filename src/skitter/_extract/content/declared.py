@@ -36,7 +36,7 @@ class Declared(NamedTuple):
 
 
 def read_declared(tree: Document, url: str) -> Declared:
-    types = {(item.attr("itemtype") or "").rpartition("/")[2] for item in tree.select("[itemtype]")}
+    types: set[str] = set()
     title = description = generator = opengraph_type = ""
     is_dated = is_promoted = False
     scripts = 0
@@ -58,15 +58,18 @@ def read_declared(tree: Document, url: str) -> Declared:
                     description = description or element.attr("content") or ""
         elif tag == "title":
             title = title or element.text
-        elif element.attr("type") == "application/ld+json":
+        elif "type" in element.attrs and element.attr("type") == "application/ld+json":
             types.update(_SCHEMA_TYPE.findall(element.text))
         elif not is_promoted:
             scripts += 1
             is_promoted = scripts > 15 or "//" in (element.attr("src") or "")
+    if _MANUAL_GENERATOR.search(generator):
+        return Declared(title, description, frozenset(types), opengraph_type, False, False, True, False)
+    types.update([(item.attr("itemtype") or "").rpartition("/")[2] for item in tree.select("[itemtype]")])
     says_thread = not _THREAD_TYPES.isdisjoint(types) or bool(_FORUM_URL.search(url))
     is_article = not says_thread and (is_dated or any(map(_is_article_type, types)))
     is_thread = says_thread or (not is_article and bool(_THREAD_URL.search(url)))
-    is_manual = bool(_MANUAL_GENERATOR.search(generator) or (not is_article and _MANUAL_URL.search(url)))
+    is_manual = not is_article and bool(_MANUAL_URL.search(url))
     is_plain = not (is_promoted or is_dated or types or is_thread)
     return Declared(
         title, description, frozenset(types), opengraph_type, is_article, is_thread, is_manual, is_plain

@@ -63,7 +63,7 @@ class Features:
                     and box.ink * 10 < self._root.ink * 8
                     and not box.first <= self._title < box.end
                 )
-                box.pictured = box if box.images else parent.pictured
+                box.pictured = parent if parent.images else parent.pictured
                 box.path = (parent.path * 1009 + box.signature) & _MASK
                 if box.end > box.first:
                     key = (box.path + parent.first * 7919) & _MASK
@@ -236,7 +236,7 @@ class Features:
         self._put(_share(self._trusted_before[at], trusted))
         self._put(_share(self._running_prose, trusted) // 100)
         self._put(_share(parent.prose, trusted))
-        pictured = holder.pictured or self._root
+        pictured = holder if holder.images else holder.pictured or self._root
         self._put(pictured.ink)
         self._put(pictured.end - pictured.first)
 

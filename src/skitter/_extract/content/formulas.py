@@ -24,6 +24,7 @@ _DELIMITED = (
 )
 _FORMULAS = re.compile(_DELIMITED + ")", re.S)
 _WITH_DOLLARS = re.compile(_DELIMITED + r"|\$(?P<single>(?:[^\\$]|\\.)++)\$(?!\d))", re.S)
+_MAY_CLOSE = re.compile(r"\$(?!\d)")  # A price does not.
 _PLAINLY_TEX = re.compile(r"\\[A-Za-z]{2}|[\w)}][_^]\{|[A-Za-z)]\^\w")
 _TYPESETTERS = ("MathJax", "mathjax", "katex", "KaTeX", "renderMathInElement")
 _DOLLAR_SETTING = re.compile(r"""(?:\[|left["']?\s?:)\s{0,20}["']\$["']\s{0,20},""")
@@ -182,7 +183,7 @@ def find_delimited(body: Element, scripts: list[Element]) -> None:
     """TeX in running text, which a script would have typeset."""
     text = body.text
     has_commands = "\\" in text and ("\\(" in text or "\\[" in text or "\\begin{" in text)
-    if not has_commands and text.find("$") == text.rfind("$"):
+    if not has_commands and not _MAY_CLOSE.search(text, text.find("$") + 1 or len(text)):
         return
     head = neighbour(body.previous_siblings)
     loaders = [*scripts, *(head.iter_elements(("script", "link")) if head else ())]

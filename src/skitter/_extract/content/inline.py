@@ -5,10 +5,12 @@ from __future__ import annotations
 from turbohtml import Element, Text
 
 from skitter._extract.content.addresses import LONGEST, MASK, plain_joiner, resolve
+from skitter._extract.content.media import choose_source
 
 _PERMALINK_MARKS = frozenset({"", "#", "¶", "§", "🔗", "\u200b"})
 _LABELS = frozenset({"a", "span", "label", "time", "strong", "ins"})
 _LEFT_LABELS = frozenset({"a", "span", "label", "time", "strong", "b", "del", "s"})
+_attr = Element.attr  # Quicker to call than the bound method.
 INLINE_TAGS = frozenset({"img", *_LABELS})
 
 
@@ -31,7 +33,7 @@ def prepare_inline(elements: list[Element], base_url: str) -> list[Element]:
         else:
             others.append(element)
     for link in links:
-        href: str | None = link.attr("href")
+        href: str | None = _attr(link, "href")
         if href is None:
             link.tag = "span"
             continue
@@ -67,6 +69,7 @@ def _needs_space(left: Element, right: Element) -> bool:
 
 
 def _resolve_image(image: Element, base_url: str) -> None:
+    choose_source(image)
     source = image.attr("src")
     url = resolve(base_url, source) if source else None
     if url and image.attr("width") not in ("0", "1"):

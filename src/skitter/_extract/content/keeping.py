@@ -142,6 +142,9 @@ def drop_outer_links(layout: blocks.Layout, title: int) -> None:
     for at, block in enumerate(layout.blocks):
         if at == title or (block.is_kept and block.chance >= 500):
             first, end = min(first, at), at + 1
+    for at in range(max(first - 3, 0), first if title < 0 else 0):
+        if _block(layout, at).holder.part >= _HEADING:  # A title may be a link.
+            first = at
     if layout.root.prose * 2 < layout.root.linked:
         return
     done = 0

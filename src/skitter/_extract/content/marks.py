@@ -1,4 +1,5 @@
-"""The marks by which generators and widgets say what an element is, and finding them on a page."""
+# cython: annotation_typing=False, infer_types=True
+"""The marks by which generators and widgets say what an element is, and finding them. Compiled with marks.pxd."""
 
 from __future__ import annotations
 
@@ -7,6 +8,8 @@ from collections import defaultdict
 from enum import IntEnum, auto
 
 from turbohtml import Element
+
+from skitter._extract.content import names
 
 
 class Mark(IntEnum):
@@ -55,6 +58,8 @@ class Mark(IntEnum):
     RAISED = auto()
     LOWERED = auto()
     READING = auto()
+    MAIN = auto()
+    CLUTTER = auto()
 
 
 # A mark is a tag, a .class, an @role or a style:declaration.
@@ -150,20 +155,26 @@ _MARKS = {
     Mark.RAISED: "vertical-align:super",
     Mark.LOWERED: "vertical-align:sub",
     Mark.READING: "rt",
+    Mark.MAIN: "main @main",
+    # Class names too, as `names` reads them.
+    Mark.CLUTTER: "nav footer dialog aside display:none visibility:hidden "
+    + " ".join([f"@{role}" for role, kinds in names.BY_ROLE.items() if kinds & names.SUSPECT]),
 }
 
 
 def _by_name() -> dict[str, tuple[Mark, ...]]:
     meanings: dict[str, tuple[Mark, ...]] = {}
-    for mark, names in _MARKS.items():
-        for name in names.split():
+    for mark, listed in _MARKS.items():
+        for name in listed.split():
             meanings[name] = (*meanings.get(name, ()), mark)
     return meanings
 
 
 _MEANINGS = _by_name()
 _TAGS = frozenset(name for name in _MEANINGS if re.fullmatch(r"[a-z-]+|\w+:math", name))
-_IGNORED_IN_STYLE = str.maketrans("", "", " \t\r\n")
+_CLASSES = names.Vocabulary({1: " ".join([name[1:] for name in _MEANINGS if name.startswith(".")])})
+_SUSPECT, _CLUTTER = names.SUSPECT, (Mark.CLUTTER,)
+_attr = Element.attr  # Quicker to call than the bound method.
 
 Found = defaultdict[Mark, list[Element]]
 
@@ -173,9 +184,14 @@ _remembered: dict[str, tuple[Mark, ...]] = {}
 
 def _of_classes(classes: str) -> tuple[Mark, ...]:
     # Not lru_cache, whose call costs more than all else that is done for an element.
-    if classes in _remembered:
-        return _remembered[classes]
-    marks = tuple({mark for name in classes.split() for mark in _MEANINGS.get(f".{name}", ())})
+    marks = _remembered.get(classes)
+    if marks is not None:
+        return marks
+    marks = ()
+    if _CLASSES.has_any(classes):
+        marks = tuple({mark for name in classes.split() for mark in _MEANINGS.get(f".{name}", ())})
+    if names.kinds_of(classes) & _SUSPECT:
+        marks += _CLUTTER
     if "language-" in classes:
         marks += (Mark.SNIPPET,)
     if len(classes) < 500:
@@ -187,10 +203,10 @@ def _of_classes(classes: str) -> tuple[Mark, ...]:
 
 def _of_attributes(element: Element) -> list[Mark]:
     marks: list[Mark] = []
-    if role := element.attr("role"):
+    if role := _attr(element, "role"):
         marks += _MEANINGS.get(f"@{role}", ())
-    if style := element.attr("style"):
-        for declaration in style.lower().translate(_IGNORED_IN_STYLE).replace("!important", "").split(";"):
+    if style := _attr(element, "style"):
+        for declaration in "".join(style.lower().split()).replace("!important", "").split(";"):
             if ":" in declaration:
                 marks += _MEANINGS.get(declaration, ())
     return marks
@@ -203,26 +219,21 @@ def has_mark(element: Element, mark: Mark) -> bool:
 def survey(body: Element) -> Found:
     """The elements that bear each mark. One with two marks of a kind may be listed twice."""
     found: Found = defaultdict(list)
-    remembered: dict[str, tuple[Mark, ...]] = _remembered
     for element in body.iter_elements(_TAGS):
         for mark in _MEANINGS[element.tag]:
             found[mark].append(element)
     with_class: list[Element] = body.select("[class]")
     for element in with_class:
-        classes: str = element.attr("class") or ""
-        marks = remembered.get(classes)
-        if marks is None:
-            marks = _of_classes(classes)
-        if marks:
-            for mark in marks:
-                found[mark].append(element)
-    for element in body.select("[role],[style],[aria-expanded],[hidden]"):
+        for mark in _of_classes(_attr(element, "class") or ""):
+            found[mark].append(element)
+    for element in body.select("[role],[style],[aria-expanded],[aria-hidden],[hidden]"):
         for mark in _of_attributes(element):
             found[mark].append(element)
-        if element.attr("aria-expanded") is not None:
+        attributes = element.attrs
+        if "aria-expanded" in attributes:
             found[Mark.TOGGLE].append(element)
-        if element.attr("hidden") == "until-found":
-            found[Mark.PANEL].append(element)
+        if "hidden" in attributes or "aria-hidden" in attributes:
+            found[Mark.PANEL if element.attr("hidden") == "until-found" else Mark.CLUTTER].append(element)
     for line_break in found[Mark.BREAK]:
         if isinstance(code := line_break.parent, Element) and code.tag == "code":
             found[Mark.SNIPPET].append(code)

@@ -24,10 +24,9 @@ _NAME = re.compile(r"(?:\w+:)?//(?:[^/?#]*@)?(?P<host>[^/?#]*)")
 
 
 def choose_source(image: Element) -> None:
-    image.tag = "img"
     source = (image.attr("src") or "").strip()
     best = _lazy_source(image)
-    if not best and _PLACEHOLDER.search(source):
+    if not best and ("srcset" in image.attrs or image.closest("picture")) and _PLACEHOLDER.search(source):
         best = _largest(image.attr("srcset") or "") or _picture_source(image)
     if best:
         image.attrs["src"] = best
@@ -38,7 +37,11 @@ def choose_source(image: Element) -> None:
 
 
 def _lazy_source(element: Element) -> str:
-    names = list(element.attrs)
+    names = [
+        name for name in element.attrs if name.startswith("data-") or (name.endswith("src") and name != "src")
+    ]
+    if not names:
+        return ""
     # The usual names come first, as others may hold a preview or a fallback.
     for name in sorted(filter(_LAZY_SOURCE.fullmatch, names), key=len):
         value = (element.attr(name) or "").strip()

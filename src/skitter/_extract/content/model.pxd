@@ -14,3 +14,6 @@ cdef class Model:
 
     @cython.locals(at=long, block=Block, step=long)
     cpdef judge(self, Layout layout, Features page)
+
+
+cpdef bint is_judged(Block block)

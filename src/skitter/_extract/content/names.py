@@ -1,7 +1,9 @@
-# cython: annotation_typing=False, infer_types=True
+# cython: annotation_typing=False, infer_types=True, boundscheck=False, wraparound=False, initializedcheck=False
 """What an element's tag, role, class and id say about it, as a set of bits. Compiled with names.pxd."""
 
 from __future__ import annotations
+
+from array import array
 
 # The order numbers the bits, and the model's features follow it.
 _WORDS = {
@@ -54,6 +56,12 @@ def bits(kinds: str) -> int:
     return sum([1 << KINDS.index(kind) for kind in kinds.split()])
 
 
+CLUTTER = bits("navigation footer overlay advert hidden")
+# Authors use these names for content too.
+AMBIGUOUS = bits("menu sidebar sharing offer related")
+SUSPECT = CLUTTER | AMBIGUOUS | bits("unspoken")
+
+
 def _table(words_by_kind: dict[str, str]) -> dict[str, int]:
     return {word: bits(kind) for kind, words in words_by_kind.items() for word in words.split()}
 
@@ -90,60 +98,101 @@ BY_ROLE = _table(
         "article": "article",
     }
 )
-_BY_WORD = _table(_WORDS)
-_BY_NAME = _table(
-    {
-        "hidden": "hidden hide d-none is-hidden",
-        "unspoken": "sr-only visually-hidden visuallyhidden screen-reader-text show-for-sr",
-    }
-)
-# "has-sidebar" describes the layout, and "tag-social" the subject.
-_DESCRIBES = frozenset({"has", "with", "without", "no", "not", "and", "hide", "show", "is"})
-_SUBJECTS = ("tag-", "category-", "topic-")
-_SHOWN_WHEN_WIDE = ("block", "flex", "grid", "inline", "table")
 _HIDING = bits("hidden unspoken")
+# These bits say how to read the rest of a name. "has-sidebar" describes the layout, and "tag-social" the subject.
+_DESCRIBES, _SUBJECT, _UTILITY, _SHOWS = (1 << len(KINDS) + n for n in range(4))
+_HOW_TO_READ = {
+    _DESCRIBES: "has with without no not and hide show is",
+    _SUBJECT: "tag category topic",
+    _UTILITY: "d",
+    _SHOWS: "block flex grid inline table",
+}
+_WHOLE_NAMES = {
+    "hidden": "hidden hide d-none is-hidden",
+    "unspoken": "sr-only visually-hidden visuallyhidden screen-reader-text show-for-sr",
+}
 _LONGEST = 400
-_known: dict[str, int] = {}
+_HASH = (1 << 48) - 1
+_SLOTS = 2048
+
+
+class Vocabulary:
+    """Bits by a word's hash, so that reading a name makes no strings."""
+
+    def __init__(self, words_by_bit: dict[int, str]) -> None:
+        self._keys, self._bits = array("q", [0]) * _SLOTS, array("q", [0]) * _SLOTS
+        for bit, words in words_by_bit.items():
+            for word in words.split():
+                key = 0
+                for character in word:
+                    key = _next_hash(key, ord(character))
+                slot = self._slot(key)
+                self._keys[slot] = key
+                self._bits[slot] |= bit
+
+    def bits_of(self, key: int) -> int:
+        return self._bits[self._slot(key)]
+
+    def has_any(self, names: str) -> bool:
+        """Whether it holds one of the words that spaces set apart."""
+        key = 0
+        for character in names:
+            if character > " ":
+                key = _next_hash(key, ord(character))
+            elif self.bits_of(key):
+                return True
+            else:
+                key = 0
+        return self.bits_of(key) != 0
+
+    def _slot(self, key: int) -> int:
+        slot = key & _SLOTS - 1
+        while self._keys[slot] and self._keys[slot] != key:
+            slot = slot + 1 & _SLOTS - 1
+        return slot
+
+
+def _next_hash(key: int, code: int) -> int:
+    return (key * 131 + code) & _HASH
+
+
+_BY_WORD = Vocabulary({bits(kind): words for kind, words in _WORDS.items()} | _HOW_TO_READ)
+_BY_NAME = Vocabulary({bits(kind): names for kind, names in _WHOLE_NAMES.items()})
 
 
 def kinds_of(names: str) -> int:
     """The bits for a class attribute or an id."""
-    known = _known.get(names)
-    if known is not None:
-        return known
-    kinds = 0
-    is_shown = False
-    for name in names[:_LONGEST].split():
-        if name in _BY_NAME:
-            kinds |= _BY_NAME[name]
-        elif ":" in name or "[" in name or name.startswith("d-"):
-            # A utility class sets a style. "hidden md:block" is hidden only on a phone.
-            is_shown = is_shown or name.endswith(_SHOWN_WHEN_WIDE)
-        elif not name.startswith(_SUBJECTS):
-            kinds |= _kinds_of_words(name)
-    if is_shown:
-        kinds &= ~_HIDING
-    if len(names) <= _LONGEST:
-        if len(_known) > 20_000:
-            _known.clear()
-        _known[names] = kinds
-    return kinds
+    kinds = start = 0
+    size = min(len(names), _LONGEST)
+    for at in range(size + 1):
+        if at == size or ord(names[at]) <= 32:
+            if at > start:
+                kinds |= _kinds_of_name(names, start, at)
+            start = at + 1
+    # "hidden md:block" is hidden only on a phone.
+    return kinds & ~(_HIDING | _SHOWS) if kinds & _SHOWS else kinds
 
 
-def _kinds_of_words(name: str) -> int:
+def _kinds_of_name(names: str, start: int, end: int) -> int:
     """Words end at anything but a letter, and where a capital follows a small letter."""
-    kinds = 0
-    start = 0
-    previous = " "
-    for at, character in enumerate(name + " "):
-        is_capital = "A" <= character <= "Z"
-        is_letter = is_capital or "a" <= character <= "z"
-        if not is_letter or (is_capital and previous >= "a"):
-            if at - start > 1:
-                word = name[start:at].lower()
-                if word in _DESCRIBES:
-                    return 0
-                kinds |= _BY_WORD.get(word, 0)
-            start = at if is_letter else at + 1
-        previous = character
-    return kinds
+    kinds = last = name = word = previous = 0
+    is_utility = is_subject = False
+    for at in range(start, end + 1):
+        code = ord(names[at]) if at < end else 0
+        is_letter = 97 <= code | 32 <= 122
+        if word and (not is_letter or code < 97 <= previous):
+            last = _BY_WORD.bits_of(word)
+            kinds |= last
+            if word == name and code == 45:  # The first word, before a hyphen.
+                is_utility, is_subject = last & _UTILITY != 0, last & _SUBJECT != 0
+            word = 0
+        if is_letter:
+            word = _next_hash(word, code | 32)
+        is_utility = is_utility or code in (58, 91)  # A colon or a bracket.
+        name = _next_hash(name, code) if code else name
+        previous = code
+    if whole := _BY_NAME.bits_of(name):
+        return whole
+    if is_utility:  # It sets a style.
+        return last & _SHOWS
+    return 0 if is_subject or kinds & _DESCRIBES else kinds & _DESCRIBES - 1

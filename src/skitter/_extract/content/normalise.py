@@ -12,7 +12,7 @@ from skitter._extract.content.folds import Ids, open_folds, place_segments, show
 from skitter._extract.content.formulas import find_delimited, gather_formulas
 from skitter._extract.content.grids import build_tables
 from skitter._extract.content.marks import Found, Mark, survey
-from skitter._extract.content.media import as_frame, choose_source, link_to, spell_emoji, use_fallback_image
+from skitter._extract.content.media import as_frame, link_to, spell_emoji, use_fallback_image
 from skitter._extract.content.nodes import is_hidden, neighbour, outermost
 
 _TEXT_FIELD = "input:is([type=email],[type=search],[type=password],[type=text]),textarea"
@@ -20,7 +20,7 @@ _CELL = "td,[role=cell],[role=gridcell]"
 _INLINE_STYLES = ((Mark.STRUCK, "s"), (Mark.RAISED, "sup"), (Mark.LOWERED, "sub"))
 
 
-def normalise(body: Element, *, whole_page: bool) -> None:
+def normalise(body: Element, *, whole_page: bool) -> Found:
     """Each rule sees only the elements that bear its marks, so a page pays only for what it has."""
     found, ids = survey(body), Ids(body)
     if found[Mark.TEMPLATE] and show_shadow_trees(found[Mark.TEMPLATE]):
@@ -48,7 +48,7 @@ def normalise(body: Element, *, whole_page: bool) -> None:
     for image in found[Mark.EMOJI]:
         spell_emoji(image)
     for image in found[Mark.IMAGE]:
-        choose_source(image)
+        image.tag = "img"
     for embed in outermost([*found[Mark.EMBED], *map(as_frame, found[Mark.PLAYER])]):
         link_to(embed)
     fallbacks = [fallback for fallback in found[Mark.FALLBACK] if not use_fallback_image(fallback)]
@@ -61,6 +61,7 @@ def normalise(body: Element, *, whole_page: bool) -> None:
         if block.tag == "dialog" and block.attr("role") is None:
             block.attrs["role"] = "dialog"
         block.tag = "div"
+    return found
 
 
 def _name_icon(icon: Element, cell: Element) -> None:

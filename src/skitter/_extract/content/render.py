@@ -37,13 +37,13 @@ _PREPARED = (*_CARD_PARTS, *CONVERTERS, *INLINE_TAGS)
 
 
 class Content(NamedTuple):
-    """`text` is `markdown` without the markup, or "" if it was not asked for."""
+    """`text` is `markdown` without the markup, or if that was not asked for, its words with any spacing."""
 
     markdown: str
     text: str
 
 
-def render(root: Element, base_url: str, *, text: bool) -> Content:
+def render(root: Element, base_url: str, *, text: bool, has_embeds: bool = True) -> Content:
     """Consumes `root`, which is any part of a normalised page."""
     # The writer takes only the text of inline code, so its links and labels need no work.
     root.strip_tags("code a,code span")
@@ -56,12 +56,13 @@ def render(root: Element, base_url: str, *, text: bool) -> Content:
     else:
         markdown = close_gaps(root.to_markdown(_WITH_NOTATION))
     markdown = tidy(markdown, root, [*parts.get("pre", ()), *parts.get(FORMULA, ())])
-    if not text:
-        return Content(markdown, "")
     for copy in copies:
         copy.extract()
-    root.remove(f".{EMBEDDED} > *")
-    _mark_exponents(root)
+    if has_embeds:
+        root.remove(f".{EMBEDDED} > *")
+    _mark_exponents(parts.get("sup", []))
+    if not text:
+        return Content(markdown, root.text)
     _drop_text_markup(root)
     return Content(markdown, root.to_text(_TEXT))
 
@@ -106,12 +107,12 @@ def _unlist_section(heading: Element) -> None:
                 part.tag = "div"
 
 
-def _mark_exponents(root: Element) -> None:
+def _mark_exponents(exponents: list[Element]) -> None:
     """Without a sign between them, 2<sup>32</sup> would read as 232."""
-    for raised in list(root.iter_elements("sup")):
+    for raised in exponents:
         base = raised.previous_sibling
         digits = base.data if isinstance(base, Text) else base.text if isinstance(base, Element) else ""
-        if digits[-1:].isdecimal():
+        if raised.tag == "sup" and digits[-1:].isdecimal():
             spell_exponent(raised)
 
 
