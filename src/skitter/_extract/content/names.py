@@ -100,7 +100,7 @@ BY_ROLE = _table(
 )
 _HIDING = bits("hidden unspoken")
 # These bits say how to read the rest of a name. "has-sidebar" describes the layout, and "tag-social" the subject.
-_DESCRIBES, _SUBJECT, _UTILITY, _SHOWS = (1 << len(KINDS) + n for n in range(4))
+_DESCRIBES, _SUBJECT, _UTILITY, _SHOWS = (bits(KINDS[len(KINDS) - 1]) << n for n in (1, 2, 3, 4))
 _HOW_TO_READ = {
     _DESCRIBES: "has with without no not and hide show is",
     _SUBJECT: "tag category topic",
