@@ -28,7 +28,7 @@ SETTINGS = {
     "learning_rate": 0.07,
     "num_leaves": 40,
     "max_depth": 7,
-    "min_data_in_leaf": 80,
+    "min_data_in_leaf": 200,
     "feature_fraction": 0.15,
     "lambda_l2": 20,
     "max_bin": 63,
@@ -51,7 +51,7 @@ class Examples(NamedTuple):
 
 
 def described_blocks(html, url):
-    """The features and the text of each block that the model judges."""
+    """The features and the text of each block that has text."""
     tree = turbohtml.parse(html, positions=False)
     declared, body = read_declared(tree, url), tree.find("body")
     if body is None:
@@ -63,7 +63,7 @@ def described_blocks(html, url):
     clutter.mark(layout, title)
     page = features.Features(layout, declared, title)
     for at, block in enumerate(layout.blocks):
-        if model.is_judged(block):
+        if block.ink:
             page.describe(at)
             yield numpy.array(page.row), layout.text_of(block)
 

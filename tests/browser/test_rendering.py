@@ -135,7 +135,7 @@ def test_a_pages_requests_keep_the_rules_of_the_crawl(web, new_web):
         code,
         f'<img src="/a.png"><link rel=prefetch href="{private.url}"><iframe src="{private.url}"></iframe>',
     )
-    assert crawl(web.url, delay=0.15, user_agent="tester")["/"].markdown.strip() == "Arrived"
+    assert crawl(web.url, delay=0.15, user_agent="tester")["/"].text.strip() == "Arrived"
     assert web.hits == {"/": 1, "/out": 1, "/hop": 1, "/data": 1, "/worker.js": 1}
     assert not private.log
     assert {seen.headers["User-Agent"] for seen in web.log} == {"tester"}

@@ -14,6 +14,3 @@ cdef class Model:
 
     @cython.locals(at=long, block=Block, step=long)
     cpdef judge(self, Layout layout, Features page)
-
-
-cpdef bint is_judged(Block block)

@@ -24,17 +24,12 @@ class Model:
         self._forest = forest.Forest(trees, features.WIDTH)
 
     def judge(self, layout: blocks.Layout, page: features.Features) -> None:
-        """Set the `chance` of each block that `is_judged`. The others keep a chance of none."""
+        """Set the `chance` of each block that has text."""
         for at, block in enumerate(layout.blocks):
-            if is_judged(block):
+            if block.ink:
                 page.describe(at)
                 step = self._forest.sum(page.row) // _STEP
                 block.chance = _CHANCES[min(max(step, -_REACH), _REACH) + _REACH]
-
-
-def is_judged(block: blocks.Block) -> bool:
-    """Most of a page's blocks are the items of menus, which their names settle."""
-    return block.ink > 0 and (block.prose > 0 or not block.is_clutter)
 
 
 @cache
