@@ -88,6 +88,9 @@ def not_found_page(url: str, body: bytes, label: str | None) -> Signs | None:
 
 def _is_notice(url: str, body: bytes) -> bool:
     """Whether it is the page itself that says "not found", and little else."""
+    # A notice may quote the path. A manual that tells what happens if something "does not exist" quotes more.
+    if body.count(b"<code") > 2:
+        return False
     text = _own_text(body)
     return len(text) <= _LONGEST_NOTICE and says_not_found(text, url)
 
