@@ -76,7 +76,11 @@ def _gather_marked(found: Found) -> None:
 
 def _from_image(image: Element) -> None:
     source, alt = image.attr("src") or "", image.attr("alt") or ""
-    if "?" in source and (match := _TEX_IN_URL.search(source)):
+    if (
+        "?" in source
+        and ("tex" in source or "math" in source or "tx" in source or "cogs" in source)
+        and (match := _TEX_IN_URL.search(source))
+    ):
         encoded = match["query"] or match["field"].replace("+", " ")
         _replace(image, unquote(encoded).replace("&space;", " "), False)
     elif _TEX_IN_ALT.fullmatch(alt):

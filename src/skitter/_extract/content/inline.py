@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from turbohtml import Element, Text
 
 from skitter._extract.content.addresses import LONGEST, MASK, plain_joiner, resolve
@@ -29,7 +31,7 @@ def prepare_inline(elements: list[Element], base_url: str) -> list[Element]:
             if tag == "a":
                 links.append(element)
         elif tag == "img":
-            _resolve_image(element, base_url)
+            _resolve_image(element, base_url, join)
         else:
             others.append(element)
     for link in links:
@@ -68,10 +70,10 @@ def _needs_space(left: Element, right: Element) -> bool:
     return "A" <= first <= "Z" or first in "$€£¥" or ("a" <= last <= "z" and first.isdecimal())
 
 
-def _resolve_image(image: Element, base_url: str) -> None:
+def _resolve_image(image: Element, base_url: str, join: Callable[[str], str | None]) -> None:
     choose_source(image)
     source = image.attr("src")
-    url = resolve(base_url, source) if source else None
+    url = (join(source) or resolve(base_url, source)) if source and len(source) <= LONGEST else None
     if url and image.attr("width") not in ("0", "1"):
         image.attrs["src"] = url
         image.attrs.pop("title", None)
