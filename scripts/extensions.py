@@ -30,7 +30,7 @@ def build(modules: list[str], folder: Path) -> dict[str, Path]:
         Extension(name, [str(_file(name, ".py"))], extra_compile_args=["-O3", "-g0"]) for name in modules
     ]
     options = {"build_dir": str(folder), "include_path": [str(SOURCES)], "language_level": 3, "quiet": True}
-    _compile(cythonize(wanted, **options), folder)
+    _compile(cythonize(wanted, nthreads=os.cpu_count() or 0, **options), folder)
     paths = [name.replace(".", "/") + SUFFIX for name in modules]
     return {path: folder / path for path in paths}
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from skitter._policy import markup
+from skitter._policy import markup, walls
 from skitter._policy.not_found import PHRASES, STEMS, says_not_found
 from support.markup import broken_page
 from support.needs import need_compiled
@@ -44,6 +44,14 @@ def test_an_ordinary_page_goes_no_further(quick):
     page = b"<title>Tea</title><h1>Green tea</h1><p>It grows on hills.</p><h3>Not found here</h3>"
     assert not quick.may_say_not_found(page, "Tea", None) and not quick.may_be_wall(page, 0)
     assert not quick.may_be_wall(page + b"<script></script>", 20)
+
+
+def test_every_hint_of_a_wall_is_found_at_any_offset(quick):
+    for hints, links in (walls.HINTS, 0), (walls.HINTS_IN_TEMPLATE, 20):
+        for hint in hints:
+            for before in range(9):
+                assert quick.may_be_wall(b"." * before + hint.upper().encode(), links), hint
+        assert not quick.may_be_wall(b"captch", links)
 
 
 def test_every_notice_is_found_however_it_is_written(quick):

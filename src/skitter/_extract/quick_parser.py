@@ -29,8 +29,9 @@ from skitter._model.media_types import parse_content_type
 from skitter._model.packing import compress
 from skitter._model.reasons import PageError
 from skitter._model.records import Document, Job, LinkSet, Parsed, Purpose, Signs
-from skitter._policy.markup import LARGEST
+from skitter._policy.markup import LARGEST, MOST_CODE
 from skitter._policy.robots import directives, heeded, token_of
+from skitter._policy.walls import MOST_LINKS as MOST_WALL_LINKS
 from skitter._settings.settings import Settings
 
 # Beyond any of these, a page goes to a parser process, where time and memory have limits of their own.
@@ -50,6 +51,8 @@ _encode = msgspec.msgpack.Encoder().encode
 _CACHED_HEADERS = cython.declare(Py_ssize_t, 1024)
 LARGEST_SCREENED = cython.declare(Py_ssize_t, LARGEST)
 _FEW_LINKS = cython.declare(Py_ssize_t, MOST_FORWARDING_LINKS)
+_MOST_WALL_LINKS = cython.declare(Py_ssize_t, MOST_WALL_LINKS)
+_MOST_CODE = cython.declare(Py_ssize_t, MOST_CODE)
 _PAGE = cython.declare(str, Purpose.PAGE.value)
 
 
@@ -156,10 +159,11 @@ class QuickParser:
 
     @cython.cfunc
     def _screen(self, job: Job, body: bytes, document: Document, linked: Py_ssize_t) -> Signs | None:
-        text: bytes | None = short_text(body)
+        may_ask_password: bint = self._scanner.may_ask_password
+        is_manual: bint = self._scanner.code_tags > _MOST_CODE and linked > _MOST_WALL_LINKS
+        text: bytes | None = None if is_manual and not may_ask_password else short_text(body)
         if text is not None and may_be_wall(body, linked):
             refuse_wall(job, body, document, linked)
-        may_ask_password: bint = self._scanner.may_ask_password
         if (
             (may_ask_password and text is not None)
             or may_say_not_found(body, document.title, text)

@@ -34,38 +34,55 @@ _PASSED_OVER[:] = ([int.from_bytes(name, "big") for name in markup.PASSED_OVER] 
 @cython.final
 @cython.cclass
 class _Words:
-    """Finds any of some words in one pass, ASCII in either case, by a hash of the bytes that end each."""
+    """Finds any of some words, ASCII in either case, by a hash of a few bytes near the end of each.
 
+    The longer the shortest word, the fewer places in a text need a look.
+    """
+
+    # Each word once for each of the `_stride` places where its hashed bytes may end. Entry 0 is none.
     _words: list[bytes]
-    _mask: ulonglong
-    # For each hash its last word, and for each word the one before it with that hash. Word 0 is none.
+    _width: Py_ssize_t
+    _stride: Py_ssize_t
+    # For each hash its last entry, and for each entry the one before it with that hash.
     _last = cython.declare(cython.ushort[16384])  # type: ignore[misc, valid-type]
-    _before = cython.declare(cython.ushort[512])  # type: ignore[misc, valid-type]
+    _before = cython.declare(cython.ushort[1024])  # type: ignore[misc, valid-type]
 
     def __init__(self, words: Iterable[bytes]) -> None:
-        self._words = [b"", *words]
-        if len(self._words) > 512:
-            raise ValueError("too many words")
-        width = min(8, *map(len, self._words[1:]))
-        self._mask = int.from_bytes(b"\x1f" * width, "big")
-        for number in range(1, len(self._words)):
-            slot: cython.int = _slot_of(self._mask & int.from_bytes(self._words[number][-width:], "big"))
-            self._before[number], self._last[slot] = self._last[slot], number
+        listed = list(words)
+        shortest = min(map(len, listed))
+        self._width = min(4, shortest)
+        self._stride = shortest - self._width + 1
+        self._words = [b""] * self._stride + [word for word in listed for _ in range(self._stride)]
+        if len(self._words) > 1024 or shortest < 3:
+            raise ValueError("too many words, or one is too short")
+        entry: Py_ssize_t
+        for entry in range(self._stride, len(self._words)):
+            word: bytes = self._words[entry]
+            slot: cython.int = self._slot(word, len(word) - entry % self._stride)
+            self._before[entry], self._last[slot] = self._last[slot], entry
 
     @cython.cfunc
     @cython.exceptval(-1)
     def occur_in(self, text: bytes) -> bint:
-        key: ulonglong = 0
-        end: Py_ssize_t = 0
-        byte: uchar
-        for byte in text:
-            key, end = key << 8 | byte, end + 1
-            number: cython.ushort = self._last[_slot_of(key & self._mask)]
-            while number:
-                if _ends_at(text, end, self._words[number]):
+        end: Py_ssize_t = self._width
+        while end <= len(text):
+            entry: cython.ushort = self._last[self._slot(text, end)]
+            while entry:
+                if _ends_at(text, end + entry % self._stride, self._words[entry]):
                     return True
-                number = self._before[number]
+                entry = self._before[entry]
+            end += self._stride
         return False
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _slot(self, text: cython.p_uchar, end: Py_ssize_t) -> cython.int:
+        """Reads unchecked the `_width` bytes before `end`."""
+        key: ulonglong = (text[end - 3] << 16) | (text[end - 2] << 8) | text[end - 1]
+        if self._width == 4:
+            key = key << 8 | text[end - 4]
+        return _slot_of(key & 0x1F1F1F1F)
 
 
 @cython.cfunc

@@ -140,6 +140,7 @@ class Scanner:
     charset_tag = cython.declare(object, visibility="readonly")
     has_script = cython.declare(bint, visibility="readonly")
     may_ask_password = cython.declare(bint, visibility="readonly")
+    code_tags = cython.declare(Py_ssize_t, visibility="readonly")
     # None, or (href, attribute or "text", value) for labels of links, and ("", "script", code) for what a click runs.
     notes = cython.declare(object, visibility="readonly")
 
@@ -240,6 +241,7 @@ class Scanner:
         self._link_state, self._script_bytes, self._begun = OUTSIDE, 0, 0
         self.hrefs, self.nofollow, self.elements = [], [], []
         self.has_script = self.may_ask_password = False
+        self.code_tags = 0
         self._seeks_charset = seeks_charset
         self._findings = self._slow_bytes = self._open = self._depth = self._foreign_depth = 0
         memset(self._recent, 0, cython.sizeof(self._recent))
@@ -375,6 +377,7 @@ class Scanner:
     def _start_tag(self, page: bytes, at: Py_ssize_t) -> Py_ssize_t:
         attributes: Py_ssize_t = self._read_name(page, at)
         is_input: bint = attributes - at == 5 and _is_at(page, at, b"input")
+        self.code_tags += attributes - at == 4 and page[at] == ord("c") and _is_at(page, at, b"code")
         slot: cython.int = self._look_up(page)
         kind: cython.int = self._tags[slot].kind
         traits: cython.int = self._tags[slot].traits

@@ -11,6 +11,7 @@ from skitter._model.reasons import PageError, Reason
 from skitter._model.records import Document, Job, Signs
 from skitter._policy.markup import (
     LARGEST,
+    MOST_CODE,
     attributes_of,
     compiled,
     lowered,
@@ -27,14 +28,14 @@ from skitter._policy.not_found import (
     words_of,
 )
 from skitter._policy.password_forms import password_form
-from skitter._policy.walls import wall_in
+from skitter._policy.walls import MOST_LINKS, wall_in
 
 if is_compiled():
     from skitter._extract.quick_screening import may_be_wall, may_say_so, short_text
 else:
     from skitter._policy.markup import short_text  # type: ignore[assignment]
     from skitter._policy.not_found import may_say_so
-    from skitter._policy.walls import may_be_wall
+    from skitter._policy.walls import MOST_LINKS, may_be_wall
 
 # Characters of text, which include those of a footer that is not marked as one.
 _LONGEST_NOTICE = 1000
@@ -47,6 +48,8 @@ _PICTURE = r"<(?:img|video|audio|source|iframe|embed)\b[^>]*+"
 def refuse_wall(job: Job, body: bytes, document: Document, links: int) -> None:
     """`links` counts the page's distinct links."""
     if len(body) > LARGEST or short_text(body) is None or (job.status < 400 and not may_be_wall(body, links)):
+        return
+    if job.status < 400 and links > MOST_LINKS and _quotes_code(body):
         return
     if wall := wall_in(_in_utf8(body, document.charset), document.title, job.status, links):
         raise PageError(Reason.CHALLENGE, wall)
@@ -88,11 +91,14 @@ def not_found_page(url: str, body: bytes, label: str | None) -> Signs | None:
 
 def _is_notice(url: str, body: bytes) -> bool:
     """Whether it is the page itself that says "not found", and little else."""
-    # A notice may quote the path. A manual that tells what happens if something "does not exist" quotes more.
-    if body.count(b"<code") > 2:
+    if _quotes_code(body):
         return False
     text = _own_text(body)
     return len(text) <= _LONGEST_NOTICE and says_not_found(text, url)
+
+
+def _quotes_code(body: bytes) -> bool:
+    return body.count(b"<code") > MOST_CODE
 
 
 def _own_text(body: bytes) -> str:

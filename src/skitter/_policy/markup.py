@@ -15,6 +15,8 @@ from skitter._model.reasons import PageError
 # Of a page that is screened. What stands in for a page is smaller, and has no more characters of text.
 LARGEST = 512 * 1024
 MOST_TEXT = 2500
+# A notice may quote a path or an id as <code>. A manual that tells when something "does not exist" quotes more.
+MOST_CODE = 2
 # No notice to the visitor stands in these.
 PASSED_OVER = tuple(b"a script style svg nav footer aside select textarea template noscript".split())
 
