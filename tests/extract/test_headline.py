@@ -29,6 +29,8 @@ URL = "https://www.valleypost.example/news/1"
         ("<title>הנהר עולה על גדותיו | חדשות</title>", "הנהר עולה על גדותיו"),
         ("<title>Река вышла из берегов — Вести</title>", "Река вышла из берегов"),
         ("<title>Нью-Йорк</title>", "Нью-Йорк"),
+        ("<title>Matrix&lt; Array&lt; T > > Class</title>", "Matrix< Array< T > > Class"),
+        ("<title>Matrix&lt; Scalar > Class > Manual</title>", "Matrix< Scalar > Class"),
         ('<script type=application/ld+json>{"headline": "Rain &amp; wind"}</script><title>News</title>', "Rain & wind"),
         ("<title>Floods - The Book of Rivers</title><h1>The Book of Rivers</h1><h2>Floods</h2>", "Floods"),
         ("<title>Floods - What next</title><h1>Floods</h1><h2>What next</h2>", "Floods - What next"),

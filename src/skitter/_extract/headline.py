@@ -110,7 +110,13 @@ def _without_site(title: str, site: set[str]) -> str:
 
 
 def _parts(title: str) -> list[tuple[int, int]]:
-    edges = [0, *(edge for match in _SEPARATOR.finditer(title) for edge in match.span()), len(title)]
+    # In "Array< T > Reference", the ">" closes a bracket.
+    separators = [
+        match
+        for match in _SEPARATOR.finditer(title)
+        if ">" not in match[0] or title.count("<", 0, match.start()) <= title.count(">", 0, match.start())
+    ]
+    edges = [0, *(edge for match in separators for edge in match.span()), len(title)]
     return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
 
 
