@@ -26,9 +26,8 @@ def build(modules: list[str], folder: Path) -> dict[str, Path]:
     from setuptools import Extension
 
     # Not every Python is built with optimisation, and debugging symbols are most of a module's size.
-    wanted = [
-        Extension(name, [str(_file(name, ".py"))], extra_compile_args=["-O3", "-g0"]) for name in modules
-    ]
+    flags = ["-g0"] if "-O" in os.environ.get("CFLAGS", "") else ["-O3", "-g0"]
+    wanted = [Extension(name, [str(_file(name, ".py"))], extra_compile_args=flags) for name in modules]
     options = {"build_dir": str(folder), "include_path": [str(SOURCES)], "language_level": 3, "quiet": True}
     _compile(cythonize(wanted, nthreads=os.cpu_count() or 0, **options), folder)
     paths = [name.replace(".", "/") + SUFFIX for name in modules]

@@ -16,6 +16,20 @@ def pytest_configure():
         )
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that none runs on alone at the end."""
+    longest = {
+        "test_brokers",
+        "test_rendering",
+        "test_kill",
+        "test_refresh",
+        "test_workers",
+        "test_links",
+        "test_quick",
+    }
+    items.sort(key=lambda item: item.path.stem not in longest)
+
+
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, tmp_path_factory, monkeypatch):
     """Each test runs in an empty folder, untouched by the settings and proxies of whoever runs it."""

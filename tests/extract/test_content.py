@@ -11,6 +11,8 @@ from support.needs import need_site
 URL = "https://example.com/guide/page.html?v=1"
 ARTICLE = '<meta property="article:published_time" content="2024-05-01">'
 PROMOTED = '<meta property="og:title" content="Flood">'
+SCRIPTS = "<script></script>" * 20
+HEADS = ["", PROMOTED, ARTICLE, PROMOTED + SCRIPTS, ARTICLE + SCRIPTS]
 SENTENCE = "The river rose through the night, and by morning the lower fields lay under water. "
 STORY = "".join(f"<p>Part {number}. {SENTENCE * 3}</p>" for number in range(5))
 LINKS = "".join(f'<li><a href="/p{number}">Chapter {number}</a></li>' for number in range(8))
@@ -53,7 +55,7 @@ def test_unnamed_links_after_the_story_go_in_any_language(head, heading):
     assert text.rstrip().endswith("under water.")
 
 
-@pytest.mark.parametrize("head", [PROMOTED, ARTICLE])
+@pytest.mark.parametrize("head", HEADS)
 @pytest.mark.parametrize(
     "part",
     [
@@ -67,6 +69,60 @@ def test_unnamed_links_after_the_story_go_in_any_language(head, heading):
 )
 def test_short_parts_amid_the_story_stay(head, part):
     assert "KEPT" in read(f"{head}<nav>{LINKS}</nav><div><h1>Flood</h1>{STORY}{part}{STORY}</div>").text
+
+
+@pytest.mark.parametrize("head", HEADS[:3])
+@pytest.mark.parametrize(
+    "part",
+    [
+        '<div class="side-effects"><h2>Effects</h2><ul><li>KEPT</ul></div>',
+        '<table class="cookie-table"><tr><th>Name<th>Use<tr><td>KEPT<td>session</table>',
+        f'<div class="content-after-ad"><p>KEPT {SENTENCE}</p></div>',
+        f'<div id="modal"><p>KEPT {SENTENCE}</p></div>',
+        '<div class="hidden lg:table-cell">KEPT</div>',
+        '<div class="lightbox-wrapper"><a class="lightbox" href="b.png"><img src="KEPT.png"></a></div>',
+        "<blockquote><p>No.</p><footer>KEPT</footer></blockquote>",
+        '<section id="comments"><h2>Comments</h2><p>Start one with a hash.</p><pre># KEPT</pre></section>',
+        '<figure><iframe src="https://video.example/KEPT"></iframe></figure>',
+        '<p><a href="/tool.zip">KEPT.zip</a></p>',
+        "<p>Press <button>KEPT</button> to store it.</p>",
+    ],
+)
+def test_a_name_alone_takes_nothing_from_amid_the_story(head, part):
+    assert "KEPT" in read(f"{head}<article><h1>Flood</h1>{STORY}{part}{STORY}</article>").markdown
+
+
+@pytest.mark.parametrize("head", HEADS)
+@pytest.mark.parametrize(
+    "part",
+    ['<div class="ad-slot">NOISE</div>', f'<div class="related">NOISE{LINKS}</div>', "<p hidden>NOISE</p>"],
+)
+def test_clutter_goes_from_amid_the_story(head, part):
+    assert "NOISE" not in read(f"{head}<article><h1>Flood</h1>{STORY}{part}{STORY}</article>").markdown
+
+
+@pytest.mark.parametrize("head", HEADS[:3])
+@pytest.mark.parametrize(
+    "part",
+    [
+        '<aside class="ingredients"><h2>You need</h2><ul><li>KEPT<li>Oats</ul></aside>',
+        '<div class="menu-item"><h3>Soup</h3>KEPT £6</div>',
+        '<div class="stanza"><div>the river runs</div><div>KEPT</div></div>',
+        "<div><h2>Results</h2><table><tr><th>Name<th>Time" + "<tr><td>KEPT<td>2:31" * 60 + "</table></div>",
+        "<p>Served with rice, KEPT feeds 4.</p>",
+        "<p>Powered by a 2-litre engine, KEPT is quick.</p>",
+        "<p>In terms of cost and privacy, KEPT wins.</p>",
+        "<p>KEPT marks its books with © and a name.</p>",
+        "<p>KEPT 运行命令后，会生成 3 个文件。</p>",
+    ],
+)
+def test_what_ends_the_content_stays(head, part):
+    assert "KEPT" in read(f"{head}<main><div><h1>Flood</h1>{STORY}</div>{part}</main>").text
+
+
+def test_a_page_is_not_lost_to_its_wrapper():
+    assert "river" in read(f"<a href=/>Home</a><form><input type=text><p>{SENTENCE * 3}</p></form>").text
+    assert "Part 4." in read(f"<main><h1>Flood</h1><p>Intro.</p></main><div>{STORY}</div>").text
 
 
 def test_structure_is_kept_and_text_has_no_markup():

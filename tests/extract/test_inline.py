@@ -83,8 +83,9 @@ def test_embedded_media_are_links_and_add_no_words(html, markdown):
     assert (content.markdown, content.text.strip()) == (markdown, "")
 
 
-def test_text_is_written_only_on_request():
-    assert read_content(turbohtml.parse("<p>Tea</p>"), "https://example.com/", text=False) == ("Tea", "")
+def test_text_is_laid_out_only_on_request():
+    content = read_content(turbohtml.parse("<p>Tea</p><p>Milk</p>"), "https://example.com/", text=False)
+    assert content == ("Tea\n\nMilk", "TeaMilk")
 
 
 def test_blank_lines_are_closed_up_only_outside_code():

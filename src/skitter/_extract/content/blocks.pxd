@@ -6,7 +6,7 @@ cdef int INLINE, LINK, ITALIC, IMAGE, BREAK, FORMULA, DIVISION, SECTION, RULE, T
 cdef int _SENTENCE
 cdef dict _PARTS
 cdef object _attr
-cdef long long _HIDDEN, _UNSPOKEN, _PANEL, _HASH
+cdef long long _HIDDEN, _UNSPOKEN, _PANEL, _TITLE, _GALLERY, _HASH
 
 
 @cython.final
@@ -15,9 +15,9 @@ cdef class Box:
     cdef public object element
     cdef public Box parent, named, wider, pictured
     cdef public long long kinds, id_kinds, signature, path
-    cdef public long part, depth, unread, within, first, end
+    cdef public long part, depth, unread, within, first, end, first_text, last_text
     cdef public long ink, linked, prose, images, headings, header_cells, structures, twins, density
-    cdef public bint has_own_text, in_data_table, is_clutter, is_removed, is_apart
+    cdef public bint has_own_text, in_data_table, is_clutter, is_removed, is_apart, is_amid_text
 
 
 @cython.final

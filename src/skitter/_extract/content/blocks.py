@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from turbohtml import Element, Text
 
 from skitter._extract.content import names, words
+from skitter._extract.content.media import EMBEDDED
 from skitter._extract.content.parts import (
     BREAK,
     DIVISION,
@@ -42,6 +43,7 @@ _INVISIBLE_STYLE = re.compile(r"(?i)(?:^|[\s;])(?:display\s*:\s*none|visibility\
 _HIDDEN = names.bits("hidden")
 _UNSPOKEN = names.bits("unspoken")
 _PANEL = names.bits("panel")
+_TITLE, _GALLERY = names.bits("title"), names.bits("gallery")
 _attr = Element.attr  # Quicker to call than the bound method.
 _HASH = (1 << 40) - 1
 # Unlinked text of this much ink reads as a sentence or more.
@@ -64,6 +66,10 @@ class Box:
         self.first = self.end = 0
         self.ink = self.linked = self.prose = self.images = self.headings = self.header_cells = 0
         self.structures = 0  # Code blocks, data tables and formulas.
+        self.first_text = self.last_text = (
+            0  # The blocks of the first and the last <p> of prose right inside it.
+        )
+        self.is_amid_text = False  # It stands between two such paragraphs, or its ancestor does.
         self.has_own_text = self.in_data_table = self.is_clutter = self.is_removed = False
         # These are for the model's features.
         self.named: Box | None = None  # The nearest ancestor that has a kind.
@@ -100,6 +106,7 @@ class Layout:
         self.nodes: list[Node] = list(root.descendants)
         self.root = Box(root, None)
         self.root.part = SECTION
+        self.root.kinds = names.BY_TAG.get(root.tag, 0) | names.BY_ROLE.get(root.attr("role") or "", 0)
         self.root.unread = len(root)
         self.boxes = [self.root]
         self.blocks: list[Block] = []
@@ -121,9 +128,10 @@ class Layout:
                 self._add_text(node.data, box, at)
             elif type(node) is Element:
                 child = self._open(node, box, at)
-                if child is None:
+                if child is None or (child.part == IMAGE and child.unread):
                     at += len(list(node.descendants))
-                else:
+                if child is not None:
+                    child.unread *= child.part != IMAGE
                     box = child
             at += 1
             while box.unread == 0 and box.parent is not None:
@@ -148,6 +156,8 @@ class Layout:
         classes = _attr(element, "class") if "class" in attributes else None
         if classes:
             box.kinds |= names.kinds_of(classes)
+            if box.kinds & _GALLERY and EMBEDDED in classes:  # Its link stands for a picture.
+                box.part = IMAGE
             box.signature ^= _hash_of_first(classes) * 31
         if self._marked:
             box.kinds |= self._marked.get(element, 0)
@@ -240,11 +250,13 @@ class Layout:
         self.blocks.append(block)
 
     def title_candidates(self, opening: int, least_ink: int, most_ink: int) -> list[int]:
-        """Each <h1>, and of a fitting length, other headings and plain lines that start with `opening`."""
+        """Each <h1>. If their length fits, other headings too, and lines that are named or start as the title."""
         found = []
         for at, block in enumerate(self.blocks):
             part = block.holder.part
-            may_head = part >= H3 or (block.opening == opening and not block.linked)
+            may_head = part >= H3 or (
+                not block.linked and (block.opening == opening or block.box.kinds & _TITLE != 0)
+            )
             if block.ink and (part == H1 or (may_head and least_ink <= block.ink <= most_ink)):
                 found.append(at)
         return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from skitter._extract.content import clutter, keeping
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 # With less ink than this, nothing shows which part of a page matters.
 _SUBSTANTIAL = 800
+# A page with no more than these has few widgets, so what has no name there is the author's.
+_FEW_SCRIPTS, _FEW_BLOCKS = 5, 100
 
 
 def choose_content(body: Element, found: Found, declared: Declared, model: Model | None) -> Element:
@@ -60,6 +63,8 @@ def _choose(scope: Element, declared: Declared, model: Model | None) -> Element:
                 keeping.keep_replies(layout)
             else:
                 keeping.fill_gaps(layout)
+            if declared.scripts <= _FEW_SCRIPTS and len(layout.blocks) <= _FEW_BLOCKS:
+                keeping.keep_unnamed(layout, keeping.container(layout, title), title)
             keeping.keep_structure(layout, title, declared.is_thread)
     return prune(layout, title)
 
@@ -67,5 +72,10 @@ def _choose(scope: Element, declared: Declared, model: Model | None) -> Element:
 def _titled_main(body: Element, marked: list[Element]) -> Element | None:
     """The one <main>, if it has the title and more."""
     mains = outermost([main for main in marked if body in main.ancestors])
-    is_titled = len(mains) == 1 and mains[0].find("h1") and mains[0].select_one("p,li,pre,td,dl,a")
-    return mains[0] if is_titled else None
+    if len(mains) != 1 or not (mains[0].find("h1") and mains[0].select_one("p,li,pre,td,dl,a")):
+        return None
+    # It may be only a banner above the text.
+    is_small = next(islice(mains[0].iter_elements(), 10, None), None) is None
+    paragraphs = body.iter_elements("p") if is_small else ()
+    outside = sum(len(p.text) for p in paragraphs if not p.closest("main,[role=main],footer,aside,nav"))
+    return None if outside > _SUBSTANTIAL and outside > 3 * len(mains[0].text) else mains[0]

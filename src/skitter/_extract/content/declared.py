@@ -33,6 +33,7 @@ class Declared(NamedTuple):
     is_manual: bool
     # No tags for social networks or search engines, few scripts, and none from elsewhere.
     is_plain: bool
+    scripts: int
 
 
 def read_declared(tree: Document, url: str) -> Declared:
@@ -60,11 +61,13 @@ def read_declared(tree: Document, url: str) -> Declared:
             title = title or element.text
         elif "type" in element.attrs and element.attr("type") == "application/ld+json":
             types.update(_SCHEMA_TYPE.findall(element.text))
-        elif not is_promoted:
+        else:
             scripts += 1
-            is_promoted = scripts > 15 or "//" in (element.attr("src") or "")
+            is_promoted = is_promoted or scripts > 15 or "//" in (element.attr("src") or "")
     if _MANUAL_GENERATOR.search(generator):
-        return Declared(title, description, frozenset(types), opengraph_type, False, False, True, False)
+        return Declared(
+            title, description, frozenset(types), opengraph_type, False, False, True, False, scripts
+        )
     types.update([(item.attr("itemtype") or "").rpartition("/")[2] for item in tree.select("[itemtype]")])
     says_thread = not _THREAD_TYPES.isdisjoint(types) or bool(_FORUM_URL.search(url))
     is_article = not says_thread and (is_dated or any(map(_is_article_type, types)))
@@ -72,7 +75,15 @@ def read_declared(tree: Document, url: str) -> Declared:
     is_manual = not is_article and bool(_MANUAL_URL.search(url))
     is_plain = not (is_promoted or is_dated or types or is_thread)
     return Declared(
-        title, description, frozenset(types), opengraph_type, is_article, is_thread, is_manual, is_plain
+        title,
+        description,
+        frozenset(types),
+        opengraph_type,
+        is_article,
+        is_thread,
+        is_manual,
+        is_plain,
+        scripts,
     )
 
 

@@ -281,7 +281,7 @@ class Features:
         self._put(block.stops)
         self._put(block.links)
         self._put(_ending(block.last))
-        self._put(_ending(block.opening))
+        self._put(_opening(block.opening))
         self._put(self._copies_before[at])
         self._put(self._copies[block.digest])
         self._put(block.holder.part)
@@ -424,6 +424,12 @@ def _around_both(box: blocks.Box, first: int, end: int) -> blocks.Box:
     while (box.first > first or box.end < end) and box.wider is not None:
         box = box.wider
     return box
+
+
+def _opening(code: int) -> int:
+    """In a script without capitals, any letter may start a sentence."""
+    character = chr(code)
+    return 5 if character.isalpha() and not character.islower() else _ending(code)
 
 
 def _ending(code: int) -> int:

@@ -10,15 +10,18 @@ from turbohtml import Element, Node, Text
 
 from skitter._extract.content.nodes import HEADINGS
 
+# A last paragraph may well start "Served with" or hold a "©", so each pattern asks for the rest of the formula too.
 _ANYWHERE = re.compile(
-    r"©|ⓒ|\(c\) ?\d{4}|all rights reserved|privacy(?: policy)?\W+terms|terms\b.{0,20}\bprivacy|"
-    r"版权所有|版權所有|icp[备证]|無断転載|生成(?:时间|于|日時?)?\W*\d|最(?:后更新|后修改|終更新)(?:时间|于|日時?)?\W*\d"
+    r"© ?\d{4}|\d{4} ?©|\(c\) ?\d{4}|all rights reserved|privacy(?: policy)? ?[|·•/-] ?terms|"
+    r"terms(?: of \w+| (?:and|&) conditions)? ?[|·•/-]? ?privacy|版权所有|版權所有|icp[备证]|無断転載"
 )
 _AT_START = re.compile(
-    r"\W*(?:copyright\b.*\d{4}|(?:proudly )?powered by\b|"
+    r"[^\w©ⓒ]*(?:(?:copyright ?)?[©ⓒ]|copyright\b.*\d{4}|(?:proudly )?powered by (?!an? |the ).{1,50}$|"
     r"(?:(?:this )?(?:page|site|document|report|file) (?:was )?)?(?:auto(?:matically)?\W?)?"
-    r"(?:generated|rendered|served|cached|last (?:updated|modified|edited|built)|server time|current time)"
-    r"(?:\W*\d| ?:.*\d| (?:at|on|in|by|with|from)\b.*\d))"
+    r"(?:generated|rendered|cached|last (?:updated|modified|edited|built)|server time|current time)"
+    r"(?:\W*\d| ?:.*\d| (?:at|on|in)\b.*\d| (?:by|with|from) (?!an? |the ).*\d)|"
+    r"(?:page )?served (?:in [\d.]+ ?m?s|by \S*\d)|"
+    r"(?:本?页面?|本?文档)?(?:生成(?:时间|于|日時?)|最(?:后更新|后修改|終更新)(?:时间|于|日時?)?)\W*\d)"
 )
 _LONGEST_FOOTER_LINE = 250
 _CONTAINERS = frozenset({"div", "section", "article", "main", "center", "form", "footer", "address", "p"})

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from array import array
 
-from skitter._extract.content import blocks, names, parts
+from skitter._extract.content import blocks, clutter, names, parts
 
 _DIVISION, _CELL, _TABLE, _LIST, _PRE, _HEADING = (
     parts.DIVISION,
@@ -17,8 +17,13 @@ _DIVISION, _CELL, _TABLE, _LIST, _PRE, _HEADING = (
 )
 _PARAGRAPH = parts.PARAGRAPH
 _MAIN = names.bits("main")
+_HIDDEN = names.bits("hidden")
 _OPENED = names.bits("note panel")
-_FRAME = names.bits("user sharing control related card byline offer legal form widget menu sidebar gallery")
+_FRAME = (
+    names.bits("user sharing control related card byline offer legal form widget menu sidebar gallery")
+    | names.CLUTTER
+)
+_SITES_OWN = names.bits("user sharing control related byline offer legal form")
 _NO_ILLUSTRATION = names.bits("user sharing control related card byline")
 # Recall counts for this much beside precision, in hundredths. Cross-validation chose it.
 _RECALL = 80
@@ -40,7 +45,9 @@ def rule_out_comments(layout: blocks.Layout, title: int) -> None:
     """Comments read like the article. They stay if none stands above them, as when a thread calls itself one."""
     done = above = 0
     for box in layout.boxes:
-        is_comments = (box.kinds | box.id_kinds) & _COMMENTS != 0 and box.part >= _DIVISION
+        # An id may name one of a tutorial's sections.
+        kinds = box.kinds if box.part == parts.SECTION and box.structures else box.kinds | box.id_kinds
+        is_comments = kinds & _COMMENTS != 0 and box.part >= _DIVISION
         if is_comments and box.first >= done and box.first > title:
             above += _likely_ink(layout, done, box.first)
             done = box.end
@@ -95,6 +102,9 @@ def keep_likeliest(layout: blocks.Layout) -> None:
                 cut, best = chance, merit
     for block in layout.blocks:
         block.is_kept = block.ink > 0 and block.chance >= cut
+        # Hidden prose is most often behind "Read more". Anything shorter is a label or data for a script.
+        if block.is_kept and block.is_clutter and not block.prose:
+            block.is_kept = not _has_kind(block.box, _HIDDEN, layout.root)
 
 
 def container(layout: blocks.Layout, title: int) -> blocks.Box:
@@ -190,6 +200,22 @@ def fill_gaps(layout: blocks.Layout) -> None:
             last = at
 
 
+def keep_unnamed(layout: blocks.Layout, box: blocks.Box, title: int) -> None:
+    """Keep all from the title on, but for what is named as the site's, and links that are not amid the text."""
+    for at in range(max(box.first, title), box.end):
+        block = _block(layout, at)
+        is_links = block.linked * 2 > block.ink and not (
+            block.holder.is_amid_text or block.holder.in_data_table
+        )
+        if not (block.is_kept or block.is_clutter or is_links or _has_kind(block.box, _SITES_OWN, box)):
+            block.is_kept = not (block.holder.part >= _HEADING and _heads_links(layout, at))
+
+
+def _heads_links(layout: blocks.Layout, heading: int) -> bool:
+    below = _block(layout, min(heading + 1, len(layout.blocks) - 1))
+    return not below.is_kept and (below.is_clutter or below.linked * 2 > below.ink)
+
+
 def keep_structure(layout: blocks.Layout, title: int, is_thread: bool) -> None:
     """Keep what belongs with the kept text, though it looks like none: code, tables, headings and pictures.
 
@@ -204,10 +230,15 @@ def keep_structure(layout: blocks.Layout, title: int, is_thread: bool) -> None:
     if title >= 0:
         titled = blocks.common_box(content, _block(layout, title).holder)
         content = titled if titled.ink * 2 < content.ink * 3 else content
+    own = None if is_thread else clutter.titled_part(layout, title)
     done = 0
     for box in layout.boxes:
-        is_inside = max(done, content.first) <= box.first < box.end <= content.end
-        if is_inside and not box.is_clutter and _stays_whole(box, kept_before, is_thread):
+        if box.first < done or box.first == box.end or box.is_clutter:
+            continue
+        is_inside = content.first <= box.first and box.end <= content.end
+        is_own = own is not None and title < box.first and box.end <= own.end
+        is_data = box.part == _PRE or (box.part == _TABLE and box.in_data_table and box.linked * 2 < box.ink)
+        if (is_own and is_data) or (is_inside and _stays_whole(box, kept_before, is_thread)):
             done = box.end
             for at in range(box.first, box.end):
                 block = _block(layout, at)

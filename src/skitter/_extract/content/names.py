@@ -105,7 +105,7 @@ _HOW_TO_READ = {
     _DESCRIBES: "has with without no not and hide show is",
     _SUBJECT: "tag category topic",
     _UTILITY: "d",
-    _SHOWS: "block flex grid inline table",
+    _SHOWS: "block flex grid inline table contents cell row",
 }
 _WHOLE_NAMES = {
     "hidden": "hidden hide d-none is-hidden",

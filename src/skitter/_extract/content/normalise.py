@@ -53,7 +53,7 @@ def normalise(body: Element, *, whole_page: bool) -> Found:
         link_to(embed)
     fallbacks = [fallback for fallback in found[Mark.FALLBACK] if not use_fallback_image(fallback)]
     if not whole_page:
-        _drop_forms(found[Mark.FORM])
+        _drop_forms(body, found[Mark.FORM])
         _drop_fallbacks(body, fallbacks)
     for control in found[Mark.CONTROL]:
         _settle_control(control, whole_page)
@@ -116,10 +116,13 @@ def _size(element: Element) -> int:
     return len(element.text.encode(errors="replace").translate(None, b" \t\r\n"))
 
 
-def _drop_forms(forms: list[Element]) -> None:
+def _drop_forms(body: Element, forms: list[Element]) -> None:
     for form in forms:
         if form.select_one(_TEXT_FIELD) and not form.select_one("h1,th,[itemprop]") and _size(form) <= 500:
-            form.extract()
+            # Some frameworks wrap the whole page in one.
+            is_page = form.parent == body and len(forms) == 1 and _size(form) > max(100, _size(body) // 2)
+            if not is_page:
+                form.extract()
 
 
 def _drop_fallbacks(body: Element, fallbacks: list[Element]) -> None:
@@ -144,6 +147,8 @@ def _settle_control(control: Element, whole_page: bool) -> None:
         control.tag = "pre"
     elif whole_page or tag in ("span", "div"):
         return
+    elif tag == "button" and _is_in_sentence(control):
+        control.tag = "span"
     # The headings and questions of an accordion are buttons, and so are the headers of a table that sorts.
     elif tag != "button" or not (control.closest("h2,h3,h4,h5,dt,th") or "?" in control.text):
         control.extract()
@@ -154,6 +159,11 @@ def _is_tick(box: Element) -> bool:
     if box.attr("type") != "checkbox" or box.attr("disabled") is None:
         return False
     return (cell := box.closest("td")) is not None and _is_alone(box, cell)
+
+
+def _is_in_sentence(element: Element) -> bool:
+    sides = element.previous_sibling, element.next_sibling
+    return all(isinstance(side, Text) and side.data.strip() for side in sides)
 
 
 def _is_task_box(box: Element) -> bool:

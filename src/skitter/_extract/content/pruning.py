@@ -9,6 +9,7 @@ from typing import Any
 from turbohtml import Element, Text
 
 from skitter._extract.content import blocks, parts
+from skitter._extract.content.media import EMBEDDED
 
 _DIVISION, _SECTION, _CELL, _HEADER_CELL = parts.DIVISION, parts.SECTION, parts.CELL, parts.HEADER_CELL
 
@@ -57,5 +58,7 @@ def _remove(box: blocks.Box) -> None:
 def _blank(nodes: list[Any]) -> None:
     """For a block that shares its holder with one that is kept."""
     for node in nodes:
-        if type(node) is Text or (type(node) is Element and node.tag in ("img", "br", "hr", "math")):
+        if type(node) is Text or (
+            type(node) is Element and (node.tag in ("img", "br", "hr", "math") or node.has_class(EMBEDDED))
+        ):
             node.extract()

@@ -35,7 +35,8 @@ class KafkaSeeds:
             self._consumer.subscribe([topic])
         except (self._kafka.KafkaException, ValueError, TypeError) as error:
             raise bad_url(url, error, "kafka") from None
-        self._unacknowledged = False
+        # The offset after the last seed that was handed out, by topic and partition.
+        self._unacknowledged: dict[tuple[str, int], int] = {}
 
     def connect(self) -> None:
         """librdkafka connects and reconnects in its own threads."""
@@ -54,20 +55,22 @@ class KafkaSeeds:
         for fault in faults:
             if _FATAL.search(fault.name()):
                 raise UsageError(describe(self._url, fault.str()), "check the password and the user's rights")
-        seeds = [message.value() or b"" for message in messages if not message.error()]
-        if faults and not seeds:
+        messages = [message for message in messages if not message.error()]
+        if faults and not messages:
             raise BrokerUnavailableError(faults[0].str())
-        self._unacknowledged |= bool(seeds)
-        return seeds
+        self._unacknowledged |= {(each.topic(), each.partition()): each.offset() + 1 for each in messages}
+        return [message.value() or b"" for message in messages]
 
     def acknowledge(self) -> None:
         if self._unacknowledged:
+            # Without offsets, librdkafka would read them later, when they may include seeds fetched since.
+            offsets = [self._kafka.TopicPartition(*key, end) for key, end in self._unacknowledged.items()]
             # A synchronous commit waits long for a broker that is gone. A lost one only repeats seeds.
             try:
-                self._consumer.commit(asynchronous=True)
+                self._consumer.commit(offsets=offsets, asynchronous=True)
             except self._kafka.KafkaException as error:
                 raise BrokerUnavailableError(error.args[0].str()) from None
-            self._unacknowledged = False
+            self._unacknowledged = {}
 
     def close(self) -> None:
         with suppress(self._kafka.KafkaException):
