@@ -120,6 +120,27 @@ def test_what_ends_the_content_stays(head, part):
     assert "KEPT" in read(f"{head}<main><div><h1>Flood</h1>{STORY}</div>{part}</main>").text
 
 
+@pytest.mark.parametrize(
+    "sentence", [SENTENCE, "ارتفع النهر طوال الليل، وفي الصباح غمرت المياه الحقول المنخفضة كلها. "]
+)
+def test_a_threads_posts_stay_whole(sentence):
+    replies = [sentence * 4] * 3 + [
+        "<pre>KEPT()</pre>",
+        "KEPT!",
+        "<ul><li>KEPT</ul>",
+        '<img src="/KEPT.png">',
+    ]
+    posts = "".join(
+        f'<div class="post"><dl class="postprofile"><dt><a href="/u">Ann</a><dd>Posts: 12</dl>'
+        f'<div class="content">{reply}</div></div>'
+        for reply in replies
+    )
+    content = read(
+        f"{PROMOTED}{SCRIPTS}<h1>Flood</h1><div>{posts}</div>", "https://example.com/viewtopic.php?t=1"
+    )
+    assert content.markdown.count("KEPT") == 4
+
+
 def test_a_page_is_not_lost_to_its_wrapper():
     assert "river" in read(f"<a href=/>Home</a><form><input type=text><p>{SENTENCE * 3}</p></form>").text
     assert "Part 4." in read(f"<main><h1>Flood</h1><p>Intro.</p></main><div>{STORY}</div>").text

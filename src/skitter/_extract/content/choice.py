@@ -61,6 +61,7 @@ def _choose(scope: Element, declared: Declared, model: Model | None) -> Element:
         else:
             if declared.is_thread:
                 keeping.keep_replies(layout)
+                keeping.keep_posts_whole(layout)
             else:
                 keeping.fill_gaps(layout)
             if declared.scripts <= _FEW_SCRIPTS and len(layout.blocks) <= _FEW_BLOCKS:

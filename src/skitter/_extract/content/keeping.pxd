@@ -4,7 +4,7 @@ from skitter._extract.content cimport blocks, clutter
 from skitter._extract.content.blocks cimport Block, Box, Layout
 
 cdef long _DIVISION, _CELL, _TABLE, _LIST, _PRE, _HEADING, _RECALL, _LEAST_FOR_HEADING, _PARAGRAPH, _SHORTEST_ARTICLE
-cdef long long _MAIN, _OPENED, _NO_ILLUSTRATION, _COMMENTS, _CAPTION, _QUOTE, _FRAME, _SITES_OWN, _HIDDEN
+cdef long long _MAIN, _OPENED, _NO_ILLUSTRATION, _COMMENTS, _CAPTION, _QUOTE, _FRAME, _SITES_OWN, _HIDDEN, _POST_BODY, _NOT_POSTED
 
 @cython.locals(block=Block)
 cpdef doubt_clutter(Layout layout)
@@ -28,6 +28,8 @@ cpdef drop_outer_links(Layout layout, long title)
 cpdef keep_structure(Layout layout, long title, bint is_thread)
 @cython.locals(block=Block, box=Box)
 cpdef keep_replies(Layout layout)
+@cython.locals(at=long, done=long, block=Block, box=Box, body=Box, templates=set)
+cpdef keep_posts_whole(Layout layout)
 @cython.locals(at=long, last=long, between=long, block=Block)
 cpdef fill_gaps(Layout layout)
 @cython.locals(at=long, is_links=bint)

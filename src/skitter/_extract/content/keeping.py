@@ -24,6 +24,8 @@ _FRAME = (
     | names.CLUTTER
 )
 _SITES_OWN = names.bits("user sharing control related byline offer legal form")
+_POST_BODY = names.bits("text post")
+_NOT_POSTED = _SITES_OWN | names.bits("quote")
 _NO_ILLUSTRATION = names.bits("user sharing control related card byline")
 # Recall counts for this much beside precision, in hundredths. Cross-validation chose it.
 _RECALL = 80
@@ -186,6 +188,24 @@ def keep_replies(layout: blocks.Layout) -> None:
             )
 
 
+def keep_posts_whole(layout: blocks.Layout) -> None:
+    """A thread's posts share a template. Where one has kept text, all keep their code, lists and short answers."""
+    templates = set()
+    for block in layout.blocks:
+        body = block.holder.parent if block.holder.part == _PARAGRAPH else block.holder
+        if block.is_kept and block.prose and body is not None and body.kinds & _POST_BODY:
+            templates.add(body.path)
+    done = 0
+    for box in layout.boxes:
+        if box.first >= done and box.path in templates and box.ink * 2 < layout.root.ink:
+            done = box.end
+            for at in range(box.first, box.end):
+                block = _block(layout, at)
+                block.is_kept = block.is_kept or not (
+                    block.is_clutter or _has_kind(block.box, _NOT_POSTED, box)
+                )
+
+
 def fill_gaps(layout: blocks.Layout) -> None:
     """What stands between two kept paragraphs of one box is the author's, unless it is named or is links."""
     last = -1
@@ -240,7 +260,8 @@ def keep_structure(layout: blocks.Layout, title: int, is_thread: bool) -> None:
         is_data = box.part == _PRE or (box.part == _TABLE and box.in_data_table and box.linked * 2 < box.ink)
         if (is_own and is_data) or (is_inside and _stays_whole(box, kept_before, is_thread)):
             done = box.end
-            for at in range(box.first, box.end):
+            is_headed = is_data and box.first > 0 and _block(layout, box.first - 1).holder.part >= _HEADING
+            for at in range(box.first - is_headed, box.end):
                 block = _block(layout, at)
                 block.is_kept = block.is_kept or not block.is_clutter
     heads_content = False
