@@ -22,12 +22,12 @@ from skitter._extract.content.title import find_title
 
 # The smaller set counts double, since it alone has Chinese pages.
 SETS = {"extract_wcxb_train": 1, "extract_magic": 2}
-TREES = 160
+TREES = 200
 SETTINGS = {
     "objective": "cross_entropy",
     "learning_rate": 0.07,
     "num_leaves": 40,
-    "max_depth": 7,
+    "max_depth": 6,
     "min_data_in_leaf": 200,
     "feature_fraction": 0.15,
     "lambda_l2": 20,

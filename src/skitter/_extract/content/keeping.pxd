@@ -4,7 +4,7 @@ from skitter._extract.content cimport blocks, clutter
 from skitter._extract.content.blocks cimport Block, Box, Layout
 
 cdef long _DIVISION, _CELL, _TABLE, _LIST, _PRE, _HEADING, _RECALL, _LEAST_FOR_HEADING, _PARAGRAPH, _SHORTEST_ARTICLE
-cdef long long _MAIN, _OPENED, _NO_ILLUSTRATION, _COMMENTS, _CAPTION, _QUOTE, _FRAME, _SITES_OWN, _HIDDEN, _POST_BODY, _NOT_POSTED
+cdef long long _MAIN, _OPENED, _NO_ILLUSTRATION, _COMMENTS, _CAPTION, _QUOTE, _FRAME, _SITES_OWN, _HIDDEN, _SURE, _NOT_POSTED
 
 @cython.locals(block=Block)
 cpdef doubt_clutter(Layout layout)

@@ -24,11 +24,11 @@ _FRAME = (
     | names.CLUTTER
 )
 _SITES_OWN = names.bits("user sharing control related byline offer legal form")
-_POST_BODY = names.bits("text post")
+_SURE = 600
 _NOT_POSTED = _SITES_OWN | names.bits("quote")
 _NO_ILLUSTRATION = names.bits("user sharing control related card byline")
 # Recall counts for this much beside precision, in hundredths. Cross-validation chose it.
-_RECALL = 80
+_RECALL = 70
 _LEAST_FOR_HEADING = 100
 _COMMENTS, _CAPTION, _QUOTE = names.bits("comments"), names.bits("caption"), names.bits("quote")
 _SHORTEST_ARTICLE = 300  # In ink.
@@ -193,7 +193,7 @@ def keep_posts_whole(layout: blocks.Layout) -> None:
     templates = set()
     for block in layout.blocks:
         body = block.holder.parent if block.holder.part == _PARAGRAPH else block.holder
-        if block.is_kept and block.prose and body is not None and body.kinds & _POST_BODY:
+        if block.is_kept and block.prose and body is not None and block.chance >= _SURE:
             templates.add(body.path)
     done = 0
     for box in layout.boxes:
