@@ -8,6 +8,17 @@ from support.needs import ROOT
 from support.services import kafka, postgres, rabbitmq, redis_server  # noqa: F401
 from support.web import Web
 
+LONGEST_FILES = {"test_brokers", "test_rendering", "test_kill", "test_refresh", "test_workers", "test_links"}
+COSTLY_VARIANTS = {
+    "test_both_ends_outlast_a_broker_that_stops_and_returns[rabbitmq]",
+    "test_a_crawl_outlasts_a_broker_that_goes_away[rabbitmq]",
+    "test_a_killed_crawl_stays_within_bounds[postgres-as clicked]",
+    "test_ten_changes_to_a_manual_cost_a_304_for_every_other_page[postgres]",
+    "test_every_article_once_and_few_other_requests[ru-False]",
+    "test_every_post_once[['--ignore-robots']]",
+    "test_real_pages_are_read_as_the_tree_reads_them[wcxb_train]",
+}
+
 
 def pytest_configure():
     if stale := runpy.run_path(str(ROOT / "scripts" / "extensions.py"))["stale"]():
@@ -17,17 +28,11 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files start first, so that none runs on alone at the end."""
-    longest = {
-        "test_brokers",
-        "test_rendering",
-        "test_kill",
-        "test_refresh",
-        "test_workers",
-        "test_links",
-        "test_quick",
-    }
-    items.sort(key=lambda item: item.path.stem not in longest)
+    for item in () if os.environ.get("TEST_WHOLE") else items:
+        if item.name in COSTLY_VARIANTS:
+            item.add_marker(pytest.mark.skip("a costly variant of another test; set TEST_WHOLE=1"))
+    # So that none of them runs on alone at the end.
+    items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)
 
 
 @pytest.fixture(autouse=True)

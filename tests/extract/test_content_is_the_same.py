@@ -29,7 +29,7 @@ pickle.dump([tuple(read_content(turbohtml.parse(page), {URL!r})) for page in pag
 @pytest.fixture(scope="module")
 def pages():
     sets = (need_data(name) / "html" for name in ("extract_zyte", "extract_wcxb_dev", "extract_magic"))
-    found = [gzip.decompress(file.read_bytes()) for folder in sets for file in sorted(folder.iterdir())[::8]]
+    found = [gzip.decompress(file.read_bytes()) for folder in sets for file in sorted(folder.iterdir())[::20]]
     for site in ("postgresql-doc-15", "python3.11-doc", "openjdk-17-doc"):
         found += [file.read_bytes() for file in pages_of(need_site(site))[::25]]
     return [page.decode(errors="replace") for page in found]

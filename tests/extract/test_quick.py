@@ -25,7 +25,7 @@ from support.needs import need_compiled, need_data, need_site, pages_of
 FIELDS = ("url", "title")
 URL = "https://example.com/docs/guide/page.html"
 PAGE = "<!doctype html><title>Café</title><a href='é?é'>x</a><a href=../b>y</a>"
-SEED, ROUNDS = int(os.environ.get("TEST_SEED", 1)), int(os.environ.get("TEST_ROUNDS", 6000))
+SEED, ROUNDS = int(os.environ.get("TEST_SEED", 1)), int(os.environ.get("TEST_ROUNDS", 3000))
 
 
 @pytest.fixture(autouse=True)

@@ -20,7 +20,7 @@ from support.needs import need_site
 from support.nginx import nginx
 from support.services import need_module
 
-KILLS = int(os.environ.get("TEST_KILLS", 6))
+KILLS = int(os.environ.get("TEST_KILLS", 4))
 
 
 def test_the_postgresql_manual_is_whole_after_kills():

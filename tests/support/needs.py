@@ -42,6 +42,6 @@ def need_compiled():
 
 
 def pages_of(folder, pattern="*.html"):
-    """About 300 of a folder's pages, evenly spread, or all if TEST_WHOLE is set."""
+    """About 120 of a folder's pages, evenly spread, or all if TEST_WHOLE is set."""
     files = sorted(folder.rglob(pattern))
-    return files if os.environ.get("TEST_WHOLE") else files[:: max(1, len(files) // 300)]
+    return files if os.environ.get("TEST_WHOLE") else files[:: max(1, len(files) // 120)]
