@@ -17,6 +17,13 @@ COSTLY_VARIANTS = {
     "test_every_article_once_and_few_other_requests[ru-False]",
     "test_every_post_once[['--ignore-robots']]",
     "test_real_pages_are_read_as_the_tree_reads_them[wcxb_train]",
+    "test_real_pages_are_read_as_the_tree_reads_them[wcxb_dev]",
+    "test_a_refresh_that_is_killed_reports_each_change_once[postgres]",
+    "test_each_event_is_written_once_across_kills[postgres]",
+    "test_the_report_in_chromium[postgres]",
+    "test_a_crawl_that_is_killed_delivers_every_page_with_a_stable_id[rabbitmq]",
+    "test_a_service_crawls_the_seeds_that_come_and_loses_none_to_a_kill[rabbitmq]",
+    "test_no_page_of_a_manual_is_an_action[openjdk-17-doc]",
 }
 
 
