@@ -35,7 +35,7 @@ if is_compiled():
 else:
     from skitter._policy.markup import short_text  # type: ignore[assignment]
     from skitter._policy.not_found import may_say_so
-    from skitter._policy.walls import MOST_LINKS, may_be_wall
+    from skitter._policy.walls import may_be_wall
 
 # Characters of text, which include those of a footer that is not marked as one.
 _LONGEST_NOTICE = 1000
