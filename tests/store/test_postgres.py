@@ -69,7 +69,7 @@ def test_a_table_without_statistics_is_not_read_whole(web, postgres):
     state = postgres.new_database()
     skitter.crawl(web.url, state=state, delay=0).run()
     rows_read = """SELECT sum(pg_stat_get_xact_tuples_returned(indexrelid)) FROM pg_index
-        WHERE indrelid = 'pages'::regclass"""
+        WHERE indrelid = 'page_rows'::regclass"""
     look_up = """SELECT p.url FROM v CROSS JOIN pages p
         WHERE p.digest = v.digest AND duplicate_of IS NULL AND superseded = 0"""
     with closing(connect(state, "default", Access.READ)) as db, db.snapshot():

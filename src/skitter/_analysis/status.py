@@ -28,7 +28,10 @@ class Worker:
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
-    """`reasons` counts the failed, skipped and filtered URLs; `postponed` lists the first 20 such hosts."""
+    """`reasons` counts the failed, skipped and filtered URLs; `postponed` lists the first 20 such hosts.
+
+    `queued` includes `staged`: links that are yet to be checked, and may prove known already or be skipped.
+    """
 
     state: str
     seeds: tuple[str, ...]
@@ -42,6 +45,7 @@ class Status:
     reasons: dict[str, int]
     postponed: tuple[Postponed, ...]
     workers: tuple[Worker, ...]
+    staged: int = 0
 
 
 def status_of(reader: Reader) -> Status:
@@ -54,10 +58,11 @@ def status_of(reader: Reader) -> Status:
     return Status(
         state=reader.db.label,
         seeds=tuple(facts.seeds),
-        complete=counts["pending"] == 0 and counts["last_url"] > 0 and not lacks_login,
+        complete=counts.is_begun and not counts.has_work and not lacks_login,
         pages=counts["pages"],
         items=counts["items"],
         queued=counts.queued,
+        staged=counts["staged"],
         failed=counts.with_outcome(Outcome.FAILED),
         skipped=counts.with_outcome(Outcome.SKIPPED),
         redirected=counts.with_outcome(Outcome.REDIRECTED),

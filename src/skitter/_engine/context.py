@@ -35,6 +35,9 @@ class SeedSource(Protocol):
     def is_loading(self) -> bool: ...
 
     @property
+    def has_more(self) -> bool: ...
+
+    @property
     def ended(self) -> bool: ...
 
     def take(self) -> list[Seed]: ...
@@ -55,6 +58,8 @@ class CrawlContext:
     seeds: SeedSource
     followers: Sequence[Follower]
     stats: Stats
+    # Whether other workers may share the state.
+    has_company: bool = False
     # Why the crawl should end, and the seconds that it may take over what is in flight.
     stop: tuple[str, float] | None = None
     # False once a process for the store has died, since the next might die of the same cause.

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import logging
 from math import inf
+from time import thread_time
 
 from skitter._engine.context import CrawlContext
 from skitter._engine.pipeline import Pipeline
 from skitter._engine.wakeup import Wakeup
+from skitter._policy.balance import Load
 
 log = logging.getLogger("skitter")
 
@@ -24,6 +26,7 @@ class Engine:
         self._wakeup = wakeup
         self._stop_by = inf
         self._ticked_at = -inf
+        self._cpu_seconds, self._cpu_share = thread_time(), 0.0
         self._reported_at = self._stalled_at = pipeline.clock()
 
     async def run(self) -> str | None:
@@ -76,6 +79,8 @@ class Engine:
 
     def _tick(self, now: float) -> None:
         context, pipeline = self._context, self._pipeline
+        if context.has_company:
+            pipeline.exchanges.gauge.read(self._load(now), now)
         stats, hosts, self._ticked_at = context.stats, pipeline.hosts, now
         if context.stop:
             self._stop_by = min(self._stop_by, now + context.stop[1])
@@ -96,15 +101,28 @@ class Engine:
                 log.info("nothing finished in %.0f s; waiting for %s", _STALL_REPORT_EVERY, stats.limit)
                 self._stalled_at = now
 
+    def _load(self, now: float) -> Load:
+        pipeline, scheduler = self._pipeline, self._pipeline.scheduler
+        before, self._cpu_seconds = self._cpu_seconds, thread_time()
+        share = (self._cpu_seconds - before) / max(now - self._ticked_at, _TICK)
+        self._cpu_share += (share - self._cpu_share) / 4
+        is_crowded = not pipeline.hosts.vacancies and pipeline.exchanges.latest.next_due <= now
+        is_backed_up = is_crowded or bool(self._slow_stage() or self._slow_follower())
+        return Load(scheduler.concurrency, scheduler.active, scheduler.queued, is_backed_up, self._cpu_share)
+
     async def _last_commit(self) -> None:
         """Let go of what is still in flight: its URLs are still queued in the store."""
         pipeline, exchanges = self._pipeline, self._pipeline.exchanges
         pipeline.fetcher.close()
         await self._await_exchange()
         pipeline.hosts.abandon(pipeline.clock())
-        pipeline.commits.commit_by(-inf)
-        exchanges.start_if_due(pipeline.clock())
-        await self._await_exchange()
+        while True:
+            pipeline.commits.commit_by(-inf)
+            exchanges.start_if_due(pipeline.clock())
+            await self._await_exchange()
+            if not (exchanges.is_ending and exchanges.latest.has_more):
+                return
+            self._context.stats.limit = "staged links, which are being merged"
 
     async def _await_exchange(self) -> None:
         pipeline = self._pipeline

@@ -9,9 +9,10 @@ from time import monotonic
 from skitter._engine.commits import CommitBuffer, Store
 from skitter._engine.context import CrawlContext
 from skitter._engine.sessions import Sessions
-from skitter._model.exchange import Batch, LeaseRequest, LeaseResult
+from skitter._model.exchange import Batch, LeaseRequest, LeaseResult, Pressure
 from skitter._model.reasons import Outcome
 from skitter._policy.active_hosts import ActiveHosts
+from skitter._policy.balance import Gauge
 from skitter._policy.pacing import SharedRate
 from skitter._policy.preflight import Preflight
 from skitter._policy.scheduler import Scheduler
@@ -40,6 +41,7 @@ class Exchanges:
         self.latest = LeaseResult(next_due=-inf)
         # When a commit last held a result or a seed.
         self.progressed_at = -inf
+        self.gauge = Gauge()
         self._context = context
         self._store = store
         self._commits = commits
@@ -51,6 +53,12 @@ class Exchanges:
         self._running: tuple[Batch, LeaseRequest, float] | None = None
         self._ended_at = -inf
         self._is_fresh = False
+        self._reported = Pressure.STEADY
+
+    @property
+    def is_ending(self) -> bool:
+        """Unlike a stop or the end of its time, a run that reaches its budget need not hurry."""
+        return bool(self._context.stop and self._context.stop[0] == "max_pages")
 
     @property
     def is_running(self) -> bool:
@@ -78,7 +86,9 @@ class Exchanges:
         takes_hosts = not context.stop and context.stats.pages < context.page_budget
         tokens = self._shared_rate.wanted() if self._shared_rate and self._scheduler.queued else 0
         is_host_due = takes_hosts and hosts.vacancies and self.latest.next_due <= now
-        if tokens or hosts.has_unsaved or context.seeds.is_ready:
+        pressure = self.gauge.pressure if takes_hosts else Pressure.STEADY
+        is_news = pressure is Pressure.IDLE and self._reported is not pressure
+        if tokens or hosts.has_unsaved or context.seeds.is_ready or self.latest.has_more or is_news:
             commits.commit_by(now)
         elif self._is_fresh and hosts.has_leavers:
             commits.commit_by(now + (_LINGER if self._scheduler.queued else 0))
@@ -93,9 +103,19 @@ class Exchanges:
         seeds, sessions = context.seeds.take(), self._sessions.collect()
         batch = Batch(visits, seeds, report.snapshots, robots, sitemaps, sessions, report.retired)
         delivered = min((follower.position for follower in context.followers), default=1 << 62)
-        new_hosts, shards = hosts.vacancies if takes_hosts else 0, frozenset(hosts.shards)
-        request = LeaseRequest(report.demands, new_hosts, hosts.first_window, shards, tokens, delivered)
-        self._running = batch, request, now
+        request = LeaseRequest(
+            demands=report.demands,
+            new_hosts=hosts.vacancies if takes_hosts else 0,
+            first_window=hosts.first_window,
+            shards=dict(hosts.shards),
+            pressure=pressure,
+            tokens=tokens,
+            lead=self._shared_rate.lead if self._shared_rate else 0.0,
+            delivered=delivered,
+            is_loading=bool(seeds) and context.seeds.has_more,
+            is_ending=self.is_ending,
+        )
+        self._running, self._reported = (batch, request, now), pressure
         self._store.start(batch, request, now)
 
     def finished(self, now: float) -> LeaseResult | None:
@@ -107,7 +127,7 @@ class Exchanges:
         self._context.seeds.confirm()
         self._commits.commit_by(now + _WHEN_IDLE)
         if self._shared_rate:
-            self._shared_rate.grant(result.tokens_from, request.tokens, now)
+            self._shared_rate.grant(result.tokens_from, request.tokens, now, now - started)
         for host in result.hosts:
             if host.session:
                 self._sessions.restore(host.domain, host.session)

@@ -6,7 +6,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterable
-from enum import Enum, auto
+from enum import Enum
 from math import inf
 from typing import Any
 
@@ -46,19 +46,23 @@ _PAGE, _CHECK = Purpose.PAGE.value, Purpose.CHECK.value
 
 
 class FoundBy(Enum):
-    """How a URL was met."""
+    """How a URL was met. The numbers are stored with staged links."""
 
-    LINK = auto()
-    NOFOLLOW = auto()
-    ASSET = auto()
+    LINK = 1
+    NOFOLLOW = 2
+    ASSET = 3
     # Its text or label says that it signs out, buys or deletes.
-    ACTION = auto()
-    REQUEST = auto()
+    ACTION = 4
+    REQUEST = 5
     # No rule of scope applies: a seed, its redirect's target, a sitemap, or a mirror's URL on the original host.
-    GRANTED = auto()
+    GRANTED = 6
+    # A place where a sitemap may be. It is granted, if it is on a site that a seed names.
+    GUESSED = 7
 
 
-class Candidate(msgspec.Struct, gc=False):
+class Candidate(msgspec.Struct, array_like=True, gc=False, omit_defaults=True):
+    """Stored while it is staged, so new fields go at the end."""
+
     url: str
     depth: int
     parent: int | None = None
@@ -104,12 +108,10 @@ class Admission:
         self._is_signed_in = is_signed_in(settings)
         self._year = time.gmtime().tm_year
 
-    def admit(self, candidates: list[Candidate], counts: Counts, now: float) -> None:
-        while candidates:
-            candidates = self._admit(candidates, counts, now)
-
-    def _admit(self, candidates: list[Candidate], counts: Counts, now: float) -> list[Candidate]:
+    def admit(self, candidates: list[Candidate], counts: Counts, now: float) -> list[Candidate]:
         """Returns the targets of seeds that are known redirects, which are to be admitted next."""
+        if not candidates:
+            return []
         folders = [url[: url.rfind("/") + 1] for url in [candidate.url for candidate in candidates]]
         names = {folder: host_of(folder) for folder in set(folders)}
         self._directory.load(set(names.values()), counts)
@@ -142,7 +144,11 @@ class Admission:
         rows = [self._row(url_id, key, c) for url_id, ((_, key), c) in enumerate(chosen.items(), first_id)]
         written = dict(enumerate(chosen.values(), first_id))
         redirect_targets: list[Candidate] = []
-        if self._db.insert("urls", _NEW_ROW, rows, or_ignore=True) < len(rows):
+        if self._db.shared:
+            # To insert first, and see if any was known, would cost a round trip.
+            written, redirect_targets = self._update_known(chosen, first_id, counts)
+            self._db.insert("urls", _NEW_ROW, [row for row in rows if row[0] in written])
+        elif self._db.insert("urls", _NEW_ROW, rows, or_ignore=True) < len(rows):
             written, redirect_targets = self._update_known(chosen, first_id, counts)
         for (purpose, reason), amount in Counter([(c.purpose, c.reason) for c in written.values()]).items():
             counts.move(purpose, "skipped" if reason else "queued", reason, amount)
@@ -163,7 +169,7 @@ class Admission:
         """Fill in the candidate's reason, if it is refused, and its priority."""
         url, found_by, settings = candidate.url, candidate.found_by, self._settings
         candidate.priority += self._scope.priority(url)
-        if found_by is FoundBy.GRANTED:
+        if found_by is FoundBy.GRANTED or found_by is FoundBy.GUESSED:
             return
         if found_by is not FoundBy.REQUEST:
             by_label = BY_LABEL if found_by is FoundBy.ACTION else None
@@ -252,6 +258,7 @@ class Admission:
             streak = v.streak, detail = NULL, attempts = 0 FROM v WHERE urls.id = v.id""",
             rewritten,
         )
+        counts["shallower"] += len(shallower)
         sql = "UPDATE urls SET depth = v.depth, parent = v.parent FROM v WHERE urls.id = v.id"
         self._db.execute_each("id INTEGER, depth INTEGER, parent INTEGER", sql, shallower)
         sql = "UPDATE urls SET rank = urls.rank - v.cash FROM v WHERE urls.id = v.id"

@@ -3,33 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import astuple
 
-from skitter._frontier import redirects
-from skitter._frontier.admission import Admission, Candidate, FoundBy
-from skitter._frontier.directory import Directory
+from skitter._frontier.admission import Candidate, FoundBy
 from skitter._frontier.discovery import Discovery
 from skitter._frontier.guesses import Guesses
-from skitter._frontier.landings import landings
-from skitter._frontier.mirrors import Mirrors
+from skitter._frontier.landings import ask_first_hops, landings
+from skitter._frontier.merge import Merger
 from skitter._frontier.page_log import PageLog
-from skitter._frontier.requeue import Requeue
-from skitter._frontier.sign_in_forms import find_sign_in_forms
+from skitter._frontier.sign_in_forms import ask_known_forms, find_sign_in_forms
+from skitter._frontier.staging import Parcel
 from skitter._model.exchange import Batch
 from skitter._model.packing import pack
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Content, PageRow, Purpose, Seed, Visit
-from skitter._model.urls import fingerprint, host_of
 from skitter._policy.revisits import Bounds, first_interval, next_interval
-from skitter._policy.scope import site_of
 from skitter._settings.settings import Settings
-from skitter._store.database import Database
+from skitter._store.commits import Commit
+from skitter._store.database import Answer, Database
 from skitter._store.ledger import Counts, Facts
 
 _FETCHED = """id INTEGER, status INTEGER, detail TEXT, at REAL, depth INTEGER, page INTEGER, revisit REAL,
@@ -54,75 +51,95 @@ class _Tally:
     watched: float
 
 
+class Recorded(NamedTuple):
+    # The number of pages that each of the batch's hosts has now.
+    pages: dict[int, int]
+    # Where seeds' redirects led, for the engine to tell the user.
+    landings: list[str]
+    # Each new duplicate's URL with its original's.
+    duplicates: list[tuple[str, str]]
+
+
 class Recorder:
     def __init__(
-        self, db: Database, settings: Settings, facts: Facts, content_of: Callable[[PageRow], Content | None]
+        self,
+        db: Database,
+        settings: Settings,
+        facts: Facts,
+        content_of: Callable[[PageRow], Content | None],
+        merger: Merger,
     ) -> None:
-        self.directory = Directory(db)
-        self.admission = Admission(db, self.directory, settings, facts.checks_links)
-        self.requeue = Requeue(db, self.directory, self.admission, settings)
         self._facts = facts
-        # Where seeds' redirects led, for the engine to tell the user.
-        self.landings: list[str] = []
         self._db = db
         self._settings = settings
         self._content_of = content_of
+        self._merger = merger
         self._discovery = Discovery(settings)
-        self._guesses = Guesses(db, self.directory, settings)
-        self._mirrors = Mirrors(db)
+        self._guesses = Guesses(settings)
         self._bounds = Bounds(settings.min_revisit, settings.max_revisit)
 
-    def record(self, batch: Batch, counts: Counts, now: float) -> dict[int, int]:
-        """Returns the number of pages that each of the batch's hosts has now."""
-        self.directory.trim(counts)
+    def record(self, batch: Batch, commit: Commit, now: float) -> Recorded:
+        """Three round trips: all the reads, then the reservation, then all the writes."""
+        db, visits = self._db, batch.visits
         sql = "SELECT h.id, pages, changes, watched FROM v CROSS JOIN hosts h WHERE h.id = v.id"
-        found = self._db.query_each("id INTEGER", sql, [(host.id,) for host in batch.hosts])
-        tallies = {host_id: _Tally(*tally) for host_id, *tally in found}
-        log = PageLog(self._db, counts, self._content_of, self._facts.refreshing)
-        visits = find_sign_in_forms(self._db, self._still_wanted(batch.visits), counts)
-        visits = self._record_visits(visits, tallies, log, counts)
+        hosts = db.send_each("id INTEGER", sql, [(host.id,) for host in batch.hosts])
+        sql = "SELECT u.id, visited_at, revisit, checks, changes FROM v CROSS JOIN urls u WHERE u.id = v.id"
+        history = db.send_each("id INTEGER", sql, [(v.task.id,) for v in visits if v.task.page is not None])
+        promoted, forms = self._ask_promoted(visits), ask_known_forms(db, visits)
+        first_hops = ask_first_hops(db, visits)
+        log = PageLog(db, commit, visits, self._content_of, self._facts.refreshing)
+
+        counts = commit.counts
+        tallies = {host_id: _Tally(*tally) for host_id, *tally in hosts()}
+        if unwanted := {url_id for (url_id,) in promoted()}:
+            visits = [visit for visit in visits if visit.task.id not in unwanted]
+        visits = find_sign_in_forms(db, visits, forms, counts)
+        budget = commit.reserve(log.needs, self._settings.max_pages or inf)
+
+        visits, revisited = self._record_visits(visits, tallies, log, counts, budget)
+        self._reschedule(revisited, {row[0]: row[1:] for row in history()}, tallies)
         duplicates = log.write()
         self._record_hosts(batch, tallies)
-        landed, moved = landings(self._db, visits)
-        self.landings += moved
-        claims = batch.seeds + landed
-        if self._settings.merge_mirrors and duplicates:
-            claims += self._merge(self._mirrors.find(duplicates), counts)
-        widened = self.directory.claim(claims, counts) if claims else []
-        offers = [Candidate(seed.url, 0, None, FoundBy.GRANTED, seed=1) for seed in batch.seeds]
-        offers += [
-            Candidate(url, 0, None, FoundBy.GRANTED, purpose=purpose.value) for url, purpose in batch.sitemaps
-        ]
-        offers += self._guesses.after(visits, counts)
-        for visit in visits:
-            if visit.parsed:
-                offers += self._discovery.offers(visit.task, visit.parsed)
-                if visit.parsed.modified and self._facts.refreshing:
-                    self._heed_sitemap(visit.parsed.modified, counts, now)
-            elif visit.location and (visit.outcome is Outcome.REDIRECTED or visit.reason is Reason.MIRROR):
-                offers += filter(
-                    None, [redirects.follow(self._db, visit, counts, now, self._settings.max_redirects)]
-                )
-        self.admission.admit(offers, counts, now)
-        self.requeue.widen(widened, counts, now)
-        self.requeue.newly_named(widened, batch, counts, now)
-        return {host_id: tally.pages for host_id, tally in tallies.items()}
+        landed, moved = landings(visits, dict(first_hops()))
+        self._merger.deliver(self._findings(batch, visits, landed, now), counts, now)
+        self._merger.requeue.newly_named(batch, counts, now)
+        return Recorded({host_id: tally.pages for host_id, tally in tallies.items()}, moved, duplicates)
 
-    def _still_wanted(self, visits: list[Visit]) -> list[Visit]:
-        """Leave out the visit to a link target or a sitemap that has meanwhile been queued as a page."""
+    def _ask_promoted(self, visits: list[Visit]) -> Answer:
+        """Link targets and sitemaps that have meanwhile been queued as pages. Their visits are not wanted."""
         tests = [(visit.task.id,) for visit in visits if visit.task.purpose != _PAGE]
         sql = "SELECT u.id FROM v CROSS JOIN urls u WHERE u.id = v.id AND u.purpose = 'page'"
-        promoted = {url_id for (url_id,) in self._db.query_each("id INTEGER", sql, tests)}
-        return [visit for visit in visits if visit.task.id not in promoted] if promoted else visits
+        return self._db.send_each("id INTEGER", sql, tests)
+
+    def _findings(self, batch: Batch, visits: list[Visit], landed: list[Seed], now: float) -> Parcel:
+        found = Parcel([Candidate(seed.url, 0, None, FoundBy.GRANTED, seed=1) for seed in batch.seeds])
+        found.claim(batch.seeds + landed)
+        links = found.links
+        links += [
+            Candidate(url, 0, None, FoundBy.GRANTED, purpose=purpose.value) for url, purpose in batch.sitemaps
+        ]
+        links += self._guesses.after(visits)
+        for visit in visits:
+            if visit.parsed:
+                links += self._discovery.offers(visit.task, visit.parsed)
+                if visit.parsed.modified and self._facts.refreshing:
+                    # A future date says nothing.
+                    found.modified += [entry for entry in visit.parsed.modified if entry[1] <= now]
+            elif visit.location and (visit.outcome is Outcome.REDIRECTED or visit.reason is Reason.MIRROR):
+                found.redirects.append(visit)
+        return found
 
     def _record_visits(
-        self, visits: list[Visit], hosts: dict[int, _Tally], log: PageLog, counts: Counts
-    ) -> list[Visit]:
-        """Returns the visits that ended their task. A page beyond the budget is left in the queue."""
-        budget, refreshing = self._settings.max_pages or inf, self._facts.refreshing
+        self, visits: list[Visit], hosts: dict[int, _Tally], log: PageLog, counts: Counts, budget: float
+    ) -> tuple[list[Visit], list[tuple[Visit, bool]]]:
+        """Returns the visits that ended their task, and the revisits, each with whether it found a change.
+
+        A page beyond the budget is left in the queue.
+        """
+        refreshing = self._facts.refreshing
         finished: list[Visit] = []
         fetched, ended, revisited, retried = [], [], [], []
-        if not refreshing and counts["pages"] + len(visits) <= budget:
+        if not refreshing and counts["pages"] + log.needs.new_pages <= budget:
             # Nearly all of a crawl's visits are of this one kind, and need no decision.
             finished = [visit for visit in visits if _is_first_page(visit)]
             visits = [v for v in visits if not _is_first_page(v)] if len(finished) < len(visits) else []
@@ -147,9 +164,8 @@ class Recorder:
             ended.append(self._ended(visit, page, counts))
             if task.page is not None and (change or visit.outcome is Outcome.FETCHED):
                 revisited.append((visit, change is not None))
-        self._reschedule(revisited, hosts)
         self._write_fates(fetched, ended, retried, counts)
-        return finished
+        return finished, revisited
 
     def _fetched(self, visits: list[Visit], pages: Iterable[int], hosts: dict[int, _Tally]) -> list[Any]:
         tallies = {host_id: hosts[host_id] for host_id in {visit.task.host_id for visit in visits}}
@@ -208,14 +224,9 @@ class Recorder:
         )
         counts["pending"] -= len(fetched) + len(ended)
 
-    def _reschedule(self, revisited: list[tuple[Visit, bool]], hosts: dict[int, _Tally]) -> None:
-        sql = (
-            """SELECT u.id, visited_at, revisit, checks, changes FROM v CROSS JOIN urls u WHERE u.id = v.id"""
-        )
-        history = {
-            row[0]: row[1:]
-            for row in self._db.query_each("id INTEGER", sql, [(v.task.id,) for v, _ in revisited])
-        }
+    def _reschedule(
+        self, revisited: list[tuple[Visit, bool]], history: dict[int, Any], hosts: dict[int, _Tally]
+    ) -> None:
         rows = []
         for visit, changed in revisited:
             host = hosts[visit.task.host_id]
@@ -244,25 +255,6 @@ class Recorder:
         sql = """INSERT INTO sessions SELECT * FROM v WHERE true
             ON CONFLICT (domain) DO UPDATE SET sealed = excluded.sealed"""
         self._db.execute_each("domain TEXT, sealed BLOB", sql, [*batch.sessions.items()])
-
-    def _merge(self, mirrors: dict[str, str], counts: Counts) -> list[Seed]:
-        """What was in scope on a mirror is in scope on the host that it mirrors."""
-        counts["mirrors"] += len(mirrors)
-        self.directory.load(mirrors, counts)
-        claims = []
-        for name, origin in mirrors.items():
-            known = self.directory.hosts[name]
-            directories = self.directory.domain_scopes[known.domain].directories.get(site_of(name), ())
-            claims += [Seed(origin + directory, named=False) for directory in directories]
-        return claims
-
-    def _heed_sitemap(self, modified: Sequence[tuple[str, float]], counts: Counts, now: float) -> None:
-        """A page that its sitemap says has changed since our visit is due now. A future date says nothing."""
-        self.directory.load({host_of(url) for url, _ in modified}, counts)
-        rows = [
-            (self.directory.hosts[host_of(url)].id, fingerprint(url), at) for url, at in modified if at <= now
-        ]
-        self.requeue.modified(rows, counts, now)
 
 
 def _is_first_page(visit: Visit) -> bool:

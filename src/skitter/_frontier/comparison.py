@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -11,24 +14,39 @@ from skitter._model.media_types import MEDIA_FAMILIES
 from skitter._model.packing import decompress, pack, unpack
 from skitter._model.records import Content, Document, PageRow, Visit
 from skitter._policy.changes import same_content, same_items
+from skitter._store.commits import Commit
 from skitter._store.database import Database
-from skitter._store.ledger import Counts
-from skitter._store.reader import Reader
 
 
 class Comparison:
     """The stored content may come from another edition of the extractor, so the stored body has the last word."""
 
-    def __init__(self, db: Database, counts: Counts, content_of: Callable[[PageRow], Content | None]) -> None:
+    def __init__(
+        self,
+        db: Database,
+        commit: Commit,
+        url_ids: list[int],
+        content_of: Callable[[PageRow], Content | None],
+    ) -> None:
+        """`url_ids` are those whose stored items may be asked for."""
         self._db = db
-        self._counts = counts
+        self._commit = commit
         self._content_of = content_of
+        sql = "SELECT i.url_id, i.seq, i.item FROM v CROSS JOIN items i WHERE i.url_id = v.id"
+        self._item_rows = db.send_each("id INTEGER", sql, [(url_id,) for url_id in set(url_ids)])
+        self._rewritten: dict[int, bytes] = {}
 
-    def differs(self, visit: Visit, document: Document, seq: int) -> bool:
-        old, parsed = Reader(self._db).page(seq), visit.parsed
-        assert old is not None and parsed is not None and document.content is not None
+    def changed(self, visit: Visit, document: Document, old: PageRow) -> PageRow | None:
+        """If the page differs, the old version as it is now stored."""
+        if not self._differs(visit, document, old):
+            return None
+        return old._replace(content=self._rewritten.pop(old.seq, old.content))
+
+    def _differs(self, visit: Visit, document: Document, old: PageRow) -> bool:
+        parsed = visit.parsed
+        assert parsed is not None and document.content is not None
         after = unpack(document.content, Content)
-        items = [item.encode() for _, item in self._items(visit.task.id)]
+        items = [item.encode() for _, item in self.items(visit.task.id)]
         if old.body is None and old.content is None:
             return old.digest != parsed.body_digest or not same_items(items, parsed.items)
         stored = None if old.content is None else unpack(old.content, Content)
@@ -45,7 +63,7 @@ class Comparison:
         if is_upgrade and old.body is None:
             if _is_retitled_page(old, document) or not same_items(items, parsed.items, any_order=True):
                 return True
-            self._counts["baselines"] += 1
+            self._commit.counts["baselines"] += 1
             return False
         before = self._before(old, stored, after, is_upgrade)
         return (
@@ -62,11 +80,11 @@ class Comparison:
         sql = """UPDATE pages SET charset = ?, title = ?, head = ?, body = ?,
             content = CASE WHEN content IS NOT NULL THEN ? END WHERE seq = ?"""
         d = document
-        self._db.execute(sql, d.charset, d.title, d.head, d.body, d.content, seq)
+        self._db.send(sql, d.charset, d.title, d.head, d.body, d.content, seq)
         items: Sequence[bytes] = visit.parsed.items if visit.parsed else ()
-        for (item_seq, old), new in zip(self._items(visit.task.id) if items else (), items, strict=True):
+        for (item_seq, old), new in zip(self.items(visit.task.id) if items else (), items, strict=True):
             if old != new.decode():
-                self._db.execute("UPDATE items SET item = ? WHERE seq = ?", new.decode(), item_seq)
+                self._db.send("UPDATE items SET item = ? WHERE seq = ?", new.decode(), item_seq)
 
     def keep_text(self, old: PageRow) -> None:
         """Call before a page loses its body, from which its text is made if the crawl did not ask for that."""
@@ -76,10 +94,16 @@ class Comparison:
         lacks_text = stored.text is None and stored.edition != PLUGIN
         if lacks_text and (again := self._content_of(old._replace(content=None))):
             kept = pack(replace(stored, text=again.text))
-            self._db.execute("UPDATE pages SET content = ? WHERE seq = ?", kept, old.seq)
+            self._db.send("UPDATE pages SET content = ? WHERE seq = ?", kept, old.seq)
 
-    def _items(self, url_id: int) -> list[tuple[int, str]]:
-        return self._db.query("SELECT seq, item FROM items WHERE url_id = ? ORDER BY seq", url_id)
+    def items(self, url_id: int) -> list[tuple[int, str]]:
+        """Each stored item's `seq` and JSON, in order."""
+        return self._items_by_url.get(url_id, [])
+
+    @cached_property
+    def _items_by_url(self) -> dict[int, list[tuple[int, str]]]:
+        rows = groupby(sorted(self._item_rows()), itemgetter(0))
+        return {url_id: [row[1:] for row in group] for url_id, group in rows}
 
     def _before(
         self, old: PageRow, stored: Content | None, after: Content, is_upgrade: bool
@@ -103,7 +127,8 @@ class Comparison:
                 controls=again.controls,
                 edition=again.edition,
             )
-            self._db.execute("UPDATE pages SET content = ? WHERE seq = ?", pack(kept), old.seq)
+            content = self._rewritten[old.seq] = pack(kept)
+            self._db.send("UPDATE pages SET content = ? WHERE seq = ?", content, old.seq)
         return again
 
 

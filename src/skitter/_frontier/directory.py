@@ -21,36 +21,45 @@ class KnownHost(NamedTuple):
 
 
 class Directory:
+    """Only the worker that owns a domain adds to its scope, so a cached one holds while the worker keeps it."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
-        # The stored count "claims" goes up whenever a seed adds to the scope.
-        self._scope_version = 0
+        self._absent: set[str] = set()
         self.hosts: dict[str, KnownHost] = {}
         self.domain_scopes: dict[str, DomainScope] = {}
 
-    def trim(self, counts: Counts) -> None:
-        """Call between uses. Another worker's new seeds outdate the cached scopes."""
+    def trim(self) -> None:
+        """Call between uses."""
+        self._absent.clear()
         if len(self.hosts) > MOST_HOSTS or len(self.domain_scopes) > MOST_HOSTS:
             self.hosts.clear()
             self.domain_scopes.clear()
-        if counts["claims"] != self._scope_version:
-            self.domain_scopes.clear()
-            self._scope_version = counts["claims"]
+
+    def forget_scopes(self) -> None:
+        self.domain_scopes.clear()
+
+    def look_up(self, names: Collection[str]) -> None:
+        """Read all that `load` needs for these names, in one round trip."""
+        hosts = self.hosts
+        missing = [name for name in names if name not in hosts and name not in self._absent]
+        sql = "SELECT h.name, h.id, h.domain FROM v CROSS JOIN hosts h WHERE h.name = v.name"
+        found = self._db.send_each("name TEXT", sql, [(name,) for name in missing])
+        if self._db.shared:
+            self.load_domain_scopes({hosts[n].domain if n in hosts else domain_of(name_of(n)) for n in names})
+        for name, host_id, domain in found():
+            hosts[name] = KnownHost(host_id, domain)
+        self._absent.update(name for name in missing if name not in hosts)
 
     def load(self, names: Collection[str], counts: Counts) -> None:
         """Make `hosts` and `domain_scopes` answer for these names, adding the hosts that are new."""
-        if missing := [(name,) for name in names if name not in self.hosts]:
-            sql = "SELECT h.name, h.id, h.domain FROM v CROSS JOIN hosts h WHERE h.name = v.name"
-            for name, host_id, domain in self._db.query_each("name TEXT", sql, missing):
-                self.hosts[name] = KnownHost(host_id, domain)
-            rows = []
-            for (name,) in missing:
-                if name not in self.hosts:
-                    known = self.hosts[name] = KnownHost(
-                        counts.next_id("last_host"), domain_of(name_of(name))
-                    )
-                    rows.append((known.id, name, known.domain, shard_of(known.domain)))
-            self._db.insert("hosts", "id INTEGER, name TEXT, domain TEXT, shard INTEGER", rows)
+        self.look_up(names)
+        rows = []
+        for name in names:
+            if name not in self.hosts:
+                known = self.hosts[name] = KnownHost(counts.next_id("last_host"), domain_of(name_of(name)))
+                rows.append((known.id, name, known.domain, shard_of(known.domain)))
+        self._db.insert("hosts", "id INTEGER, name TEXT, domain TEXT, shard INTEGER", rows)
         self.load_domain_scopes({self.hosts[name].domain for name in names})
 
     def load_domain_scopes(self, domains: Iterable[str]) -> None:
@@ -60,8 +69,11 @@ class Directory:
         for domain, origin, directory, named in self._db.query_each("domain TEXT", sql, missing):
             self.domain_scopes[domain].add(origin, directory, named)
 
-    def claim(self, seeds: Collection[Seed], counts: Counts) -> list[int]:
-        """Bring the seeds' directories into scope. If any is new, returns the known hosts of the seeds' domains."""
+    def claim(self, seeds: Collection[Seed], counts: Counts) -> list[tuple[int, int]]:
+        """Bring the seeds' directories into scope.
+
+        If any is new, returns the id and shard of each known host of the seeds' domains.
+        """
         rows = {
             (domain_of(name_of(host_of(seed.url))), *_place(seed), int(seed.named))
             for seed in [*seeds, *self._settled(seeds)]
@@ -69,12 +81,12 @@ class Directory:
         columns = "domain TEXT, origin TEXT, directory TEXT, named INTEGER"
         if not self._db.insert("scopes", columns, sorted(rows), or_ignore=True):
             return []
-        self._scope_version = counts.next_id("claims")
+        counts["claims"] += 1
         for domain, origin, directory, named in rows:
             if domain_scope := self.domain_scopes.get(domain):
                 domain_scope.add(origin, directory, bool(named))
-        sql = "SELECT h.id FROM v CROSS JOIN hosts h WHERE h.domain = v.domain"
-        return [host for (host,) in self._db.query_each("domain TEXT", sql, [*{row[:1] for row in rows}])]
+        sql = "SELECT h.id, h.shard FROM v CROSS JOIN hosts h WHERE h.domain = v.domain"
+        return self._db.query_each("domain TEXT", sql, [*{row[:1] for row in rows}])
 
     def _settled(self, seeds: Collection[Seed]) -> list[Seed]:
         """The places of seeds that may be folders, but were met as links and so get no visit as seeds."""

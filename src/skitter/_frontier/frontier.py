@@ -1,4 +1,4 @@
-"""The store as the engine sees it: one exchange records a batch and leases more work."""
+"""The store as the engine sees it: one exchange records a batch, merges links and leases more work."""
 
 from __future__ import annotations
 
@@ -7,18 +7,24 @@ from contextlib import contextmanager
 from math import inf
 from time import monotonic, time
 
+from msgspec.structs import replace
+
 from skitter._frontier import clock, leasing
 from skitter._frontier.commit import Recorder
-from skitter._frontier.membership import Membership, dismiss, is_alone
+from skitter._frontier.membership import Membership, dismiss, free_shards, is_alone
+from skitter._frontier.merge import Merger
+from skitter._frontier.mirrors import Mirrors
+from skitter._frontier.staging import WIDENED, Parcel
 from skitter._model.exchange import Batch, HostDemand, LeaseRequest, LeaseResult
 from skitter._model.packing import pack_raw
 from skitter._model.records import Content, PageRow
+from skitter._policy.merging import merges_at_end
 from skitter._settings.settings import Settings
 from skitter._store import upkeep
+from skitter._store.commits import Commit, commit, reserve_rate
 from skitter._store.database import Database
-from skitter._store.ledger import Counts, Facts, read_counts, write_counts
+from skitter._store.ledger import Counts, Facts, ask_settled_counts, read_counts, write_counts
 
-_REBALANCE_EVERY = 0.5
 _PRUNE_EVERY = 10.0
 # Under --watch, looking for what is due reads every URL, so it gets at most this share of the time.
 _WATCHING_SHARE = 0.05
@@ -39,11 +45,12 @@ class Frontier:
         self.db = db
         self.settings = settings
         self._facts = facts
-        self._recorder = Recorder(db, settings, facts, content_of)
-        self._rebalanced_at = -inf
+        self._merger = Merger(db, settings, facts.checks_links)
+        self._recorder = Recorder(db, settings, facts, content_of, self._merger)
+        self._mirrors = Mirrors(db)
         self._next_look = self._next_prune = -inf
         self._mirrors_seen = 0
-        self.requeue = self._recorder.requeue
+        self.requeue = self._merger.requeue
         self.membership: Membership | None = None
         if db.shared:
             dismiss(db, former)
@@ -52,95 +59,144 @@ class Frontier:
             # The crawl's clock is this far ahead of the monotonic one.
             self.clock_offset = now - monotonic()
             if db.shared:
-                self.membership = Membership(db, settings.lease)
+                self.membership = Membership(db, settings.lease, self.clock_offset)
             else:
-                leasing.recover(db, None, now)
+                leasing.recover(db, "", now)
+        # As this worker last saw them, and as it found them.
+        self._counts, self._first_counts = counts, counts.copy()
 
     @contextmanager
     def writing(self) -> Iterator[Counts]:
-        """A transaction, refused to a worker whose lease has run out."""
+        """A transaction that may write to any host, since no other worker's runs meanwhile."""
         with self.db.transaction():
             if self.membership:
                 self.membership.check()
+                self._merger.directory.forget_scopes()
             counts = read_counts(self.db)
             before = dict(counts)
             yield counts
             if dict(counts) != before:
                 write_counts(self.db, counts)
+        self._counts = counts
+
+    @contextmanager
+    def _commit(self, urls: int = 0, hosts: int = 0) -> Iterator[Commit]:
+        """A transaction on this worker's own hosts, refused if its lease has run out."""
+        with commit(self.db, urls, hosts) as begun:
+            if self.membership:
+                self.membership.check()
+            yield begun
 
     def exchange(self, batch: Batch, request: LeaseRequest, now: float) -> LeaseResult:
-        db, recorder = self.db, self._recorder
-        pack_raw([visit.parsed for visit in batch.visits if visit.parsed])
-        with self.writing() as counts:
-            if self.settings.watch and now >= self._next_look:
-                self._queue_what_is_due(counts, request.delivered, now)
-            pages = recorder.record(batch, counts, now)
-            leasing.retire(db, batch.retired)
-            shards = self._usable_shards(request, now)
-            drained = self._is_drained(request, counts, now)
-            hosts = leasing.activate(
-                db, recorder.directory, request.new_hosts, shards, self.settings.delay, now
-            )
-            tokens_from = self._reserve(request.tokens, counts, now)
-            if batch.hosts or batch.seeds or db.shared:
-                clock.note_time(counts, now)
-        # Outside the transaction: nobody else takes from the queues of our hosts.
-        demands = [*request.demands, *(HostDemand(host.id, request.first_window) for host in hosts)]
-        landings, recorder.landings = recorder.landings, []
-        return LeaseResult(
-            counts=dict(counts),
-            hosts=hosts,
-            queues=leasing.lease(db, demands, conditional=not self._facts.checks_links),
-            pages=pages,
-            mirrors=self._new_mirrors(counts),
-            landings=landings,
-            surplus_shards=frozenset(self.membership.surplus if self.membership else ()),
-            next_due=leasing.next_due(db, shards),
-            tokens_from=tokens_from,
-            drained=drained,
-        )
+        member, merger = self.membership, self._merger
+        if self.settings.watch and now >= self._next_look:
+            self._queue_what_is_due(request.delivered, now)
+        pages, landings = ({}, []) if batch.is_empty else self._record(batch, now)
+        if member and member.adjust(self._commit, request, now):
+            merger.directory.forget_scopes()
+        owned = member.shards if member else None
+        has_more = merger.catch_up(self._commit, owned, self._counts, self._merges_all(request), now)
+        if self._counts[WIDENED] or merger.has_widened:
+            merger.rescan(self._commit, owned, request, now)
+        return self._lease(request, now, LeaseResult(pages=pages, landings=landings, has_more=has_more))
 
     def leave(self) -> None:
-        if self.membership:
-            self.membership.leave()
+        """Links that were on their way to workers who have left are merged by whoever leaves after them."""
+        member, self.membership = self.membership, None
+        if member:
+            member.leave()
+            if read_counts(self.db)["parcels"]:
+                with self.writing() as counts:
+                    self._merger.merge_due(free_shards(self.db), counts, monotonic() + self.clock_offset)
 
-    def _queue_what_is_due(self, counts: Counts, delivered: int, now: float) -> None:
+    def _record(self, batch: Batch, now: float) -> tuple[dict[int, int], list[str]]:
+        pack_raw([visit.parsed for visit in batch.visits if visit.parsed])
+        with self._commit() as begun:
+            recorded = self._recorder.record(batch, begun, now)
+            leasing.retire(self.db, batch.retired)
+            clock.note_time(begun.counts, now)
+        self._counts = begun.counts
+        for mirror in self._mirrors.find(recorded.duplicates) if self.settings.merge_mirrors else ():
+            with self.writing() as counts:
+                found = Parcel(claims=self._mirrors.mark(mirror, self._merger.directory, counts))
+                self._merger.deliver(found, counts, now)
+        return recorded.pages, recorded.landings
+
+    def _merges_all(self, request: LeaseRequest) -> bool:
+        if not request.is_ending:
+            return bool(request.new_hosts) and not request.shards and self._merger.lacks_hosts
+        first, counts = self._first_counts, self._counts
+        has_fetched = counts["last_page"] > first["last_page"]
+        return merges_at_end(first.known + first["staged"], counts.known + counts["staged"], has_fetched)
+
+    def _lease(self, request: LeaseRequest, now: float, result: LeaseResult) -> LeaseResult:
+        """On PostgreSQL, one round trip, and a second if hosts join or the queues hold pages to revisit."""
+        db, member, conditional = self.db, self.membership, not self._facts.checks_links
+        shards = member.shards - member.surplus.keys() if member else None
+        tokens_from = self._reserve_tokens(request, now)
+        waiting = leasing.ask_waiting(db, request.new_hosts, shards, now)
+        queues = leasing.ask_tasks(db, request.demands, conditional)
+        next_due = leasing.ask_next_due(db, shards)
+        is_drained = leasing.ask_is_drained(db) if not request.shards else bool
+        read_counts_now = ask_settled_counts(db)
+        if member:
+            member.ask_about_others()()
+        self._counts = counts = read_counts_now()
+        hosts, first_queues = [], {}
+        if rows := waiting():
+            with self._commit():
+                leasing.activate(db, rows, self.settings.delay)
+            next_due = leasing.ask_next_due(db, shards)
+            windows = leasing.ask_tasks(
+                db, [HostDemand(r[0], request.first_window) for r in rows], conditional
+            )
+            hosts, first_queues = leasing.describe(rows, self._merger.directory), windows()
+        self._merger.lacks_hosts = len(rows) < request.new_hosts
+        is_deepened = is_drained() and self._deepen(now)
+        return replace(
+            result,
+            counts=dict(self._counts),
+            hosts=hosts,
+            queues=queues() | first_queues,
+            mirrors=self._new_mirrors(counts),
+            surplus_shards=frozenset(member.surplus if member else ()),
+            next_due=next_due(),
+            tokens_from=tokens_from(),
+            drained=is_drained() and not is_deepened,
+            has_more=result.has_more or is_deepened or bool(member and member.has_news),
+        )
+
+    def _queue_what_is_due(self, delivered: int, now: float) -> None:
         """`--watch`. Visits are dated by the wall clock, so the schedule is read by that."""
-        started, wall = monotonic(), min(now, time())
-        next_due = self.requeue.due(counts, wall, sitemaps=False)
-        if now >= self._next_prune:
-            upkeep.prune(self.db, self.settings.keep_changes, delivered)
-            self._next_prune = now + _PRUNE_EVERY
+        with self.writing() as counts:
+            started, wall = monotonic(), min(now, time())
+            next_due = self.requeue.due(counts, wall, sitemaps=False)
+            if now >= self._next_prune:
+                upkeep.prune(self.db, self.settings.keep_changes, delivered)
+                self._next_prune = now + _PRUNE_EVERY
         # A page that is being visited now may be due again before any of the others.
         wait = min((next_due or inf) - wall, self.settings.min_revisit)
-        self._next_look = now + max(wait, (monotonic() - started) / _WATCHING_SHARE)
+        workers = self.membership.workers if self.membership else 1
+        self._next_look = now + max(wait, (monotonic() - started) * workers / _WATCHING_SHARE)
 
-    def _usable_shards(self, request: LeaseRequest, now: float) -> set[int] | None:
-        member = self.membership
-        if member is None:
-            return None
-        member.release(member.surplus - request.busy_shards)
-        if now - self._rebalanced_at >= _REBALANCE_EVERY:
-            self._rebalanced_at = now
-            member.rebalance(now)
-        return member.shards - member.surplus
-
-    def _is_drained(self, request: LeaseRequest, counts: Counts, now: float) -> bool:
-        if request.busy_shards or not leasing.is_drained(self.db):
+    def _deepen(self, now: float) -> bool:
+        """Under --depth, a shorter way to a page that was fetched can bring its links within reach."""
+        if self.settings.depth is None or not self.requeue.may_deepen(self._counts):
             return False
-        if self.settings.depth is not None and counts["deepened_at"] != counts["last_url"]:
+        with self.writing() as counts:
             self.requeue.deepen(counts, now)
-            counts["deepened_at"] = counts["last_url"]
-        return leasing.is_drained(self.db)
+        return True
 
-    def _reserve(self, tokens: int, counts: Counts, now: float) -> float:
-        """The whole crawl's token bucket, kept as the microsecond up to which its rate is spoken for."""
+    def _reserve_tokens(self, request: LeaseRequest, now: float) -> Callable[[], float]:
+        """The function gives the time at which the first may be used."""
         rate = self.settings.rate
-        if not tokens or not rate:
-            return now
-        start = max(counts["rate_spent_until"] / 1e6, now - (self.settings.burst - 1) / rate)
-        counts["rate_spent_until"] = round((start + tokens / rate) * 1e6)
-        return start
+        if not request.tokens or not rate:
+            return lambda: now
+        seconds = request.tokens / rate
+        with self._commit() as begun:
+            begun.need_not_last()
+            answer = reserve_rate(self.db, seconds, now + request.lead - (self.settings.burst - 1) / rate)
+        return lambda: float(answer()[0][0]) - seconds
 
     def _new_mirrors(self, counts: Counts) -> dict[int, str]:
         if counts["mirrors"] == self._mirrors_seen:

@@ -18,32 +18,14 @@ _GUESS = Purpose.GUESS.value
 
 
 class Guesses:
-    def __init__(self, db: Database, directory: Directory, settings: Settings) -> None:
-        self._db = db
-        self._is_asked_for = bool(settings.sitemaps)
-        # The sites that seeds name, as of the scope's version beside them.
-        self._sites = 0, 0
-        self._directory = directory
+    def __init__(self, settings: Settings) -> None:
         self._wanted = wants_sitemaps(settings)
         self._in_folders: dict[int, set[str]] = {}
 
-    def after(self, visits: list[Visit], counts: Counts) -> list[Candidate]:
-        if not self._wanted or (not self._is_asked_for and self._is_broad(counts)):
-            return []
-        telling = [visit for visit in visits if visit.task.seed or visit.task.purpose == _GUESS]
-        places = [*filter(None, (self._in_folder(v) if v.task.seed else next_place(v) for v in telling))]
-        self._directory.load({host_of(url) for url in places}, counts)
-        return [
-            Candidate(url, 0, None, FoundBy.GRANTED, purpose=_GUESS) for url in places if self._is_seeded(url)
-        ]
-
-    def _is_broad(self, counts: Counts) -> bool:
-        sites, version = self._sites
-        if sites <= MOST_SITES and version != counts["claims"]:
-            sql = f"SELECT DISTINCT domain FROM scopes ORDER BY domain LIMIT {MOST_SITES + 1}"
-            sites = len(self._db.query(sql))
-            self._sites = sites, counts["claims"]
-        return sites > MOST_SITES
+    def after(self, visits: list[Visit]) -> list[Candidate]:
+        telling = [v for v in visits if v.task.seed or v.task.purpose == _GUESS] if self._wanted else []
+        places = filter(None, (self._in_folder(v) if v.task.seed else next_place(v) for v in telling))
+        return [Candidate(url, 0, None, FoundBy.GUESSED, purpose=_GUESS) for url in places]
 
     def _in_folder(self, seed: Visit) -> str | None:
         place = place_in_folder(seed.task.url) if seed.parsed and seed.parsed.sitemaps is None else None
@@ -56,6 +38,35 @@ class Guesses:
             return None
         tried.add(place)
         return place
+
+
+class GuessFilter:
+    """Keeps the guesses on sites that seeds name, unless those are so many that the user must ask for guesses."""
+
+    def __init__(self, db: Database, directory: Directory, settings: Settings) -> None:
+        self._db = db
+        self._directory = directory
+        self._is_asked_for = bool(settings.sitemaps)
+        # The sites that seeds name, as of the scope's version beside them.
+        self._sites = 0, 0
+
+    def wanted(self, candidates: list[Candidate], counts: Counts) -> list[Candidate]:
+        guessed = FoundBy.GUESSED
+        guesses = {c.url for c in candidates if c.found_by is guessed}
+        if not guesses:
+            return candidates
+        if not self._is_asked_for and self._is_broad(counts):
+            guesses.clear()
+        self._directory.load({host_of(url) for url in guesses}, counts)
+        return [c for c in candidates if c.found_by is not guessed or (guesses and self._is_seeded(c.url))]
+
+    def _is_broad(self, counts: Counts) -> bool:
+        sites, version = self._sites
+        if sites <= MOST_SITES and version != counts["claims"]:
+            sql = f"SELECT DISTINCT domain FROM scopes ORDER BY domain LIMIT {MOST_SITES + 1}"
+            sites = len(self._db.query(sql))
+            self._sites = sites, counts["claims"]
+        return sites > MOST_SITES
 
     def _is_seeded(self, url: str) -> bool:
         host = host_of(url)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from math import inf
 
 import msgspec
@@ -14,29 +14,38 @@ from skitter._model.exchange import HostDemand, LeasedHost
 from skitter._model.http import validators
 from skitter._model.packing import unpack
 from skitter._model.records import Content, Task
-from skitter._store.database import Database
+from skitter._model.urls import SHARDS
+from skitter._store.database import Answer, Database, Rows
 
 _TASK = """u.host, u.id, u.url, u.depth, u.parent, u.purpose, u.outcome, u.reason, u.priority, u.rank, u.due,
     u.attempts, u.hops, u.streak, u.seed, u.extra, u.page"""
 _HOST = "id, name, domain, shard, ready_at, latency, requests, throttled, addresses, pages, mirror_of"
+_WAITING = "SELECT due FROM hosts WHERE due IS NOT NULL AND postponed IS NULL"
 _decode_tasks = msgspec.json.Decoder(list[Task]).decode
 
 
-def _within(shards: Collection[int] | None) -> str:
-    return "" if shards is None else f" AND shard IN ({','.join(map(str, shards)) or 'NULL'})"
+def within(shards: Collection[int] | None) -> str:
+    if shards is None or len(shards) == SHARDS:
+        return ""
+    return f" AND shard IN ({','.join(map(str, shards)) or 'NULL'})"
 
 
-def activate(
-    db: Database, directory: Directory, room: int, shards: Collection[int] | None, delay: float, now: float
-) -> list[LeasedHost]:
-    """Take the hosts that have waited longest. `delay` is stored now, in case we die before their first commit."""
+def ask_waiting(db: Database, room: int, shards: Collection[int] | None, now: float) -> Answer:
+    """The hosts that have waited longest."""
     sql = f"""SELECT {_HOST}, (SELECT files FROM robots WHERE host = hosts.id),
         (SELECT sealed FROM sessions WHERE domain = hosts.domain)
-        FROM hosts WHERE due <= ?{_within(shards)} ORDER BY due LIMIT ?"""
-    rows = db.query(sql, now, room) if room > 0 else []
+        FROM hosts WHERE due <= ?{within(shards)} ORDER BY due LIMIT ?"""
+    return db.send(sql, now, room) if room > 0 else list
+
+
+def activate(db: Database, rows: Rows, delay: float) -> None:
+    """`delay` is stored now, in case we die before their first commit."""
     sql = """UPDATE hosts SET active = 1, due = NULL, postponed = NULL,
         delay = CASE WHEN delay > v.least THEN delay ELSE v.least END FROM v WHERE hosts.id = v.id"""
     db.execute_each("id INTEGER, least REAL", sql, [(row[0], delay) for row in rows])
+
+
+def describe(rows: Rows, directory: Directory) -> list[LeasedHost]:
     directory.load_domain_scopes({row[2] for row in rows})
     scopes = [directory.domain_scopes[row[2]] for row in rows]
     return [
@@ -45,17 +54,27 @@ def activate(
     ]
 
 
-def lease(db: Database, demands: Sequence[HostDemand], conditional: bool) -> dict[int, list[Task]]:
+def ask_tasks(
+    db: Database, demands: Sequence[HostDemand], conditional: bool
+) -> Callable[[], dict[int, list[Task]]]:
     """The next tasks of each host, in order."""
-    queues: dict[int, list[Task]] = {demand.host: [] for demand in demands}
-    wanted = [(demand.host, demand.amount, demand.held) for demand in demands]
-    tasks = _decode_tasks(db.heads_of_queues(_TASK, wanted)) if wanted else []
-    if conditional and (pages := [(task.page,) for task in tasks if task.page]):
-        heads = _heads_to_validate(db, pages)
-        tasks = [replace(t, validators=validators(heads[t.page])) if t.page in heads else t for t in tasks]
-    for task in tasks:
-        queues[task.host_id].append(task)
-    return queues
+    if not demands:
+        return dict
+    answer = db.heads_of_queues(_TASK, [(demand.host, demand.amount, demand.held) for demand in demands])
+
+    def by_host() -> dict[int, list[Task]]:
+        queues: dict[int, list[Task]] = {demand.host: [] for demand in demands}
+        tasks = _decode_tasks(answer()[0][0])
+        if conditional and (pages := [(task.page,) for task in tasks if task.page]):
+            heads = _heads_to_validate(db, pages)
+            tasks = [
+                replace(t, validators=validators(heads[t.page])) if t.page in heads else t for t in tasks
+            ]
+        for task in tasks:
+            queues[task.host_id].append(task)
+        return queues
+
+    return by_host
 
 
 def _heads_to_validate(db: Database, pages: list[tuple[int]]) -> dict[int, bytes]:
@@ -77,12 +96,12 @@ def retire(db: Database, hosts: dict[int, float]) -> None:
     db.execute_each("id INTEGER, due REAL", sql, [*hosts.items()])
 
 
-def recover(db: Database, shards: Collection[int] | None, now: float) -> None:
+def recover(db: Database, condition: str, now: float) -> None:
     """Take back the hosts of a worker that died. Its last request to each may have only just left."""
     quiet = "? + delay + CASE WHEN latency < 5 THEN latency ELSE 5 END"
-    db.execute(
+    db.send(
         f"""UPDATE hosts SET active = 0, due = 0,
-        ready_at = CASE WHEN ready_at > {quiet} THEN ready_at ELSE {quiet} END WHERE active = 1{_within(shards)}""",
+        ready_at = CASE WHEN ready_at > {quiet} THEN ready_at ELSE {quiet} END WHERE active = 1{condition}""",
         now,
         now,
     )
@@ -94,12 +113,17 @@ def recall_postponed(db: Database, before: float) -> None:
     db.execute(sql + " AND active = 0", before)
 
 
-def next_due(db: Database, shards: Collection[int] | None = None) -> float:
+def ask_next_due(db: Database, shards: Collection[int] | None) -> Callable[[], float]:
     """When a waiting host that is not postponed is next due."""
-    sql = f"SELECT due FROM hosts WHERE due IS NOT NULL AND postponed IS NULL{_within(shards)} ORDER BY due LIMIT 1"
-    return next((float(due) for (due,) in db.query(sql)), inf)
+    answer = db.send(f"{_WAITING}{within(shards)} ORDER BY due LIMIT 1")
+    return lambda: next((float(due) for (due,) in answer()), inf)
 
 
-def is_drained(db: Database) -> bool:
-    """Whether no worker has anything left to do, apart from hosts that are postponed."""
-    return next_due(db) == inf and not db.query("SELECT 1 FROM hosts WHERE active = 1 LIMIT 1")
+def ask_is_drained(db: Database) -> Callable[[], bool]:
+    """Whether no worker has anything left to do, apart from hosts that are postponed.
+
+    It is one statement, since work moves from each of these places to the others.
+    """
+    places = [_WAITING, "SELECT 1 FROM hosts WHERE active = 1", "SELECT 1 FROM staged"]
+    answer = db.send("SELECT " + " OR ".join(f"EXISTS ({place})" for place in places))
+    return lambda: not answer()[0][0]

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from skitter._frontier.directory import Directory
+from skitter._model.records import Seed
 from skitter._model.urls import fingerprint, host_of, is_address, name_of, origin_of, path_of
+from skitter._policy.scope import site_of
 from skitter._store.database import Database
+from skitter._store.ledger import Counts
 
 # Two hosts are mirrors once this many distinct pages, the first one fetched among them, are the same at the same
 # paths, and none differs.
@@ -32,8 +36,8 @@ class Mirrors:
         self._decided: set[frozenset[str]] = set()
         self._first_urls: dict[int, int] = {}
 
-    def find(self, duplicates: Iterable[tuple[str, str]]) -> dict[str, str]:
-        """From new duplicates to the hosts that are now known as mirrors, each with the origin it mirrors."""
+    def find(self, duplicates: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+        """From new duplicates to mirrors, each with the origin that it mirrors. `mark` each before the next."""
         pairs = {
             frozenset((origin_of(url), origin_of(original)))
             for url, original in duplicates
@@ -43,7 +47,6 @@ class Mirrors:
             self._decided.clear()
         if len(self._first_urls) > _MOST_CACHED:
             self._first_urls.clear()
-        found = {}
         for pair in pairs - self._decided:
             main, copy = sorted(map(self._site, pair))
             if copy.mirror_of is None and min(main.pages, copy.pages) >= PAGES_TO_MATCH:
@@ -51,9 +54,16 @@ class Mirrors:
                 if verdict is not None:
                     self._decided.add(pair)
                 if verdict:
-                    origin = found[host_of(copy.origin + "/")] = main.mirror_of or main.origin
-                    self._db.execute("UPDATE hosts SET mirror_of = ? WHERE id = ?", origin, copy.id)
-        return found
+                    yield host_of(copy.origin + "/"), main.mirror_of or main.origin
+
+    def mark(self, mirror: tuple[str, str], directory: Directory, counts: Counts) -> list[Seed]:
+        """Returns what was in scope on the mirror, which is now in scope on the host that it mirrors."""
+        name, origin = mirror
+        self._db.execute("UPDATE hosts SET mirror_of = ? WHERE name = ?", origin, name)
+        counts["mirrors"] += 1
+        directory.load([name], counts)
+        folders = directory.domain_scopes[directory.hosts[name].domain].directories.get(site_of(name), ())
+        return [Seed(origin + folder, named=False) for folder in folders]
 
     def _site(self, origin: str) -> _Site:
         host = host_of(origin + "/")

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import cache, cached_property
 from typing import Any
 
 from skitter._frontier.comparison import Comparison
+from skitter._frontier.duplicates import Duplicates
 from skitter._frontier.old_pages import is_stored_wall
 from skitter._model.reasons import Outcome, Reason
-from skitter._model.records import Content, PageRow, Parsed, Visit
+from skitter._model.records import Content, Document, PageRow, Parsed, Task, Visit
 from skitter._policy.changes import Change
+from skitter._store.commits import Commit, Needs
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
 from skitter._store.reader import Reader
@@ -25,17 +29,35 @@ class PageLog:
     """Gathers one transaction's rows; `write` stores them."""
 
     def __init__(
-        self, db: Database, counts: Counts, content_of: Callable[[PageRow], Content | None], refreshing: bool
+        self,
+        db: Database,
+        commit: Commit,
+        visits: list[Visit],
+        content_of: Callable[[PageRow], Content | None],
+        refreshing: bool,
     ) -> None:
+        """Asks for all that recording these visits will read, without waiting for it."""
         self._db = db
-        self._counts = counts
-        self._comparison = Comparison(db, counts, content_of)
+        self._commit = commit
         self._refreshing = refreshing
+        documents = [document for visit in visits if visit.parsed and (document := visit.parsed.document)]
+        self._duplicates = Duplicates(db, [document.digest for document in documents if document.digest])
+        revisited = [visit.task for visit in visits if _may_change(visit)]
+        self._old_pages = cache(Reader(db).ask_pages([task.page for task in revisited if task.page]))
+        self._comparison = Comparison(db, commit, [task.id for task in revisited], content_of)
+        replaced = sum(task.page is not None for task in revisited)
+        new = sum(1 for v in visits if v.task.page is None and v.parsed and v.parsed.document)
+        items = sum(len(visit.parsed.items) for visit in visits if visit.parsed)
+        self.needs = Needs(len(documents), items, replaced + new * refreshing, new)
         self._pages: list[list[Any]] = []
         self._links: list[tuple[int, bytes]] = []
         self._items: list[tuple[int, int, str]] = []
         self._changes: list[tuple[Any, ...]] = []
         self._cleared: list[tuple[int]] = []
+
+    @cached_property
+    def _counts(self) -> Counts:
+        return self._commit.counts
 
     def _append(self, visits: list[Visit]) -> range:
         """Add each visit's page as a new one. Returns their `seq`s."""
@@ -67,15 +89,10 @@ class PageLog:
         if task.page is None:
             if document:
                 page, change = self._append([visit])[0], Change.NEW
-        elif document is None:
-            if _is_gone(visit) or (visit.reason is Reason.CHALLENGE and self._holds_wall(task.page)):
-                self._supersede(task.page)
-                page, change = None, Change.GONE
-        elif self._comparison.differs(visit, document, task.page):
-            self._supersede(task.page)
-            page, change = self._append([visit])[0], Change.CHANGED
-        else:
-            self._comparison.keep_up(visit, document, task.page)
+        elif old := self._old_pages().get(task.page):
+            # Another worker may be rewriting the duplicates of a page that it has superseded.
+            with self._db.in_turn() if old.duplicate_of else nullcontext():
+                page, change = self._revise(visit, document, old)
         if change and (self._refreshing or task.page):
             seq = self._counts.next_id("last_change")
             self._changes.append(
@@ -84,16 +101,33 @@ class PageLog:
         self._record_links_and_items(visit, change)
         return page, change
 
+    def _revise(
+        self, visit: Visit, document: Document | None, old: PageRow
+    ) -> tuple[int | None, Change | None]:
+        if document is None:
+            was_wall = (
+                visit.reason is Reason.CHALLENGE and old.content_type == "text/html" and is_stored_wall(old)
+            )
+            if _is_gone(visit) or was_wall:
+                self._supersede(old)
+                return None, Change.GONE
+        elif changed := self._comparison.changed(visit, document, old):
+            self._supersede(changed)
+            return self._append([visit])[0], Change.CHANGED
+        else:
+            self._comparison.keep_up(visit, document, old.seq)
+        return old.seq, None
+
     def _record_links_and_items(self, visit: Visit, change: Change | None) -> None:
         """A page's links and items replace those of its last visit."""
         task, parsed = visit.task, visit.parsed
         if parsed is None and change is None and not _is_gone(visit):
             return
-        is_revisit = task.outcome != Outcome.QUEUED or task.page is not None
-        if is_revisit and (change or task.page is None):
-            self._counts["items"] -= self._db.execute("DELETE FROM items WHERE url_id = ?", task.id)
-        if is_revisit:
+        if _is_revisit(task):
             self._cleared.append((task.id,))
+            if (change or task.page is None) and (items := self._comparison.items(task.id)):
+                self._db.send("DELETE FROM items WHERE url_id = ?", task.id)
+                self._counts["items"] -= len(items)
         if parsed:
             self._add_links_and_items(task.id, parsed, has_new_items=bool(change) or task.page is None)
 
@@ -107,54 +141,40 @@ class PageLog:
         for name in parsed.matched:
             self._counts[f"matched:{name}"] += 1
 
-    def _holds_wall(self, seq: int) -> bool:
-        old = Reader(self._db).page(seq)
-        return old is not None and old.content_type == "text/html" and is_stored_wall(old)
-
-    def _supersede(self, seq: int) -> None:
-        """Keep only what a diff needs. The page's oldest duplicate becomes the original of the others."""
-        old = Reader(self._db).page(seq)
-        assert old is not None
+    def _supersede(self, old: PageRow) -> None:
+        """Keep only what a diff needs."""
         self._comparison.keep_text(old)
-        keeps_body = old.content is None
-        self._db.execute(
-            f"UPDATE pages SET superseded = 1{'' if keeps_body else ', body = NULL'} WHERE seq = ?", seq
-        )
+        drops_body = "" if old.content is None else ", body = NULL"
+        self._db.send(f"UPDATE pages SET superseded = 1{drops_body} WHERE seq = ?", old.seq)
         self._counts["pages"] -= 1
         self._counts["superseded"] += 1
-        if old.digest is None or old.duplicate_of:
-            return
-        repeats = "digest = ? AND duplicate_of IS NOT NULL AND superseded = 0"
-        for successor, url in self._db.query(
-            f"SELECT seq, url FROM pages WHERE {repeats} ORDER BY seq LIMIT 1", old.digest
-        ):
-            self._db.execute("UPDATE pages SET duplicate_of = NULL WHERE seq = ?", successor)
-            self._db.execute(f"UPDATE pages SET duplicate_of = ? WHERE {repeats}", url, old.digest)
+        if old.digest:
+            self._duplicates.superseded(old.digest)
 
     def write(self) -> list[tuple[str, str]]:
         """Returns each new duplicate's URL with its original's."""
-        db = self._db
-        duplicates = self._mark_duplicates()
-        db.insert("pages", _PAGE, self._pages)
+        db, pages = self._db, self._pages
+        originals = self._duplicates.originals_of([(page[_URL], page[_DIGEST]) for page in pages])
+        for page, original in zip(pages, originals, strict=True):
+            page[-1] = original
+        db.insert("pages", _PAGE, pages)
+        self._duplicates.settle(range(pages[0][0], pages[-1][0] + 1) if pages else range(0))
         db.execute_each("id INTEGER", "DELETE FROM links WHERE url_id IN (SELECT id FROM v)", self._cleared)
         db.insert("links", "url_id INTEGER, links BLOB", self._links)
         self._counts["items"] += db.insert("items", "seq INTEGER, url_id INTEGER, item TEXT", self._items)
         db.insert("changes", _CHANGE, self._changes)
-        return duplicates
+        return [(page[_URL], page[-1]) for page in pages if page[-1]]
 
-    def _mark_duplicates(self) -> list[tuple[str, str]]:
-        digests = {(page[_DIGEST],) for page in self._pages if page[_DIGEST]}
-        sql = """SELECT p.digest, p.url FROM v CROSS JOIN pages p
-            WHERE p.digest = v.digest AND duplicate_of IS NULL AND superseded = 0"""
-        originals = dict(self._db.query_each("digest BLOB", sql, [*digests]))
-        duplicates = []
-        for page in self._pages:
-            if page[_DIGEST] in originals:
-                page[-1] = originals[page[_DIGEST]]
-                duplicates.append((page[_URL], page[-1]))
-            elif page[_DIGEST]:
-                originals[page[_DIGEST]] = page[_URL]
-        return duplicates
+
+def _is_revisit(task: Task) -> bool:
+    return task.outcome != Outcome.QUEUED or task.page is not None
+
+
+def _may_change(visit: Visit) -> bool:
+    """A "not modified" needs nothing of the stored page."""
+    return _is_revisit(visit.task) and bool(
+        visit.parsed or _is_gone(visit) or visit.reason is Reason.CHALLENGE
+    )
 
 
 def _is_gone(visit: Visit) -> bool:

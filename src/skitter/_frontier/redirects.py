@@ -30,13 +30,25 @@ class _Hop(NamedTuple):
     due: float | None
 
 
-def follow(db: Database, visit: Visit, counts: Counts, now: float, longest: int) -> Candidate | None:
-    """Call once the visit's own row is written. Returns the target, unless it closes a loop."""
+def follow(db: Database, visits: list[Visit], counts: Counts, now: float, longest: int) -> list[Candidate]:
+    """Call once the visits' own rows are written. Returns their targets, but for those that close a loop."""
+    sql = """SELECT v.url, u.outcome FROM v CROSS JOIN hosts h CROSS JOIN urls u
+        WHERE h.name = v.host AND u.host = h.id AND u.key = v.key"""
+    keys = [(url, host_of(url), fingerprint(url)) for url in {str(visit.location) for visit in visits}]
+    outcomes = dict(db.query_each("url TEXT, host TEXT, key BLOB", sql, keys))
+    targets = (_target(db, visit, outcomes.get(visit.location), counts, now, longest) for visit in visits)
+    return [*filter(None, targets)]
+
+
+def _target(
+    db: Database, visit: Visit, outcome: str | None, counts: Counts, now: float, longest: int
+) -> Candidate | None:
+    """`outcome` is the target's, if it is known."""
     task, location = visit.task, visit.location
     assert location is not None
-    target = _find(db, location)
+    target = _find(db, location) if outcome == Outcome.REDIRECTED else None
     extra = _extra_for_target(visit, location)
-    if extra and target and extra.method == "GET":
+    if extra and outcome and extra.method == "GET":
         # After a form, a page that we have seen may be another page: the one behind the login.
         extra = replace(extra, variant=task.extra.variant if task.extra else b"")
     if target and not (extra and extra.variant) and _leads_back(db, target, task.id, longest):
@@ -96,8 +108,8 @@ def _retry_or_fail_loop(db: Database, visit: Visit, target: _Hop, counts: Counts
         counts["pending"] += 1
         wake(db, [target.host], now)
     else:
-        db.execute(
-            "UPDATE urls SET outcome = 'failed', reason = ? WHERE id = ?", Reason.REDIRECT_LOOP.value, task.id
-        )
-        counts.move(task.purpose, Outcome.REDIRECTED, None, -1)
-        counts.move(task.purpose, Outcome.FAILED, Reason.REDIRECT_LOOP, 1)
+        # Its own worker may have queued it again meanwhile.
+        sql = "UPDATE urls SET outcome = 'failed', reason = ? WHERE id = ? AND outcome = 'redirected' AND due IS NULL"
+        failed = db.execute(sql, Reason.REDIRECT_LOOP.value, task.id)
+        counts.move(task.purpose, Outcome.REDIRECTED, None, -failed)
+        counts.move(task.purpose, Outcome.FAILED, Reason.REDIRECT_LOOP, failed)

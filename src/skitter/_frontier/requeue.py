@@ -11,6 +11,7 @@ from skitter._model.exchange import Batch
 from skitter._model.packing import unpack
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import LinkSet, Purpose
+from skitter._model.urls import fingerprint, host_of
 from skitter._settings.settings import Settings
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
@@ -48,6 +49,7 @@ _REVISITABLE = """(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT
 _UNREAD = (Reason.MEDIA, Reason.UNSUPPORTED, Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _JUDGED = """SELECT u.id, u.host, h.domain, u.url, u.depth, u.streak, u.purpose, u.outcome, u.reason, u.extra,
     u.priority, u.rank, u.hops FROM urls u JOIN hosts h ON h.id = u.host"""
+_REASON = 8
 _PRIVATE = "u.reason = 'private_address' AND u.due IS NULL"
 _STEP = 5000
 # What has no schedule of its own, such as a 404 or a sitemap, is asked for once a day.
@@ -76,19 +78,18 @@ class Requeue:
         # They do not say why a guessed sitemap was skipped.
         if not counts["guess skipped"]:
             lifted -= _BUDGETS.difference(counts.reasons(Outcome.SKIPPED))
+        judged = []
         if Reason.BUDGET in lifted:
             # Their outcome must be `queued` again: a refresh that reaches --max-pages skips only such URLs.
-            self._judge_all(
-                "reason = 'budget' AND u.due IS NULL AND seed = 0 AND purpose = 'page'", counts, now
-            )
-        if lifted:
-            self._queue(f"reason IN ({_sql_list(lifted)})", counts, now)
+            judged.append("reason = 'budget' AND u.due IS NULL AND seed = 0 AND purpose = 'page'")
         if any(getattr(self._settings, name) for name in changed & {"ignore_robots", "ignore_nofollow"}):
-            self._judge_all("reason = 'nofollow'", counts, now)
+            judged.append("reason = 'nofollow'")
         if changed & _SCOPE_SETTINGS:
-            refused = _sql_list(REFUSALS - {Reason.NOFOLLOW})
-            waiting = "outcome = 'queued' AND seed = 0 AND purpose = 'page'"
-            self._judge_all(f"(reason IN ({refused}) OR {waiting})", counts, now)
+            judged.append(f"reason IN ({_sql_list(REFUSALS - {Reason.NOFOLLOW})})")
+            judged.append("outcome = 'queued' AND seed = 0 AND purpose = 'page'")
+        if judged or lifted:
+            queued = f"u.due IS NULL AND reason IN ({_sql_list(lifted) or 'NULL'})"
+            self._scan(" OR ".join(judged) or "false", queued, counts, now)
         if "follow" in changed and self._settings.follow:
             self._db.execute(f"UPDATE urls SET visited_depth = {1 << 40} WHERE outcome = 'fetched'")
             self.deepen(counts, now)
@@ -131,22 +132,24 @@ class Requeue:
         next_due: float | None = self._db.query(sql)[0][0]
         return next_due
 
-    def modified(self, rows: Sequence[tuple[int, bytes, float]], counts: Counts, now: float) -> None:
-        """Queue the pages, given by host and key, that were visited before the time beside them."""
-        sql = """SELECT u.id, u.host FROM v CROSS JOIN urls u WHERE u.host = v.host AND u.key = v.key
+    def modified(self, pages: Sequence[tuple[str, float]], counts: Counts, now: float) -> None:
+        """Queue the pages that a sitemap says were changed since our visit."""
+        sql = """SELECT u.id, u.host FROM v CROSS JOIN hosts h CROSS JOIN urls u WHERE h.name = v.host
+            AND u.host = h.id AND u.key = v.key
             AND u.due IS NULL AND u.visited_at < v.at AND u.outcome IN ('fetched', 'failed')"""
-        stale = dict(self._db.query_each("host INTEGER, key BLOB, at REAL", sql, rows))
-        sql = "UPDATE urls SET due = 0, attempts = 0 FROM v WHERE urls.id = v.id"
-        self._db.execute_each("id INTEGER", sql, [(url_id,) for url_id in stale])
-        counts["pending"] += len(stale)
-        wake(self._db, set(stale.values()), now)
+        keys = [(host_of(url), fingerprint(url), at) for url, at in pages]
+        self._queue_ids(dict(self._db.query_each("host TEXT, key BLOB, at REAL", sql, keys)), counts, now)
 
     def widen(self, hosts: Sequence[int], counts: Counts, now: float) -> None:
-        """Judge again what was out of scope on hosts where the scope has grown."""
-        sql = f"{_JUDGED} WHERE u.host IN (SELECT id FROM v) AND reason = 'scope'"
-        self._judge(self._db.query_each("id INTEGER", sql, [(host,) for host in hosts]), counts, now)
+        """Judge again what was out of scope, or skipped as private, on hosts where the scope has grown."""
+        sql = f"""{_JUDGED} WHERE u.host IN (SELECT id FROM v) AND (reason = 'scope' OR {_PRIVATE})"""
+        rows = self._db.query_each("id INTEGER", sql, [(host,) for host in hosts])
+        self._judge([row for row in rows if row[_REASON] == Reason.SCOPE], counts, now)
+        self._queue_private(
+            self._named({row[1] for row in rows if row[_REASON] != Reason.SCOPE}), counts, now
+        )
 
-    def newly_named(self, widened: Sequence[int], batch: Batch, counts: Counts, now: float) -> None:
+    def newly_named(self, batch: Batch, counts: Counts, now: float) -> None:
         """Queue what was skipped as private on hosts that a seed has named since. Call once a batch is recorded.
 
         An active host may go on refusing URLs, since the engine checked its address before the seed came.
@@ -160,10 +163,7 @@ class Requeue:
         for host in self._named(refused):
             counts[recheck_key(host)] = 1
         hosts = {host for host in batch.retired if counts.pop(recheck_key(host), 0)}
-        if counts[f"skipped/{Reason.PRIVATE_ADDRESS}"] or counts["guess skipped"]:
-            sql = f"SELECT id FROM v WHERE EXISTS (SELECT 1 FROM urls u WHERE u.host = v.id AND {_PRIVATE})"
-            found = self._db.query_each("id INTEGER", sql, [(host,) for host in hosts.union(widened)])
-            self._queue_private(self._named({host for (host,) in found}), counts, now)
+        self._queue_private(self._named(hosts), counts, now)
 
     def _named(self, hosts: Collection[int]) -> list[int]:
         sql = "SELECT h.id, h.name, h.domain FROM v CROSS JOIN hosts h WHERE h.id = v.id"
@@ -187,23 +187,30 @@ class Requeue:
         self._db.execute_each("id INTEGER", sql, [row[:1] for row in others])
         wake(self._db, {host for _, host, _ in others}, now)
 
+    def may_deepen(self, counts: Counts) -> bool:
+        """The count `deepened` starts at 0, and a state of format 1 has not counted what became shallower."""
+        return counts["deepened"] != counts["shallower"] + 1
+
     def deepen(self, counts: Counts, now: float) -> None:
         """Admit again the links of pages whose depth has gone down since they were fetched."""
         sql = """SELECT u.id, u.depth, u.location, l.links FROM urls u LEFT JOIN links l ON l.url_id = u.id
-            WHERE u.depth < u.visited_depth LIMIT 1000"""
-        while rows := self._db.query(sql):
-            done = [row[:2] for row in rows]
-            self._db.execute_each(
-                "id INTEGER, depth INTEGER",
-                "UPDATE urls SET visited_depth = v.depth FROM v WHERE urls.id = v.id",
-                done,
-            )
-            offers = [Candidate(location, depth, url_id) for url_id, depth, location, _ in rows if location]
-            for url_id, depth, _, links in rows:
-                if links and self._settings.follow:
-                    offers += [Candidate(url, depth + 1, url_id) for url in unpack(links, LinkSet).follow]
-            self._directory.trim(counts)
-            self._admission.admit(offers, counts, now)
+            WHERE u.id > ? AND u.depth < u.visited_depth ORDER BY u.id LIMIT 1000"""
+        counts["deepened"] = 0
+        while self.may_deepen(counts):
+            counts["deepened"], last = counts["shallower"] + 1, 0
+            while rows := self._db.query(sql, last):
+                self._follow_again(rows, counts, now)
+                last = rows[-1][0]
+
+    def _follow_again(self, rows: list[Any], counts: Counts, now: float) -> None:
+        sql = "UPDATE urls SET visited_depth = v.depth FROM v WHERE urls.id = v.id"
+        self._db.execute_each("id INTEGER, depth INTEGER", sql, [row[:2] for row in rows])
+        offers = [Candidate(location, depth, url_id) for url_id, depth, location, _ in rows if location]
+        for url_id, depth, _, links in rows:
+            if links and self._settings.follow:
+                offers += [Candidate(url, depth + 1, url_id) for url in unpack(links, LinkSet).follow]
+        self._directory.trim()
+        self._admission.admit(offers, counts, now)
 
     def _queue(self, condition: str, counts: Counts, now: float) -> None:
         """Make the URLs due. They keep their outcome and reason until the next visit replaces them."""
@@ -214,13 +221,23 @@ class Requeue:
             counts["pending"] += self._db.execute(f"UPDATE urls SET due = 0, attempts = 0 WHERE {condition}")
             wake(self._db, [host for (host,) in hosts], now)
 
-    def _judge_all(self, condition: str, counts: Counts, now: float) -> None:
-        last = 0
-        while rows := self._db.query(
-            f"{_JUDGED} WHERE u.id > ? AND {condition} ORDER BY u.id LIMIT {_STEP}", last
-        ):
-            self._directory.trim(counts)
-            self._judge(rows, counts, now)
+    def _queue_ids(self, hosts_by_id: dict[int, int], counts: Counts, now: float) -> None:
+        sql = "UPDATE urls SET due = 0, attempts = 0 FROM v WHERE urls.id = v.id"
+        self._db.execute_each("id INTEGER", sql, [(url_id,) for url_id in hosts_by_id])
+        counts["pending"] += len(hosts_by_id)
+        wake(self._db, set(hosts_by_id.values()), now)
+
+    def _scan(self, judged: str, queued: str, counts: Counts, now: float) -> None:
+        """One pass over all URLs, which judges again those that meet one condition and queues the others."""
+        select = _JUDGED.replace(" FROM urls", f", {judged} FROM urls")
+        sql, last = f"{select} WHERE u.id > ? AND ({judged} OR {queued}) ORDER BY u.id LIMIT {_STEP}", 0
+        while rows := self._db.query(sql, last):
+            self._directory.trim()
+            self._judge([row[:-1] for row in rows if row[-1]], counts, now)
+            lifted = {row[0]: row[1] for row in rows if not row[-1]}
+            forget = "DELETE FROM attempts WHERE url_id IN (SELECT id FROM v)"
+            self._db.execute_each("id INTEGER", forget, [(url_id,) for url_id in lifted])
+            self._queue_ids(lifted, counts, now)
             last = rows[-1][0]
 
     def _judge(self, rows: list[Any], counts: Counts, now: float) -> None:

@@ -11,7 +11,7 @@ from skitter._model.urls import fingerprint, host_of
 from skitter._policy import fates
 from skitter._policy.password_forms import is_sign_in_form
 from skitter._policy.sign_ins import SIGN_IN_FORM, may_be_turned_away
-from skitter._store.database import Database
+from skitter._store.database import Answer, Database
 from skitter._store.ledger import Counts
 from skitter._store.reader import Reader
 
@@ -19,16 +19,21 @@ _REDIRECTS_TO = """SELECT u.id, u.url, u.status FROM urls u WHERE u.outcome = 'r
     AND u.due IS NULL AND u.extra IS NULL AND u.location = ? AND """
 
 
-def find_sign_in_forms(db: Database, visits: list[Visit], counts: Counts) -> list[Visit]:
-    """Redirects to a sign-in form with an unusual name, whichever of the two is committed first."""
-    if not any(visit.location or visit.detail == SIGN_IN_FORM for visit in visits):
-        return visits
-    forms = {visit.task.url for visit in visits if visit.detail == SIGN_IN_FORM and not visit.task.extra}
+def ask_known_forms(db: Database, visits: list[Visit]) -> Answer:
+    """Those targets of these redirects that are stored as sign-in forms."""
     targets = {visit.location for visit in visits if visit.location and _is_turned_away(visit)}
     sql = f"""SELECT v.url FROM v CROSS JOIN hosts h CROSS JOIN urls u
         WHERE h.name = v.host AND u.host = h.id AND u.key = v.key AND u.detail = '{SIGN_IN_FORM}'"""
-    keys = [(url, host_of(url), fingerprint(url)) for url in targets - forms]
-    known = forms | {url for (url,) in db.query_each("url TEXT, host TEXT, key BLOB", sql, keys)}
+    keys = [(url, host_of(url), fingerprint(url)) for url in targets]
+    return db.send_each("url TEXT, host TEXT, key BLOB", sql, keys)
+
+
+def find_sign_in_forms(db: Database, visits: list[Visit], stored: Answer, counts: Counts) -> list[Visit]:
+    """Redirects to a sign-in form with an unusual name, whichever of the two is committed first."""
+    forms = {visit.task.url for visit in visits if visit.detail == SIGN_IN_FORM and not visit.task.extra}
+    known = forms | {url for (url,) in stored()}
+    if not known:
+        return visits
     found = []
     for visit in visits:
         if visit.task.url in forms:

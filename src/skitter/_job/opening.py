@@ -106,14 +106,14 @@ def begin(frontier: Frontier, mode: Mode, settings: Settings, facts: Facts) -> N
             counts["screened"] = 1
         if settings.retry_failed:
             requeue.failed(counts, now)
-        elif not counts["last_page"] and not counts["pending"]:
+        elif not counts["last_page"] and not counts.has_work:
             requeue.without_pages(counts, now)
         facts.refreshing, facts.refreshed_at, facts.reported = (
             stored.refreshing,
             stored.refreshed_at,
             stored.reported,
         )
-        goes_on = counts["pending"] and stored.checks_links
+        goes_on = counts.has_work and stored.checks_links
         if mode is Mode.REFRESH or (mode is Mode.CHECK and counts["last_page"] and not goes_on):
             _open_pass(requeue, mode, settings, facts, counts, now)
         requeue.turned_away(Reason.LOGIN_REQUIRED, counts, now)

@@ -33,7 +33,7 @@ from skitter._net.client import Client
 from skitter._settings.settings import Settings, given
 from skitter._store.connect import connect, refuse_stream
 from skitter._store.database import Access, Database
-from skitter._store.ledger import Facts, read_counts, read_facts
+from skitter._store.ledger import Facts, ask_settled_counts, read_facts
 from skitter._store.reader import Reader
 
 # Of the five seconds that a stop may take: for requests in flight, then for outputs.
@@ -94,7 +94,9 @@ class Run:
         plan = plan_for(settings, self.targets.computed, facts.checks_links)
         quick = quick_parser(settings, self.targets.computed, facts.checks_links)
         scan = quick.parse if quick else None
-        self._context = CrawlContext(settings, facts, client, plan, scan, feed, self.followers, self.stats)
+        self._context = CrawlContext(
+            settings, facts, client, plan, scan, feed, self.followers, self.stats, has_company=db.shared
+        )
         self._supervisor = Supervisor(self._context, self._join(db, facts, ""), self._rejoin, self.connect)
         self._resources.callback(self._leave)
         if settings.listen:
@@ -104,7 +106,7 @@ class Run:
                 closing(StatusServer(settings.listen, self.stats, self.exporters, self.connect))
             )
         opening.begin(self._supervisor.frontier, mode, settings, facts)
-        self._counts_before = read_counts(db)
+        self._counts_before = ask_settled_counts(db)()
         self.stats.pages = self._counts_before["pages"]
         self.log = Log(self.targets.kind, facts.reported if mode is Mode.REFRESH else 0)
         self._start_exporters()
@@ -125,7 +127,7 @@ class Run:
         self._resources.callback(self._cut_exporters_short)
         for chosen in self.targets.followed:
             exporter = Exporter(
-                chosen, self.log, self.connect, self._lease if self._supervisor.worker else None
+                chosen, self.log, self.connect, self._lease if self._context.has_company else None
             )
             self.exporters.append(exporter)
             self.followers.append(exporter)

@@ -95,6 +95,11 @@ class SeedFeed:
         return bool(self._files_thread and (self._files_thread.is_alive() or self.is_ready))
 
     @property
+    def has_more(self) -> bool:
+        """Whether more follow at once on the batch that was taken."""
+        return bool(self._waiting) or len(self._unconfirmed) == BATCH
+
+    @property
     def ended(self) -> bool:
         return not any(thread.is_alive() for thread in self._threads) and not self.is_ready
 

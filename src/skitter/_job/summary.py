@@ -74,7 +74,7 @@ def summarise(
     return Summary(
         **vars(status),
         elapsed=elapsed,
-        new_pages=counts["last_page"] - before["last_page"],
+        new_pages=sum(counts[name] - before[name] for name in ("pages", "superseded")),
         changes=dict(Counter(change.change for change in changes)),
         stopped_by=stopped_by,
         undelivered=tuple(undelivered),
@@ -105,7 +105,7 @@ def _why_none(reader: Reader, settings: Settings, status: Status) -> tuple[str, 
         return "the time ran out first", "run the same command to go on"
     if other := next(reader.urls("u.reason IS NOT NULL"), None):
         return _told(other), Reason(str(other.reason)).hint or None
-    return ("the seeds lead to no page" if reader.counts()["last_url"] else "there is no valid seed"), None
+    return ("the seeds lead to no page" if reader.counts().is_begun else "there is no valid seed"), None
 
 
 def _way_in(seed: UrlRow, settings: Settings) -> str | None:

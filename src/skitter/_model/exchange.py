@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from enum import IntEnum
+
 from msgspec import Struct
 
 from skitter._model.records import Purpose, Seed, Task, Visit
@@ -34,6 +36,18 @@ class Batch(Struct, frozen=True):
     # Hosts that leave the engine, each with the time before which it should not come back.
     retired: dict[int, float] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        return not any(getattr(self, field) for field in self.__struct_fields__)
+
+
+class Pressure(IntEnum):
+    """Whether a worker would take hosts from another, or give some up."""
+
+    IDLE = -1
+    STEADY = 0
+    BUSY = 1
+
 
 class HostDemand(Struct, array_like=True, gc=False, frozen=True):
     """So many more URLs of one host, other than those that the engine holds."""
@@ -50,12 +64,17 @@ class LeaseRequest(Struct, frozen=True):
     new_hosts: int = 0
     # The URLs to lease with each new host.
     first_window: int = 0
-    # The shards in which it has hosts, and so cannot give up yet.
-    busy_shards: frozenset[int] = frozenset()
-    # Requests to reserve under the whole crawl's --rate.
+    # How many hosts it has in each shard. It cannot give up such a shard yet.
+    shards: dict[int, int] = {}
+    pressure: Pressure = Pressure.STEADY
+    # Requests to reserve under the whole crawl's --rate, and the seconds before it could start the first.
     tokens: int = 0
+    lead: float = 0.0
     # The last record that every output has got.
     delivered: int = 0
+    # Whether more seeds follow this batch's, and whether the run has reached --max-pages.
+    is_loading: bool = False
+    is_ending: bool = False
 
 
 class LeasedHost(Struct, array_like=True, gc=False, frozen=True):
@@ -95,3 +114,5 @@ class LeaseResult(Struct, frozen=True):
     # When the first of the reserved requests may start.
     tokens_from: float = 0.0
     drained: bool = False
+    # Whether the frontier has work of its own left, for which another exchange should follow at once.
+    has_more: bool = False

@@ -9,8 +9,9 @@ from typing import Protocol
 LONGEST_ADAPTIVE_DELAY = 30.0
 LONGEST_BACKOFF = 300.0
 LONGEST_PAUSE = 24 * 3600.0
-# A worker reserves this many seconds' worth of a shared rate at a time, so that an idle one wastes little.
+# A worker reserves between so many seconds' worth of a shared rate at a time. A start lapses after the first.
 _HORIZON = 0.1
+_LONGEST_HORIZON = 2.0
 
 
 def backoff(attempt: int, first: float, chance: float) -> float:
@@ -86,24 +87,35 @@ class TokenBucket:
 class SharedRate:
     """One worker's part of a rate that several share: start times reserved in the state.
 
-    One that is not used promptly lapses.
+    It reserves enough to last while the next ones come, and fewer once some lapse, so that it wastes little.
     """
 
     def __init__(self, rate: float) -> None:
-        self._gap = 1 / rate
-        self._block = ceil(rate * _HORIZON)
+        # The seconds that a reservation takes.
+        self.lead = 0.0
+        self._rate = rate
         self._slots: deque[float] = deque()
+        self._usable = inf
+
+    @property
+    def _block(self) -> int:
+        seconds = min(max(_HORIZON, 3 * self.lead), _LONGEST_HORIZON)
+        return ceil(min(self._rate * seconds, self._usable))
 
     def wanted(self) -> int:
-        return self._block if len(self._slots) <= self._block // 2 else 0
+        block = self._block
+        return block if 3 * len(self._slots) <= 2 * block else 0
 
-    def grant(self, first: float, amount: int, now: float) -> None:
-        self._slots.extend(max(now, first + index * self._gap) for index in range(amount))
+    def grant(self, first: float, amount: int, now: float, took: float) -> None:
+        self.lead += (took - self.lead) / 4
+        self._slots.extend(max(now, first + index / self._rate) for index in range(amount))
 
     def ready_at(self, now: float) -> float:
         while self._slots and self._slots[0] < now - _HORIZON:
             self._slots.popleft()
+            self._usable = max(1, self._block - 1)
         return self._slots[0] if self._slots else inf
 
     def spend(self, now: float, amount: float = 1) -> None:
         self._slots.popleft()
+        self._usable += 0.5

@@ -12,6 +12,7 @@ from typing import Any
 # A log that starts over is cut back to this size, so a larger file means that this much is waiting.
 USUAL_LOG = 16 * 1024 * 1024
 _LARGEST_LOG = 64 * 1024 * 1024
+# A reader that holds the log is waited for only once in so many commits.
 _FORCE_EVERY = 16
 
 
@@ -24,12 +25,12 @@ class Checkpoints:
         self._query = query
         self._connect = connect
         self._thread: threading.Thread | None = None
-        self._commits = 0
+        self._commits = self._force_at = 0
 
     def committed(self) -> None:
         self._commits += 1
         size = _size_of(self._log)
-        if size > _LARGEST_LOG and self._commits % _FORCE_EVERY == 0:
+        if size > _LARGEST_LOG and self._commits >= self._force_at:
             self._force()
         elif self._thread and not self._thread.is_alive():
             self._thread = None
@@ -53,7 +54,8 @@ class Checkpoints:
         """Readers that overlap keep the log from ever starting over; this waits a moment for a gap."""
         self.wait()
         self._query("PRAGMA busy_timeout = 250")
-        self._query("PRAGMA wal_checkpoint(TRUNCATE)")
+        is_held = self._query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+        self._force_at = self._commits + (_FORCE_EVERY if is_held else 0)
         self._query("PRAGMA busy_timeout = 60000")
 
 

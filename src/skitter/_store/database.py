@@ -10,6 +10,8 @@ from typing import Any, Protocol, TypeAlias
 from skitter._model.errors import StateError
 
 Rows: TypeAlias = Sequence[Sequence[Any]]
+# The rows of a statement that was sent. Calling it may cost a round trip, which answers all that was sent before.
+Answer: TypeAlias = Callable[[], list[Any]]
 
 
 class StateUnavailableError(StateError):
@@ -30,11 +32,16 @@ class Database(Protocol):
     label: str
     # Whether several workers can write to it.
     shared: bool
+    # Lower than `schema.FORMAT` only in a state that is opened to be read.
+    format: int
 
     def query(self, sql: str, *values: Any) -> list[Any]: ...
 
     def execute(self, sql: str, *values: Any) -> int:
         """Returns the number of rows changed."""
+
+    def send(self, sql: str, *values: Any) -> Answer:
+        """Run a statement, in its order, without waiting for it."""
 
     def stream(self, sql: str) -> Iterator[Any]:
         """The rows of a query, a few at a time. Only inside `snapshot`."""
@@ -52,17 +59,32 @@ class Database(Protocol):
         store moves all that follows into a subquery, which runs once for each row.
         """
 
+    def send_each(self, columns: str, sql: str, rows: Rows) -> Answer:
+        """As `query_each`, without waiting."""
+
     def execute_each(self, columns: str, sql: str, rows: Rows) -> None:
-        """As `query_each`, for a statement with no result."""
+        """As `send_each`, for a statement with no result."""
 
     def insert(self, table: str, columns: str, rows: Rows, *, or_ignore: bool = False) -> int:
         """Returns the number of rows added."""
 
-    def heads_of_queues(self, columns: str, wants: Sequence[tuple[int, int, Sequence[int]]]) -> bytes:
-        """A JSON array of rows: for each (host, count, ids to leave out), the first of that host's queue."""
+    def heads_of_queues(self, columns: str, wants: Sequence[tuple[int, int, Sequence[int]]]) -> Answer:
+        """One value, a JSON array of rows: for each (host, count, ids to leave out), the first of that host's queue."""
 
     def transaction(self) -> AbstractContextManager[None]:
-        """Writers take turns, so sequence numbers are in commit order and no two can deadlock."""
+        """No other writer runs meanwhile."""
+
+    def side_by_side(self) -> AbstractContextManager[None]:
+        """A transaction that other workers' may overlap, so it writes only what belongs to this one's hosts.
+
+        Its writes travel with the next query, and its commit with the first query after it, or with `flush`.
+        """
+
+    def in_turn(self) -> AbstractContextManager[None]:
+        """Inside `side_by_side`: these writes run last, one worker at a time, and see every earlier commit."""
+
+    def flush(self) -> None:
+        """Wait for all that was sent."""
 
     def snapshot(self) -> AbstractContextManager[None]:
         """Reads inside it see one moment."""

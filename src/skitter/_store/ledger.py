@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -10,6 +11,9 @@ import msgspec
 from skitter._model.reasons import Outcome
 from skitter._model.records import Purpose
 from skitter._store.database import Database
+
+_OUTCOMES = tuple(f"{outcome}/" for outcome in Outcome)
+LOG_COUNTERS = ("last_page", "last_item", "last_change")
 
 
 class Facts(msgspec.Struct):
@@ -28,7 +32,7 @@ class Facts(msgspec.Struct):
 
 
 class Counts(Counter[str]):
-    """`pages`, `items` and `pending`; `outcome/reason` for URLs; `last_*` for the ids given out."""
+    """`pages`, `items`, `pending` and `staged`; `outcome/reason` for URLs; `last_*` for the ids given out."""
 
     def next_id(self, table: str) -> int:
         self[table] += 1
@@ -40,8 +44,20 @@ class Counts(Counter[str]):
 
     @property
     def queued(self) -> int:
-        """URLs that wait for a visit, apart from sitemaps that are only guessed at."""
-        return self["pending"] - self["guess queued"]
+        """URLs that wait for a visit, apart from sitemaps that are only guessed at, and links that are staged."""
+        return self["pending"] - self["guess queued"] + self["staged"]
+
+    @property
+    def known(self) -> int:
+        return sum(amount for name, amount in self.items() if name.startswith(_OUTCOMES))
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self["pending"] or self["staged"])
+
+    @property
+    def is_begun(self) -> bool:
+        return bool(self["last_url"] or self["staged"])
 
     def reasons(self, outcome: Outcome) -> dict[str, int]:
         prefix = f"{outcome}/"
@@ -54,7 +70,26 @@ class Counts(Counter[str]):
 
 
 def read_counts(db: Database) -> Counts:
-    return Counts(msgspec.json.decode(db.query("SELECT counts FROM crawl")[0][0]))
+    return counts_from(db.query("SELECT counts FROM crawl")[0][0])
+
+
+def counts_from(text: str) -> Counts:
+    return Counts(msgspec.json.decode(text))
+
+
+def ask_settled_counts(db: Database) -> Callable[[], Counts]:
+    """For those who follow the logs: no commit that is under way will add a row before these `last_*`."""
+    limits = ", page, item, change FROM crawl, horizon" if db.shared else " FROM crawl"
+    answer = db.send(f"SELECT counts{limits}")
+
+    def settled() -> Counts:
+        text, *firsts = answer()[0]
+        counts = counts_from(text)
+        for name, first in zip(LOG_COUNTERS, firsts, strict=False):
+            counts[name] = min(counts[name], first - 1)
+        return counts
+
+    return settled
 
 
 def write_counts(db: Database, counts: Counts) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -135,6 +135,12 @@ class Reader:
     def page(self, seq: int, parts: Collection[str] = ALL_PARTS) -> PageRow | None:
         rows = self.db.query(f"SELECT {_page_columns(parts)} FROM pages p WHERE seq = ?", seq)
         return PageRow._make(rows[0]) if rows else None
+
+    def ask_pages(self, seqs: Collection[int]) -> Callable[[], dict[int, PageRow]]:
+        """Whole pages but for their parents, without waiting for them."""
+        sql = f"SELECT {_page_columns(_LARGE)} FROM v CROSS JOIN pages p WHERE p.seq = v.seq"
+        answer = self.db.send_each("seq INTEGER", sql, [(seq,) for seq in seqs])
+        return lambda: {row[0]: PageRow._make(row) for row in answer()}
 
     def page_at(self, url_id: int, parts: Collection[str]) -> PageRow | None:
         """A URL's current page."""

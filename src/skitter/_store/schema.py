@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import re
 from collections.abc import Callable, Mapping
 
 from skitter._model.errors import StateError
-from skitter._store.database import Database
+from skitter._store.database import Access, Database
 
-FORMAT = 1
+log = logging.getLogger("skitter")
 
-# MIGRATIONS[n] turns format n into n + 1, inside the transaction that records the new number.
-MIGRATIONS: Mapping[int, Callable[[Database], None]] = {}
+FORMAT = 2
+# Later formats only add to these, so a command that reads leaves them as they are, for their own release too.
+_READ_AS_THEY_ARE = frozenset({1})
 
 QUEUE_ORDER = "due, priority DESC, rank, id"
 
@@ -46,8 +49,10 @@ TABLES = {
     "sessions": "domain TEXT PRIMARY KEY, sealed BLOB NOT NULL",
     "streams": "url TEXT PRIMARY KEY, position TEXT NOT NULL",
     "workers": """id TEXT PRIMARY KEY, name TEXT NOT NULL, started_at REAL NOT NULL, expires_at REAL NOT NULL,
-        pages INTEGER NOT NULL DEFAULT 0""",
+        pages INTEGER NOT NULL DEFAULT 0, pressure INTEGER NOT NULL""",
     "shards": "shard INTEGER PRIMARY KEY, worker TEXT NOT NULL",
+    "staged": """id INTEGER PRIMARY KEY, kind TEXT NOT NULL, shard INTEGER NOT NULL, amount INTEGER NOT NULL,
+        parcel BLOB NOT NULL""",
 }
 
 INDEXES = (
@@ -65,17 +70,48 @@ INDEXES = (
     "INDEX pages_repeated ON pages (digest) WHERE duplicate_of IS NOT NULL AND superseded = 0",
     "INDEX items_by_url ON items (url_id)",
     "INDEX changes_by_url ON changes (url_id)",
+    "INDEX staged_due ON staged (id, shard, amount) WHERE kind = 'due'",
+    "INDEX staged_deferred ON staged (shard, id, amount) WHERE kind = 'deferred'",
+    "INDEX staged_widened ON staged (id) WHERE kind = 'widened'",
 )
 
+POSTGRES_TYPES = {"INTEGER": "int8", "REAL": "float8", "TEXT": "text", "BLOB": "bytea"}
 
-def create(db: Database, translate: Callable[[str], str] = str) -> None:
-    for table, columns in TABLES.items():
-        db.execute(f"CREATE TABLE {table} ({translate(columns)})")
+
+def create(db: Database) -> None:
+    for table in TABLES:
+        _create_table(db, table)
+    db.execute("INSERT INTO crawl VALUES (?, ?, '{}', '{}')", os.urandom(8).hex(), FORMAT)
+
+
+def _create_table(db: Database, table: str) -> None:
+    db.execute(f"CREATE TABLE {table} ({_typed(db, TABLES[table])})")
     # SQLite ends every index with the row's id by itself.
     tails = {"and_id": ", id", "and_seq": ", seq"} if db.shared else {"and_id": "", "and_seq": ""}
     for index in INDEXES:
-        db.execute("CREATE " + index.format(**tails))
-    db.execute("INSERT INTO crawl VALUES (?, ?, '{}', '{}')", os.urandom(8).hex(), FORMAT)
+        if f" ON {table} (" in index:
+            db.execute("CREATE " + index.format(**tails))
+
+
+def _typed(db: Database, columns: str) -> str:
+    if not db.shared:
+        return columns
+    return re.sub(r"\b(INTEGER|REAL|BLOB)\b", lambda match: POSTGRES_TYPES[match[0]], columns)
+
+
+def _to_format_2(db: Database) -> None:
+    # `pressure` has no default, so a worker of format 1 that had connected already cannot join.
+    db.execute("DROP TABLE workers")
+    _create_table(db, "workers")
+    _create_table(db, "staged")
+
+
+# MIGRATIONS[n] turns format n into n + 1, inside the transaction that records the new number.
+MIGRATIONS: Mapping[int, Callable[[Database], None]] = {1: _to_format_2}
+
+
+def must_migrate(version: int, access: Access) -> bool:
+    return version < FORMAT and not (access is Access.READ and version in _READ_AS_THEY_ARE)
 
 
 def refuse_newer(label: str, version: int) -> None:
@@ -91,5 +127,6 @@ def migrate(db: Database, version: int) -> None:
     for step in range(version, FORMAT):
         if step not in MIGRATIONS:
             raise StateError(f"{db.label} has format {step}, which no Skitter ever wrote")
+        log.info("upgrading %s from format %d to %d", db.label, step, step + 1)
         MIGRATIONS[step](db)
     db.execute("UPDATE crawl SET format = ?", FORMAT)

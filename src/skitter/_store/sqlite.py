@@ -7,7 +7,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
@@ -15,7 +15,7 @@ from typing import Any
 from skitter._model.errors import StateError, UsageError
 from skitter._store import schema
 from skitter._store.checkpoints import USUAL_LOG, Checkpoints
-from skitter._store.database import Access, Rows, column_names
+from skitter._store.database import Access, Answer, Rows, column_names
 from skitter._store.lock import WriterLock
 
 APPLICATION_ID = 0x534B4954
@@ -66,12 +66,10 @@ class SQLite:
         self._connection = self._connect("immutable=1" if is_immutable else "mode=rwc")
         if not self.query("SELECT 1 FROM sqlite_master LIMIT 1"):
             self._create()
-        version = self.query("PRAGMA user_version")[0][0]
-        schema.refuse_newer(self.label, version)
-        if version < schema.FORMAT:
-            with self.transaction():
-                schema.migrate(self, version)
-                self.execute(f"PRAGMA user_version = {schema.FORMAT}")
+        self.format: int = self.query("PRAGMA user_version")[0][0]
+        schema.refuse_newer(self.label, self.format)
+        if schema.must_migrate(self.format, self._access):
+            self._migrate()
         if self._access is not Access.READ:
             self.query("PRAGMA journal_mode = WAL")
             # In WAL mode this survives any crash of ours; a power cut may undo the last commits, whole.
@@ -80,6 +78,16 @@ class SQLite:
             self.query("PRAGMA wal_autocheckpoint = 0")
         if self._is_writer:
             self.execute("PRAGMA cache_size = -32000")
+
+    def _migrate(self) -> None:
+        # The release that wrote it may still be crawling.
+        self._lock = self._lock or WriterLock(self._path, self.label)
+        with self.transaction():
+            schema.migrate(self, self.query("PRAGMA user_version")[0][0])
+            self.execute(f"PRAGMA user_version = {schema.FORMAT}")
+        self.format = schema.FORMAT
+        if not self._is_writer:
+            self._lock.release()
 
     def _connect(self, options: str) -> sqlite3.Connection:
         escaped = self._path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
@@ -135,6 +143,9 @@ class SQLite:
     def execute(self, sql: str, *values: Any) -> int:
         return self._run(sql, values)[0]
 
+    def send(self, sql: str, *values: Any) -> Answer:
+        return self._run(sql, values)[1].copy
+
     def _run(self, sql: str, values: Sequence[Any]) -> tuple[int, list[Any]]:
         try:
             cursor = self._connection.execute(sql, values)
@@ -158,6 +169,9 @@ class SQLite:
             found += self._run(_with_values(columns, sql, len(chunk)), [*chain.from_iterable(chunk)])[1]
         return found
 
+    def send_each(self, columns: str, sql: str, rows: Rows) -> Answer:
+        return self.query_each(columns, sql, rows).copy
+
     def execute_each(self, columns: str, sql: str, rows: Rows) -> None:
         self.query_each(columns, sql, rows)
 
@@ -167,7 +181,7 @@ class SQLite:
             for chunk in _chunks(rows)
         )
 
-    def heads_of_queues(self, columns: str, wants: Sequence[tuple[int, int, Sequence[int]]]) -> bytes:
+    def heads_of_queues(self, columns: str, wants: Sequence[tuple[int, int, Sequence[int]]]) -> Answer:
         # LIMIT cannot refer to the outer row, so hosts that want the same number go together.
         by_count: dict[int, tuple[list[int], list[int]]] = {}
         for host, count, held in wants:
@@ -183,7 +197,7 @@ class SQLite:
             self.query(sql, str(hosts), str(all_held), count)[0][0][1:-1]
             for count, (hosts, all_held) in by_count.items()
         ]
-        return f"[{','.join(filter(None, parts))}]".encode()
+        return [(f"[{','.join(filter(None, parts))}]",)].copy
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -194,6 +208,15 @@ class SQLite:
             yield
         if self._is_writer:
             self._checkpoints.committed()
+
+    def side_by_side(self) -> AbstractContextManager[None]:
+        return self.transaction()
+
+    def in_turn(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def flush(self) -> None:
+        """Every statement has run by the time that it returns."""
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

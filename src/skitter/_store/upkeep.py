@@ -45,10 +45,13 @@ def replace_items(
 def copy(source: Database, target: Database) -> None:
     """One snapshot into one transaction, so that a copy that is cut short leaves nothing."""
     with source.snapshot(), target.transaction():
-        if read_counts(target)["last_url"]:
+        if read_counts(target).is_begun:
             raise StateError(f"{target.label} already holds a crawl", "pass --fresh to replace it")
         for table, columns in schema.TABLES.items():
-            if table not in _NOT_COPIED:
+            if table == "staged":
+                # The target numbers them itself, and so knows which numbers are free.
+                columns = columns.partition(",")[2]
+            if table not in _NOT_COPIED and (table != "staged" or source.format > 1):
                 rows = source.stream(f"SELECT {column_names(columns)} FROM {table}")
                 while chunk := list(islice(rows, 64 if table == "pages" else 1024)):
                     target.insert(table, columns, chunk)
