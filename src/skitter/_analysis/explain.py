@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 
 from skitter._analysis.hosts import mirrored
+from skitter._analysis.staged import StagedLinks
 from skitter._analysis.status import Postponed
 from skitter._extract.page import timestamp
 from skitter._frontier.directory import Directory
@@ -65,14 +66,15 @@ def explain(reader: Reader, typed: str) -> Explanation:
     spellings = [url]
     if "://" not in typed:
         spellings.append(url.replace("https", "http", 1))
-    known = reader.find(spellings)
+    # In this order, one that is being merged is found by the one or the other.
+    known = StagedLinks(reader).find(spellings) | reader.find(spellings)
     row = next((known[spelling] for spelling in spellings if spelling in known), None)
     host = reader.host(host_of(url))
-    if row is None or host is None:
+    if row is None:
         return _unmet(reader, settings, url, host)
     reason = Reason(row.reason) if row.reason else None
     page = reader.page(row.page, ()) if row.page else None
-    postponed = Reason(host.postponed) if host.postponed and row.due is not None else None
+    postponed = Reason(host.postponed) if host and host.postponed and row.due is not None else None
     return Explanation(
         url=row.url,
         outcome=row.outcome,
@@ -89,7 +91,7 @@ def explain(reader: Reader, typed: str) -> Explanation:
         duplicate_of=page.duplicate_of if page else None,
         attempts=_attempts(reader, row),
         postponed=Postponed(host.name, postponed.value, host.detail or postponed.meaning)
-        if postponed
+        if postponed and host
         else None,
         next_visit=_next_visit(reader, settings, row, host),
     )
@@ -197,9 +199,9 @@ def _attempts(reader: Reader, row: UrlRow) -> tuple[Attempt, ...]:
     return tuple(Attempt(timestamp(at), status, reason, detail) for at, status, reason, detail in tries)
 
 
-def _next_visit(reader: Reader, settings: Settings, row: UrlRow, host: HostRow) -> str | None:
+def _next_visit(reader: Reader, settings: Settings, row: UrlRow, host: HostRow | None) -> str | None:
     if row.due is not None:
-        return timestamp(max(row.due, host.ready_at, reader.db.now()))
+        return timestamp(max(row.due, host.ready_at if host else 0, reader.db.now()))
     if row.visited_at is None or not is_revisitable(reader.db, row.id):
         return None
     interval = min(max(row.revisit or UNSCHEDULED_REVISIT, settings.min_revisit), settings.max_revisit)

@@ -19,6 +19,7 @@ from skitter._analysis.item_rows import ItemRows
 from skitter._analysis.log import page_record
 from skitter._analysis.pages import Pages
 from skitter._analysis.selection import Selection
+from skitter._analysis.staged import all_urls
 from skitter._extract.hrefs import BAD
 from skitter._extract.page import Page
 from skitter._io.outputs.registry import Chosen
@@ -55,7 +56,7 @@ def rows_of(
     if kind == "items":
         return (row for _, row in _items(reader, selection, fields))
     if kind == "urls":
-        return (row._asdict() for row in reader.urls())
+        return (row._asdict() for row in all_urls(reader))
     if kind == "broken":
         remembered = bool(reader.facts().settings.get("fragments"))
         fragments = remembered if selection.fragments is None else selection.fragments

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
+from skitter._analysis.staged import StagedLinks
 from skitter._model.urls import host_of
 from skitter._policy.revisits import change_rate
 from skitter._store.reader import HostRow, Reader
@@ -12,8 +15,11 @@ from skitter._store.reader import HostRow, Reader
 
 def host_rows(reader: Reader) -> Iterator[dict[str, Any]]:
     """`change_rate` is in changes a page a day, and is unknown until a page has been revisited."""
-    for host in reader.hosts():
-        fates = reader.fates_on(host.id)
+    staged: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for row in StagedLinks(reader).rows():
+        staged[host_of(row.url)][row.outcome] += 1
+    for host in chain(reader.hosts(), _without_rows(staged)):
+        fates = Counter(reader.fates_on(host.id)) + staged.pop(host.name, Counter())
         yield {
             "host": host.name,
             "pages": host.pages,
@@ -27,6 +33,11 @@ def host_rows(reader: Reader) -> Iterator[dict[str, Any]]:
             "change_rate": change_rate(host.changes, host.watched),
             "postponed": host.postponed,
         }
+
+
+def _without_rows(names: Iterable[str]) -> Iterator[HostRow]:
+    for name in list(names):
+        yield HostRow(0, name, 0, 0, 0, 0.0, 0.0, None, None, 0, 0.0, None, None, 0.0)
 
 
 def mirrored(reader: Reader, host: HostRow) -> str | None:

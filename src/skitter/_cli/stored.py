@@ -21,6 +21,8 @@ from skitter._settings.settings import Settings, given
 if TYPE_CHECKING:
     from skitter._analysis.explain import Explanation
 
+_STAGED = " of the queued are links that may yet prove known, or be skipped"
+
 
 def status_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="Print JSON")
@@ -35,9 +37,9 @@ def run_status(arguments: Namespace, settings: Settings) -> int:
         return 0
     lines = [f"{now.state}: {'complete' if now.complete else 'incomplete'}"]
     lines += [f"{'seed':<12}{seed}" for seed in now.seeds]
-    for name in ("pages", "items", "queued", "redirected", "failed", "skipped"):
-        if name != "items" or now.items:
-            lines.append(f"{name:<12}{getattr(now, name):,}")
+    for name in ("pages", "items", "queued", "staged", "redirected", "failed", "skipped"):
+        if name not in ("items", "staged") or getattr(now, name):
+            lines.append(f"{name:<12}{getattr(now, name):,}{_STAGED if name == 'staged' else ''}")
     for place, (reason, number) in enumerate(now.reasons.items()):
         lines.append(f"{'' if place else 'reasons':<12}{number:,} {reason}: {Reason(reason).meaning}")
     lines += [f"{'postponed':<12}{host.host}: {host.detail}" for host in now.postponed]

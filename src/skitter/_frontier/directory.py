@@ -88,6 +88,12 @@ class Directory:
         sql = "SELECT h.id, h.shard FROM v CROSS JOIN hosts h WHERE h.domain = v.domain"
         return self._db.query_each("domain TEXT", sql, [*{row[:1] for row in rows}])
 
+    def preview(self, seeds: Collection[Seed]) -> None:
+        """As `claim`, in the cache alone."""
+        for seed in seeds:
+            self.load_domain_scopes([domain := domain_of(name_of(host_of(seed.url)))])
+            self.domain_scopes[domain].add(*_place(seed), seed.named)
+
     def _settled(self, seeds: Collection[Seed]) -> list[Seed]:
         """The places of seeds that may be folders, but were met as links and so get no visit as seeds."""
         doubtful = [seed.url for seed in seeds if seed.named and may_be_folder(seed.url)]

@@ -108,6 +108,8 @@ class Frontier:
             if read_counts(self.db)["parcels"]:
                 with self.writing() as counts:
                     self._merger.merge_due(free_shards(self.db), counts, monotonic() + self.clock_offset)
+            if is_alone(self.db):
+                self.db.execute("VACUUM (SKIP_LOCKED) staged")
 
     def _record(self, batch: Batch, now: float) -> tuple[dict[int, int], list[str]]:
         pack_raw([visit.parsed for visit in batch.visits if visit.parsed])

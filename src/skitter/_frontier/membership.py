@@ -23,6 +23,8 @@ from skitter._store.outbox import CLOCK
 
 # After shards have moved, their new workers get this long to report their load.
 _PAUSE = 0.5
+# Each worker's connection holds this lock. Unlike a lease, it goes as soon as its worker is killed.
+_PRESENCE = "hashtext(current_schema()), hashtext('presence')"
 _CLAIM = f"""INSERT INTO shards SELECT free, ? FROM generate_series(0, {SHARDS - 1}) free
     WHERE free NOT IN (SELECT shard FROM shards) LIMIT ? RETURNING shard"""
 
@@ -50,6 +52,7 @@ class Membership:
         self._pressure = Pressure.STEADY
         name = f"{socket.gethostname()}:{os.getpid()}"
         db.execute(f"INSERT INTO workers VALUES (?, ?, {CLOCK}, {CLOCK} + ?, 0, 0)", self.id, name, lease)
+        db.send(f"SELECT pg_advisory_lock_shared({_PRESENCE})")
         self.ask_about_others()()
 
     def renew(self, db: Database, pages: int) -> None:
@@ -111,6 +114,7 @@ class Membership:
 
     def leave(self) -> None:
         dismiss(self._db, self.id)
+        self._db.query(f"SELECT pg_advisory_unlock_shared({_PRESENCE})")
 
     @property
     def workers(self) -> int:
@@ -166,6 +170,10 @@ class Membership:
 
 def is_alone(db: Database) -> bool:
     return not db.query("SELECT 1 FROM workers WHERE expires_at > ?", db.now())
+
+
+def has_company(db: Database) -> bool:
+    return not is_alone(db) and not db.query(f"SELECT pg_try_advisory_xact_lock({_PRESENCE})")[0][0]
 
 
 def dismiss(db: Database, worker: str) -> None:

@@ -54,11 +54,17 @@ def _target(
     if target and not (extra and extra.variant) and _leads_back(db, target, task.id, longest):
         _retry_or_fail_loop(db, visit, target, counts, now)
         return None
+    return replace(target_of(visit), extra=extra)
+
+
+def target_of(visit: Visit) -> Candidate:
+    task, location = visit.task, str(visit.location)
     is_exempt = task.seed or task.purpose in (Purpose.SITEMAP, Purpose.GUESS) or visit.reason is Reason.MIRROR
     found_by = FoundBy.GRANTED if is_exempt else FoundBy.REQUEST if task.extra else FoundBy.LINK
     purpose = Purpose.PAGE.value if task.purpose == Purpose.CHECK else task.purpose
     found = Candidate(location, task.depth, task.parent, found_by, task.streak, max(-task.rank, 0.0), purpose)
-    found.hops, found.seed, found.via, found.extra = task.hops + 1, task.seed, task.id, extra
+    found.hops, found.seed, found.via = task.hops + 1, task.seed, task.id
+    found.extra = _extra_for_target(visit, location)
     # Ahead of its host's queue, as a browser would follow it at once.
     found.priority = task.priority + (not task.hops)
     return found

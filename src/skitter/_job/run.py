@@ -18,7 +18,7 @@ from skitter._extract.page import stored_content
 from skitter._extract.quick import quick_parser
 from skitter._frontier.frontier import Frontier
 from skitter._io.inputs.credentials import gather_secrets
-from skitter._job import opening
+from skitter._job import agreement, opening
 from skitter._job.costs import record_costs
 from skitter._job.exporter import Exporter
 from skitter._job.opening import Mode
@@ -29,6 +29,7 @@ from skitter._job.supervisor import Supervisor
 from skitter._job.targets import Targets
 from skitter._model.errors import StateError, UsageError
 from skitter._model.fields import OPTIONAL_CONTENT_FIELDS
+from skitter._model.secrets import Secrets
 from skitter._net.client import Client
 from skitter._settings.settings import Settings, given
 from skitter._store.connect import connect, refuse_stream
@@ -83,10 +84,21 @@ class Run:
         db = connect(self.state, own.name, access, fresh=own.fresh, lease=own.lease)
         self._resources.callback(db.close)
         refuse_stream(db)
+        with agreement.one_at_a_time(db):
+            facts = self._open(db, own, secrets)
+        self._counts_before = ask_settled_counts(db)()
+        self.stats.pages = self._counts_before["pages"]
+        self.log = Log(self.targets.kind, facts.reported if mode is Mode.REFRESH else 0)
+        self._start_exporters()
+        self._resources.callback(feed.close)
+
+    def _open(self, db: Database, own: Settings, secrets: Secrets) -> Facts:
+        mode, feed = self._mode, self._seeds
         self.settings = settings = opening.remembered(read_facts(db), own)
         self._lease = settings.lease
         self.targets = Targets(mode, settings, own.fields)
         facts = opening.settle_facts(db, mode, settings, feed.listed, bool(secrets.proxies))
+        agreement.refuse_disagreement(db, facts)
         if not settings.bodies:
             # A refresh replaces the stored content, and nothing else holds what the crawl asked for.
             self.targets.computed |= OPTIONAL_CONTENT_FIELDS.intersection(facts.settings.get("fields", ()))
@@ -106,11 +118,7 @@ class Run:
                 closing(StatusServer(settings.listen, self.stats, self.exporters, self.connect))
             )
         opening.begin(self._supervisor.frontier, mode, settings, facts)
-        self._counts_before = ask_settled_counts(db)()
-        self.stats.pages = self._counts_before["pages"]
-        self.log = Log(self.targets.kind, facts.reported if mode is Mode.REFRESH else 0)
-        self._start_exporters()
-        self._resources.callback(feed.close)
+        return facts
 
     def _place(self, feed: SeedFeed, own: Settings) -> str:
         if own.state == NAMED_AFTER_SEEDS or not (own.state or feed.has_sources):
@@ -163,7 +171,13 @@ class Run:
         return Frontier(db, self.settings, facts, content_of, former)
 
     def _rejoin(self, former: str) -> Frontier:
-        return self._join(self.connect(Access.WRITE), self._context.facts, former)
+        with ExitStack() as on_error:
+            db = on_error.enter_context(closing(self.connect(Access.WRITE)))
+            with agreement.one_at_a_time(db):
+                agreement.refuse_changed(db, self._context.facts)
+                frontier = self._join(db, self._context.facts, former)
+            on_error.pop_all()
+        return frontier
 
     def _leave(self) -> None:
         with suppress(StateError), closing(self._supervisor.frontier.db):

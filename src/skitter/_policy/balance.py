@@ -28,7 +28,7 @@ def pressure_of(load: Load) -> Pressure:
     """Requests that wait for their host's delay would wait as long on any worker, so they are no pressure."""
     is_strained = load.is_backed_up or load.cpu >= _BUSY_CORE
     is_full = is_strained or load.in_flight >= 0.9 * load.concurrency
-    if is_full and load.queued >= 2 * load.in_flight:
+    if is_full and load.queued > 2 * load.in_flight:
         return Pressure.BUSY
     has_room = load.queued < load.concurrency or 2 * load.in_flight < load.concurrency
     return (

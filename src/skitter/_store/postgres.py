@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -53,6 +54,7 @@ class Postgres:
                     f"""SET search_path = "{self.schema}"; SET client_min_messages = warning;
                     SET default_transaction_isolation = 'read committed'; SET extra_float_digits = 3;
                     SET idle_in_transaction_session_timeout = {idle_timeout};
+                    SET tcp_keepalives_idle = {math.ceil(lease)}; SET tcp_keepalives_interval = 2;
                     SET tcp_user_timeout = {idle_timeout}; SET skitter.writer = '{is_writer}';
                     {_PLANNER_SETTINGS}"""
                 )
