@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -35,11 +39,27 @@ def is_outdated(content: Content, media_type: str) -> bool:
 
 @cache
 def _edition(patterns: tuple[str, ...], libraries: tuple[str, ...]) -> str:
-    from importlib.metadata import distributions
-
-    versions = (found.version for name in libraries for found in islice(distributions(name=name), 1))
-    digest = xxh3_64(" ".join(versions).encode())
+    digest = xxh3_64(" ".join(_versions(libraries)).encode())
     for path in sorted(path for pattern in patterns for path in _EXTRACT.glob(pattern)):
         if path.is_file() and path.suffix not in _BUILT and "__pycache__" not in path.parts:
             digest.update(path.read_bytes())
     return digest.hexdigest()
+
+
+def _versions(libraries: tuple[str, ...]) -> Iterator[str]:
+    """Of those that are installed. Folders' names usually tell, and importlib.metadata is slow to import."""
+    named: dict[str, str] = {}
+    for entry in sys.path:
+        with suppress(OSError):
+            for folder in os.listdir(entry or "."):
+                stem, _, kind = folder.rpartition(".")
+                if kind in ("dist-info", "egg-info"):
+                    name, _, version = stem.partition("-")
+                    named.setdefault(name.lower().replace("_", "-"), version if kind == "dist-info" else "")
+    for library in libraries:
+        if named.get(library):
+            yield named[library]
+        else:
+            from importlib.metadata import distributions
+
+            yield from (found.version for found in islice(distributions(name=library), 1))
