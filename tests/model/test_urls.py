@@ -1,12 +1,14 @@
 import json
 import random
+from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 import pytest
+from publicsuffixlist import PSLFILE, PublicSuffixList
 
 import skitter
 from skitter._extract.links import LinkResolver
-from skitter._model.urls import resolve, url_key
+from skitter._model.urls import domain_of, resolve, url_key
 from support.needs import need_data
 
 WEB = ("http:", "https:")
@@ -100,3 +102,12 @@ def test_the_link_cache_agrees_with_the_parser(keep_routes):
         base, href = chance.choice(BASES), some(chance, HREF_PIECES, 4)
         expected = resolve(base, href, keep_routes)
         assert list(resolver.resolve_all(base, [href])) == ([expected] if expected else []), (base, href)
+
+
+def test_every_public_suffix_gives_the_domain_that_the_whole_list_gives():
+    whole = PublicSuffixList()
+    lines = Path(PSLFILE).read_text("utf-8").splitlines()
+    rules = [line.lstrip("!").replace("*", "any") for line in lines if line and not line.startswith("//")]
+    names = [f"www.shop.{rule}".encode("idna").decode() for rule in rules]
+    for name in [*names, "www.shop.unlisted", "www.shop.co.uk.", "WWW.SHOP.CO.UK", "www.shop.公司.香港"]:
+        assert domain_of(name) == whole.privatesuffix(name)

@@ -229,14 +229,27 @@ def domain_of(name: str) -> str:
     """The part of a host name that its owner registered."""
     if is_address(name) or name.count(".") < 2:
         return name.rstrip(".")
-    return str(_suffixes().privatesuffix(name) or name)
+    top = name.rstrip(".").rpartition(".")[2].lower()
+    return str(_suffixes(top if top in _suffix_rules() else "").privatesuffix(name) or name)
 
 
 @cache
-def _suffixes() -> Any:
+def _suffixes(top: str) -> Any:
+    """For one top-level domain: the whole list is slow to load, and most crawls meet few."""
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList()
+    return PublicSuffixList(_suffix_rules().get(top, []))
+
+
+@cache
+def _suffix_rules() -> dict[str, list[str]]:
+    from publicsuffixlist import PSLFILE
+
+    rules: dict[str, list[str]] = {}
+    with open(PSLFILE, encoding="utf-8") as file:
+        for rule in re.findall(r"(?m)^[^/\s]\S*", file.read()):
+            rules.setdefault(rule.rpartition(".")[2], []).append(rule)
+    return rules | {top.encode("idna").decode(): own for top, own in rules.items() if not top.isascii()}
 
 
 def shard_of(domain: str) -> int:
