@@ -1,14 +1,28 @@
+import gc
 import os
 import runpy
+import sys
+from contextlib import nullcontext
 
 import pytest
 
 from skitter._model.compiled import SWITCH
+from support import fork_server
 from support.needs import ROOT
 from support.services import kafka, postgres, rabbitmq, redis_server  # noqa: F401
 from support.web import Web
 
 LONGEST_FILES = {"test_brokers", "test_rendering", "test_kill", "test_refresh", "test_workers", "test_links"}
+# These test how processes start, end and are limited, so none of theirs comes from the fork server.
+FRESH_PROCESSES = {
+    "api/test_embedding.py",
+    "cli/test_crawl.py",
+    "cli/test_main.py",
+    "engine/test_parser_pool.py",
+    "engine/test_resources.py",
+    "job/test_own_faults.py",
+    "test_examples.py",
+}
 COSTLY_VARIANTS = {
     "test_both_ends_outlast_a_broker_that_stops_and_returns[rabbitmq]",
     "test_a_crawl_outlasts_a_broker_that_goes_away[rabbitmq]",
@@ -34,12 +48,37 @@ def pytest_configure():
         )
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The modules and test items last for the session, so the garbage collector need never walk them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def pytest_collection_modifyitems(items):
     for item in () if os.environ.get("TEST_WHOLE") else items:
         if item.name in COSTLY_VARIANTS:
             item.add_marker(pytest.mark.skip("a costly variant of another test; set TEST_WHOLE=1"))
     # So that none of them runs on alone at the end.
     items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)
+
+
+@pytest.fixture(scope="session")
+def forks():
+    with fork_server.started() as server:
+        yield server
+
+
+@pytest.fixture(scope="module", autouse=True)
+def forked_processes(request):
+    name = request.path.relative_to(ROOT / "tests").as_posix()
+    is_fresh = name in FRESH_PROCESSES or os.environ.get("TEST_WHOLE") or sys.platform != "linux"
+    with nullcontext() if is_fresh else fork_server.using(request.getfixturevalue("forks")):
+        yield
 
 
 @pytest.fixture(autouse=True)

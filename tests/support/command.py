@@ -6,14 +6,18 @@ import sys
 import time
 from pathlib import Path
 
+from support import fork_server
+
 COMMAND = [sys.executable, "-m", "skitter"]
 
 
 def skitter(*words, code=0, **options):
     """Run it to its end in the current folder, and check its exit code."""
-    done = subprocess.run(
-        [*COMMAND, *map(str, words)], capture_output=True, text=True, timeout=150, **options
-    )
+    words = list(map(str, words))
+    if fork_server.can_fork() and not options:
+        done = fork_server.run_command(words, timeout=150)
+    else:
+        done = subprocess.run([*COMMAND, *words], capture_output=True, text=True, timeout=150, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert code is None or done.returncode == code, f"exit {done.returncode}: {done.stderr}"
     return done
