@@ -21,7 +21,7 @@ from tempfile import TemporaryDirectory
 
 from skitter._engine import child, parser_pool
 from skitter._engine.channel import Channel
-from skitter._model.compiled import SWITCH
+from skitter._model.compiled import SWITCH, is_compiled
 
 # Only what a process would import for itself. None of these may start a thread.
 _PRELOADED = (
@@ -35,10 +35,13 @@ _PRELOADED = (
     "skitter._engine.parser_process",
     "skitter._extract.content",
     "skitter._extract.controls",
+    "skitter._extract.entities",
     "skitter._extract.extractors",
+    "skitter._extract.forms",
     "skitter._extract.scripted",
     "skitter._extract.sitemaps",
     "skitter._io.outputs.json",
+    "skitter._store.postgres",
     "skitter._store.sqlite",
 )
 # A process reads these as it starts, so a fork would miss a change to one.
@@ -160,6 +163,8 @@ def _preload():
 
     for module in _PRELOADED:
         import_module(module)
+    if is_compiled():
+        import_module("skitter._extract.quick_parser")
     with suppress(ImportError):
         import_module("psycopg")
     shipped()
@@ -170,6 +175,9 @@ def _preload():
 def _serve(listener):
     """Until stdin closes."""
     server, unreaped = ForkServer(listener.getsockname()), {}
+    # Many runs of a few tests never fork.
+    if 0 in select.select([0, listener], [], [])[0]:
+        return
     gc.disable()
     _preload()
     gc.freeze()
