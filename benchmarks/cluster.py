@@ -1,5 +1,13 @@
 """Several workers against one, PostgreSQL against SQLite, and what a page costs the database.
 
+  stores    PostgreSQL against SQLite
+  workers   several workers against one
+  lopsided  the same, when most pages are on hosts that hash to one worker's first share
+  idle      a crawl of one domain, alone and beside idle workers
+  rate      --rate, with the database far away
+  ceiling   the time for which commits hold the crawl's serial sections, and the pages/s that it allows
+  packs     the database's bytes a page, without and with --bodies-at
+
 PostgreSQL runs on this machine with its default settings, so every commit is synced. The workers start
 together, with the same command. Seconds and ratios cover the whole run; the steady rate is that of the
 middle half of the pages, without start-up, the first sharing of hosts, and the tail.
@@ -8,145 +16,37 @@ middle half of the pages, without start-up, the first sharing of hosts, and the 
 from __future__ import annotations
 
 import argparse
-import os
-import pwd
-import shutil
-import signal
-import subprocess
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from argparse import Namespace
+from bisect import bisect_left
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
-from typing import Any
 
-import psutil
-import psycopg
-from measure import COST, SKITTER, Command, Run, cost, count_lines, free_port, note, require, row, run, table
-from synthetic_web import Web
+from fleet import Crawl, Fleet
+from measure import COST, SKITTER, Command, cost, note, require, row, run, table
+from postgres_server import Postgres, postgres
+from relay import relay
+from synthetic_web import Web, address_of
 
+from skitter._model.urls import SHARDS, domain_of, shard_of
 
-@dataclass(frozen=True)
-class Postgres:
-    url: str
-    process: psutil.Process
-
-    def execute(self, statement: str) -> tuple[Any, ...]:
-        with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
-            cursor = connection.execute(statement)
-            return cursor.fetchall()[0] if cursor.description else ()
-
-    def new_database(self) -> str:
-        self.execute("DROP DATABASE IF EXISTS crawl WITH (FORCE)")
-        self.execute("CREATE DATABASE crawl")
-        self.execute("CHECKPOINT")
-        return f"{self.url}/crawl"
-
-    def used(self) -> tuple[float, ...]:
-        """CPU seconds, bytes stored and bytes of write-ahead log, so far."""
-        stored, logged = self.execute("SELECT pg_database_size('crawl'), pg_current_wal_lsn() - '0/0'")
-        time.sleep(0.3)  # A backend's time passes to the postmaster once it has been reaped.
-        cpu = sum(self.process.cpu_times()[:4])
-        for child in self.process.children():
-            with suppress(psutil.NoSuchProcess):
-                cpu += sum(child.cpu_times()[:2])
-        return cpu, float(stored), float(logged)
-
-
-@contextmanager
-def postgres() -> Iterator[Postgres]:
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default="")
-    require(initdb, "PostgreSQL is not installed")
-    programs, port = Path(initdb).resolve().parent, free_port()
-    with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "a") as log:
-        options: dict[str, Any] = {"cwd": folder, "stdout": log, "stderr": log}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-            nobody = pwd.getpwnam("nobody")
-            os.chown(folder, nobody.pw_uid, nobody.pw_gid)
-            options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-        flags = ["--username=skitter", "--encoding=UTF8", "--no-locale", "--auth=trust"]
-        subprocess.run([programs / "initdb", "data", *flags], check=True, **options)
-        command = [str(programs / "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-        with subprocess.Popen(command, **options) as process:
-            try:
-                database = Postgres(f"postgresql://skitter@127.0.0.1:{port}", psutil.Process(process.pid))
-                while True:
-                    require(process.poll() is None, f"PostgreSQL did not start\n{Path(log.name).read_text()}")
-                    with suppress(psycopg.OperationalError):
-                        database.execute("SELECT 1")
-                        break
-                    time.sleep(0.05)
-                yield database
-            finally:
-                process.send_signal(signal.SIGINT)
-
-
-@dataclass(frozen=True)
-class Crawl:
-    run: Run
-    steady_rate: float
-    refetched: int
-    used: list[float]  # By the database, as in Postgres.used.
-
-
-def crawl(web: Web, database: Postgres | None, workers: int, flags: Command, limit: float) -> Crawl:
-    state = database.new_database() if database else "crawl.skitter"
-    before = database.used() if database else ()
-    progress: list[tuple[float, int]] = []
-    with web.serve() as server, tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "seeds.txt").write_text("\n".join(server.web.seeds()))
-        command = (
-            SKITTER,
-            "crawl",
-            "-i",
-            "seeds.txt",
-            "--state",
-            state,
-            "--delay",
-            0,
-            "--no-sitemaps",
-            *flags,
-        )
-        result = run(
-            *[(*command, "-o", f"{worker}.jsonl") for worker in range(workers)],
-            folder=folder,
-            limit=limit,
-            watch=lambda _: progress.append((time.monotonic(), server.pages())),
-        ).checked()
-        tally, records = (
-            server.tally(),
-            {count_lines(folder / f"{worker}.jsonl") for worker in range(workers)},
-        )
-    require(
-        records == {len(tally.distinct)} == {web.pages},
-        f"of {web.pages} pages, {len(tally.distinct)} were fetched and the outputs hold {records}",
-    )
-    progress.append((result.started + result.seconds, tally.pages))
-    start, first = max(sample for sample in [(result.started, 0), *progress] if sample[1] <= web.pages / 4)
-    end, last = min(sample for sample in progress if sample[1] >= web.pages * 3 / 4)
-    used = [now - then for now, then in zip(database.used(), before, strict=True)] if database else []
-    return Crawl(result, (last - first) / (end - start), tally.pages - web.pages, used)
+FAST = ("--host-concurrency", 32)
+TITLES = ("--fields", "url,status,title")
 
 
 def compare(
-    title: str,
-    web: Web,
-    cases: dict[str, tuple[Postgres | None, int]],
-    flags: Command,
-    repeats: int,
-    limit: float,
+    title: str, web: Web, cases: dict[str, Fleet], flags: Command, repeats: int, limit: float
 ) -> None:
     """Ratios are to the first case."""
     results: dict[str, list[Crawl]] = {name: [] for name in cases}
     for _ in range(repeats):
-        for name, (database, workers) in cases.items():
-            results[name].append(crawl(web, database, workers, flags, limit))
+        for name, fleet in cases.items():
+            results[name].append(fleet.crawl(web, flags, limit))
             note(f"{name}: {results[name][-1].run.seconds:.2f} s")
     table(
-        f"{title}: {web.pages:,} pages of 2 KB on {web.hosts:,} hosts, `{' '.join(map(str, flags))}`",
+        f"{title}: {web.pages:,} pages of 2 KB on {web.hosts:,} host{'s' * (web.hosts > 1)},"
+        f" `{' '.join(map(str, flags))}`",
         *("Crawl", *COST, "Pages/s", "Ratio", "Steady pages/s", "Steady ratio", "Most refetched"),
         *("Database CPU µs a page", "Stored bytes a page", "Log bytes a page"),
     )
@@ -171,45 +71,164 @@ def compare(
         )
 
 
+def fast_work(options: Namespace) -> tuple[Web, Command]:
+    return Web(hosts=options.hosts, pages=options.store_pages), FAST
+
+
+def slow_work(options: Namespace) -> tuple[Web, Command]:
+    web = Web(hosts=options.hosts, pages=options.worker_pages, latency=options.latency)
+    return web, ("--concurrency", options.concurrency, "--processes", 1)
+
+
+def one_and_several(database: Postgres, options: Namespace) -> dict[str, Fleet]:
+    return {"1 worker": Fleet(database), f"{options.workers} workers": Fleet(database, options.workers)}
+
+
+def stores(database: Postgres, options: Namespace) -> None:
+    web, flags = fast_work(options)
+    cases = {"SQLite": Fleet(None), "PostgreSQL": Fleet(database)}
+    compare("One worker, no latency", web, cases, flags, options.repeats, options.limit)
+
+
+def workers(database: Postgres, options: Namespace) -> None:
+    web, flags = slow_work(options)
+    title = f"Latency of {1000 * web.latency:g} ms"
+    compare(title, web, one_and_several(database, options), flags, options.worker_repeats, options.limit)
+
+
+def lopsided(database: Postgres, options: Namespace) -> None:
+    web, flags = slow_work(options)
+    shards = SHARDS // options.workers
+    heavy = [shard_of(domain_of(address_of(host))) < shards for host in range(web.hosts)]
+    require(0 < sum(heavy) < web.hosts, "the hosts all hash to one side: use more --hosts")
+    # Each host has its first page whatever its weight.
+    pages = {True: options.heavy_share * web.pages, False: (1 - options.heavy_share) * web.pages}
+    web = replace(web, weights=tuple(max(0.0, pages[side] / heavy.count(side) - 1) for side in heavy))
+    share = sum(size for size, side in zip(web.sizes, heavy, strict=True) if side) / web.pages
+    require(abs(share - options.heavy_share) < 0.01, f"the share is {share:.0%}: use more --worker-pages")
+    title = (
+        f"Latency of {1000 * web.latency:g} ms, and {share:.0%} of the pages"
+        f" on the {sum(heavy)} hosts of shards 0 to {shards - 1}"
+    )
+    compare(title, web, one_and_several(database, options), flags, options.worker_repeats, options.limit)
+
+
+def idle(database: Postgres, options: Namespace) -> None:
+    # Any worker may get the domain, so none has an output: each would write the whole crawl.
+    cases = {
+        "1 worker": Fleet(database, outputs=False),
+        f"With {options.workers - 1} idle": Fleet(database, options.workers, outputs=False),
+    }
+    web = Web(pages=options.idle_pages)
+    compare("One domain, no latency, no outputs", web, cases, FAST, options.repeats, options.limit)
+
+
+def rate(database: Postgres, options: Namespace) -> None:
+    web = Web(hosts=options.hosts, pages=options.rate_pages)
+    with relay(database.port, options.round_trip) as port:
+        far = replace(database, port=port)
+        round_trip = far.round_trip()
+        require(round_trip >= options.round_trip, f"the relay's round trip is only {round_trip:.4f} s")
+        table(
+            f"`--rate {options.rate:g}` as the web server saw it, with PostgreSQL {1000 * round_trip:.1f} ms away:"
+            f" {web.pages:,} pages on {web.hosts:,} hosts",
+            *("Workers", "Requests", "Requests/s, first to last", "Steady requests/s", "Most in any second"),
+        )
+        for count in options.rate_workers:
+            flags = ("--rate", options.rate, "--processes", 1)
+            times = Fleet(far, count).crawl(web, flags, options.limit).tally.arrivals
+            middle = times[len(times) // 4 : len(times) * 3 // 4]
+            whole, steady = ((len(part) - 1) / (part[-1] - part[0]) for part in (times, middle))
+            most = max(bisect_left(times, at + 1) - index for index, at in enumerate(times))
+            row(count, len(times), f"{whole:.1f}", f"{steady:.1f}", most)
+            require(whole <= 1.02 * options.rate, f"{whole:.1f} requests a second is more than --rate")
+
+
+def ceiling(database: Postgres, options: Namespace) -> None:
+    table(
+        "Serial time, by the database's clock. The ceiling is derived: pages over serial time",
+        *("Crawl", "Pages/s", "Commits", "Serial µs a commit", "Pages a commit", "Ceiling, pages/s"),
+        "Database CPU µs a page",
+    )
+    cases = {
+        "1 fast worker, full batches": (1, fast_work(options)),
+        f"{options.workers} slow workers, small batches": (options.workers, slow_work(options)),
+    }
+    for name, (count, (web, flags)) in cases.items():
+        crawl = Fleet(database, count).crawl(web, flags, options.limit)
+        counts = database.counts()
+        commits, serial = counts.get("commits", 0), counts.get("serial_us", 0) / 1e6
+        require(commits and serial, "the state counts no `commits` or no `serial_us`")
+        require(
+            serial < crawl.run.seconds, f"{serial:.1f} s were serial in a run of {crawl.run.seconds:.1f} s"
+        )
+        row(
+            *(name, round(web.pages / crawl.run.seconds), commits, round(serial * 1e6 / commits)),
+            *(
+                f"{web.pages / commits:.1f}",
+                round(web.pages / serial),
+                round(crawl.used[0] * 1e6 / web.pages),
+            ),
+        )
+
+
+def packs(database: Postgres, options: Namespace) -> None:
+    web, flags = fast_work(options)
+    table(
+        f"Bytes a page, for {web.pages:,} pages of 2 KB with {web.links} links on {web.hosts:,} hosts",
+        *("Bodies", "Tables and indexes", "The largest of those", "Write-ahead log", "Packs"),
+    )
+    cases = {"In the database": (False, ()), "In packs": (True, ()), "In packs, titles only": (True, TITLES)}
+    for name, (packed, fields) in cases.items():
+        with tempfile.TemporaryDirectory() as temporary:
+            folder, place = Path(temporary), Path(temporary, "packs")
+            bodies = ("--bodies-at", place) if packed else ()
+            crawl = Fleet(database).crawl(web, (*flags, *fields, *bodies), options.limit)
+            export = (SKITTER, "export", "--state", database.url(), "-o", "pages.warc")
+            run(export, folder=folder, limit=options.limit).checked()
+            whole = (folder / "pages.warc").read_bytes().count(b"</nav></html>")
+            outside = sum(file.stat().st_size for file in place.rglob("*") if file.is_file())
+        require(whole == web.pages, f"{whole} of {web.pages} bodies could be read back")
+        require(bool(outside) == packed, f"the packs hold {outside} bytes")
+        sizes = database.empty_tables()
+        largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:4]
+        row(
+            *(name, sum(sizes.values()) // web.pages),
+            ", ".join(f"{one} {sizes[one] // web.pages:,}" for one in largest),
+            *(round(crawl.used[2] / web.pages), outside // web.pages),
+        )
+
+
+WORKS = {work.__name__: work for work in (stores, workers, lopsided, idle, rate, ceiling, packs)}
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--works", nargs="+", choices=("stores", "workers"), default=("stores", "workers"))
-    parser.add_argument("--hosts", type=int, default=400)
-    parser.add_argument(
-        "--store-pages", type=int, default=20_000, help="for PostgreSQL against SQLite (20000)"
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "--worker-pages", type=int, default=10_000, help="for several workers against one (10000)"
+    add = parser.add_argument
+    add("--works", nargs="+", choices=WORKS, default=WORKS)
+    add("--hosts", type=int, default=400)
+    add("--store-pages", type=int, default=20_000, help="for stores, packs and the fast ceiling (20000)")
+    add("--worker-pages", type=int, default=10_000, help="for workers, lopsided and the slow ceiling (10000)")
+    add("--idle-pages", type=int, default=10_000, help="for idle (10000)")
+    add("--rate-pages", type=int, default=1500, help="for rate (1500)")
+    add("--workers", type=int, default=4)
+    add("--concurrency", type=int, default=25, help="of each of those workers (25)")
+    add("--latency", type=float, default=0.25, help="seconds (0.25)")
+    add(
+        "--heavy-share", type=float, default=0.9, help="of the pages, on one worker's hosts in lopsided (0.9)"
     )
-    parser.add_argument("--workers", type=int, default=4)
-    parser.add_argument("--concurrency", type=int, default=25, help="of each of those workers (25)")
-    parser.add_argument("--latency", type=float, default=0.25, help="seconds (0.25)")
-    parser.add_argument("--repeats", type=int, default=3, help="of PostgreSQL against SQLite (3)")
-    parser.add_argument("--worker-repeats", type=int, default=1, help="latency sets these times, so one (1)")
-    parser.add_argument("--limit", type=float, default=180, help="seconds for one run (180)")
+    add("--rate", type=float, default=50, help="requests a second (50)")
+    add("--rate-workers", nargs="+", type=int, default=(1, 3), help="(1 3)")
+    add("--round-trip", type=float, default=0.02, help="seconds to the database and back, in rate (0.02)")
+    add("--repeats", type=int, default=3, help="of stores and idle (3)")
+    add("--worker-repeats", type=int, default=1, help="latency sets these times, so one (1)")
+    add("--limit", type=float, default=300, help="seconds for one run (300)")
     options = parser.parse_args()
     with postgres() as database:
-        if "stores" in options.works:
-            web = Web(hosts=options.hosts, pages=options.store_pages)
-            stores = {"SQLite": (None, 1), "PostgreSQL": (database, 1)}
-            compare(
-                "One worker, no latency",
-                web,
-                stores,
-                ("--host-concurrency", 32),
-                options.repeats,
-                options.limit,
-            )
-        if "workers" in options.works:
-            web = Web(hosts=options.hosts, pages=options.worker_pages, latency=options.latency)
-            compare(
-                f"Latency of {1000 * web.latency:g} ms",
-                web,
-                {"1 worker": (database, 1), f"{options.workers} workers": (database, options.workers)},
-                ("--concurrency", options.concurrency, "--processes", 1),
-                options.worker_repeats,
-                options.limit,
-            )
+        for name in options.works:
+            WORKS[name](database, options)
 
 
 if __name__ == "__main__":

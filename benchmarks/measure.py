@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -84,13 +84,19 @@ def run(
     limit: float,
     watch: Callable[[Tree], bool | None] = lambda tree: None,
     descriptors: tuple[int, int] | None = None,
+    terminal: bool = False,
 ) -> Run:
-    """Run commands side by side until all end, `limit` seconds pass, or `watch` returns True."""
+    """Run commands side by side until all end, `limit` seconds pass, or `watch` returns True.
+
+    With `terminal`, stdout is one that nobody reads, so a crawl without -o writes no records.
+    """
     # Orphans then become our children, and their CPU time is not lost.
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     limiter = (lambda: resource.setrlimit(resource.RLIMIT_NOFILE, descriptors)) if descriptors else None
-    with tempfile.TemporaryFile("a+", errors="replace") as log:
+    with tempfile.TemporaryFile("a+", errors="replace") as log, ExitStack() as opened:
         options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": log}
+        if terminal:
+            options["stdout"] = [opened.enter_context(open(end, "wb")) for end in os.openpty()][1]
         started = time.monotonic()
         processes = [
             subprocess.Popen(
@@ -130,8 +136,8 @@ def run(
         return Run(started, seconds, cpu, memory, codes, bool(running), log.read()[-4000:])
 
 
-def status_of(state: object) -> dict[str, Any]:
-    command = [SKITTER, "status", "--json", "--state", str(state)]
+def status_of(state: object, skitter: str = SKITTER) -> dict[str, Any]:
+    command = [skitter, "status", "--json", "--state", str(state)]
     status: dict[str, Any] = json.loads(subprocess.check_output(command, env=ENVIRONMENT))
     return status
 

@@ -17,13 +17,14 @@ import signal
 import socket
 import struct
 import time
-from bisect import bisect
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import accumulate
 from multiprocessing.connection import Connection
+from typing import Any
 
 FAULTS = ("hang", "reset", "drip", "5xx", "429")
 FIRST_ADDRESS = 0x7F010001
@@ -35,9 +36,10 @@ _SLUGS = ["-".join(_dice.choices(_WORDS, k=3)) for _ in range(4093)]
 _PARAGRAPHS = [f"<p>{' '.join(_dice.choices(_WORDS, k=30)).capitalize()}.</p>\n" for _ in range(4091)]
 
 
-def _mixed(number: int) -> int:
-    number = (number + 1) * 0x9E3779B97F4A7C15 % 2**64
-    return (number ^ number >> 29) * 0xBF58476D1CE4E5B9 % 2**64 >> 32
+def _mixed(number: Any) -> Any:
+    """Of an int, or of each in an array of uint64."""
+    number = (number + 1) * 0x9E3779B97F4A7C15 & 2**64 - 1
+    return ((number ^ number >> 29) * 0xBF58476D1CE4E5B9 & 2**64 - 1) >> 32
 
 
 def address_of(host: int) -> str:
@@ -51,6 +53,7 @@ class Web:
     hosts: int = 1
     pages: int = 1000  # Over all hosts.
     skew: float = 0.0  # Zipf's exponent for host sizes: 0 is even, 1 is like the web.
+    weights: tuple[float, ...] = ()  # Of each host's size, in place of `skew`.
     size: int = 2000  # Bytes a page, unless its links alone need more.
     links: int = 10
     spread: bool = False  # Links cross hosts from one seed. Crawl with --scope any --allow-private.
@@ -64,7 +67,7 @@ class Web:
 
     @cached_property
     def _shares(self) -> list[float]:
-        running = list(accumulate((rank + 1) ** -self.skew for rank in range(self.hosts)))
+        running = list(accumulate(self.weights or ((rank + 1) ** -self.skew for rank in range(self.hosts))))
         return [weight / running[-1] for weight in running]
 
     @cached_property
@@ -84,17 +87,43 @@ class Web:
         return f"{self.scheme}://{address_of(host)}:{self.port}{self.path(page)}"
 
     def seeds(self) -> list[str]:
-        return [self._link(0)] if self.spread else [self.url(host) for host in range(self.hosts)]
+        return [self.url(host) for host in (self._hosts_of([0]) if self.spread else range(self.hosts))]
 
-    def _link(self, page: int) -> str:
-        return self.url(bisect(self._shares, _mixed(page) / 2**32), page) if self.spread else self.path(page)
+    @cached_property
+    def _bounds(self) -> Any:
+        import numpy
+
+        return numpy.array(self._shares) * 2**32
+
+    def _hosts_of(self, pages: Any) -> list[int]:
+        """With `spread`. In bulk, because the server's time is taken from the crawler's cores."""
+        import numpy
+
+        return list(self._bounds.searchsorted(_mixed(numpy.array(pages, numpy.uint64)), "right").tolist())
+
+    @cached_property
+    def _anchors(self) -> list[str]:
+        """For each host, a link to it as far as the folder."""
+        origins = (f"{self.scheme}://{address_of(host)}:{self.port}" for host in range(self.hosts))
+        return [f'<li><a href="{origin}/{self.section}/' for origin in origins]
+
+    def _links(self, first: int, count: int) -> str:
+        numbers = range(first, first + self.links)
+        pages = [n % count for n in numbers]
+        if self.spread:
+            starts = list(map(self._anchors.__getitem__, self._hosts_of(pages)))
+        else:
+            starts = [f'<li><a href="/{self.section}/'] * self.links
+        slugs = len(_SLUGS)
+        return "".join(
+            [
+                f'{start}{_SLUGS[page % slugs]}-{page}.html">{_WORDS[n % 5000]}</a></li>'
+                for start, page, n in zip(starts, pages, numbers, strict=True)
+            ]
+        )
 
     def html(self, host: int, page: int) -> bytes:
-        count, first = self.pages if self.spread else self.sizes[host], page * self.links + 1
-        links = "".join(
-            f'<li><a href="{self._link(n % count)}">{_WORDS[n % 5000]}</a></li>'
-            for n in range(first, first + self.links)
-        )
+        links = self._links(page * self.links + 1, self.pages if self.spread else self.sizes[host])
         key = _mixed(page * self.hosts + host)
         title = f"{_WORDS[key % 5000].capitalize()} {page} of site {host}"
         head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><main><h1>{title}</h1>'
@@ -137,6 +166,7 @@ class Tally:
     faults: int = 0
     pages: int = 0  # Served whole, by hosts that are not sick.
     distinct: set[tuple[int, int]] = field(default_factory=set)  # Of those: (host, page).
+    arrivals: array[float] = field(default_factory=lambda: array("d"))  # Of each request.
     first_request: float = 0.0
     last_page: float = 0.0
     most_held: int = 0  # Requests waiting out the latency at once, each on its own connection.
@@ -188,7 +218,8 @@ class _Visitor(asyncio.Protocol):
         path, self.unread = self.unread.split(b" ", 2)[1], b""
         site, tally = self.site, self.site.tally
         tally.requests += 1
-        tally.first_request = tally.first_request or time.monotonic()
+        tally.arrivals.append(time.monotonic())
+        tally.first_request = tally.arrivals[0]
         site.held += 1
         tally.most_held = max(tally.most_held, site.held)
         if site.web.latency:
