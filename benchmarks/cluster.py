@@ -184,7 +184,7 @@ def packs(database: Postgres, options: Namespace) -> None:
             folder, place = Path(temporary), Path(temporary, "packs")
             bodies = ("--bodies-at", place) if packed else ()
             crawl = Fleet(database).crawl(web, (*flags, *fields, *bodies), options.limit)
-            export = (SKITTER, "export", "--state", database.url(), "-o", "pages.warc")
+            export = (SKITTER, "export", "pages", "--state", database.url(), "-o", "pages.warc")
             run(export, folder=folder, limit=options.limit).checked()
             whole = (folder / "pages.warc").read_bytes().count(b"</nav></html>")
             outside = sum(file.stat().st_size for file in place.rglob("*") if file.is_file())
