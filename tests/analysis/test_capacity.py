@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 from pytest import approx
 
+from skitter._analysis import capacity
 from skitter._analysis.capacity import DAY, Site, Workload, estimate, opening_requests
 from skitter._settings.settings import Settings
 
@@ -19,7 +20,11 @@ WIDE = Workload(pages=10**9, hosts=10**6, cores=4, cpu=0.008, engine_cpu=0.0004,
         ("address", {"crowding": 1}, {}, 1),
         ("rate", {}, {"rate": 10}, 8),
         ("bandwidth", {}, {"max_bandwidth": "1MB"}, 1),
-        ("database", {}, {}, 250),
+        ("bandwidth", {"page_size": 10**6, "stored": 1000}, {}, 1),
+        ("database", {"serial_scale": 1000}, {}, 20),
+        ("database_cpu", {"serial_scale": 0.001, "database_cores": 1, "cores": 8, "stored": 1000}, {}, 24),
+        ("database_connections", {"cpu": 0.5, "serial_scale": 0.001}, {}, 250),
+        ("database_writes", {"write_rate": 10**6}, {}, 1),
     ],
 )
 def test_it_names_the_bottleneck(bottleneck, work, settings, machines):
@@ -32,6 +37,52 @@ def test_a_deadline_gets_the_fewest_machines_that_meet_it(days):
     plan = estimate(WIDE, Settings(), deadline=days * DAY)
     assert plan.meets_deadline
     assert plan.machines == 1 or estimate(WIDE, Settings(), plan.machines - 1).seconds > days * DAY
+
+
+@pytest.mark.parametrize(
+    ("bottleneck", "work"),
+    [
+        ("database", {"serial_scale": 1000}),
+        ("database_connections", {"cpu": 0.5, "serial_scale": 0.001}),
+        ("database_writes", {"write_rate": 10**6}),
+        ("database_size", {"page_size": 200_000}),
+    ],
+)
+def test_no_fleet_meets_a_deadline_that_the_database_forbids(bottleneck, work):
+    plan = estimate(replace(WIDE, **work), Settings(), deadline=10 * DAY)
+    assert (plan.meets_deadline, plan.bottleneck) == (False, bottleneck)
+    assert plan.fits == (bottleneck != "database_size")
+    assert plan.database_connections <= 97
+
+
+@pytest.mark.parametrize(("outputs", "allowed", "workers"), [(1, 100, 24), (0, 100, 32), (2, 203, 40)])
+def test_only_the_workers_that_can_connect_are_counted(outputs, allowed, workers):
+    work = replace(WIDE, cpu=0.5, serial_scale=0.001, outputs=outputs, database_connections=allowed)
+    full, crowded = estimate(work, Settings(), deadline=DAY), estimate(work, Settings(), 200)
+    assert (full.machines, full.seconds) == (workers, crowded.seconds)
+    assert f"connections for {workers} of the 200" in crowded.cautions[-1]
+
+
+def test_slow_workers_commit_small_batches_which_cost_the_database_more():
+    slow, fast = (estimate(replace(WIDE, cpu=cpu), Settings(), 4) for cpu in (0.1, 0.002))
+    assert slow.inputs["pages_a_commit"] < fast.inputs["pages_a_commit"]
+    assert slow.limits["database"] > fast.limits["database"]
+
+
+def test_a_state_too_large_for_sqlite_is_planned_on_postgres():
+    small, large = (estimate(replace(WIDE, stored=stored), Settings()) for stored in (1000, 20_000))
+    assert (small.database_connections, large.database_connections, large.fits) == (0, 4, True)
+
+
+def test_it_says_where_it_goes_beyond_the_benchmarks():
+    def cautions(pages, machines):
+        return " ".join(estimate(replace(WIDE, pages=pages, hosts=100), Settings(), machines).cautions)
+
+    assert not cautions(capacity.MOST_URLS_IN_SQLITE, 1)
+    assert "on SQLite" in cautions(capacity.MOST_URLS_IN_SQLITE + 1, 1)
+    assert not cautions(capacity.MOST_URLS_IN_POSTGRES, capacity.MOST_WORKERS)
+    assert "on PostgreSQL" in cautions(capacity.MOST_URLS_IN_POSTGRES + 1, 2)
+    assert "workers" in cautions(1000, capacity.MOST_WORKERS + 1)
 
 
 def test_machines_cannot_hurry_one_host():

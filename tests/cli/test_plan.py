@@ -1,5 +1,8 @@
+import gzip
 import json
 import os
+import re
+from contextlib import closing
 from dataclasses import asdict
 from datetime import timedelta
 
@@ -7,11 +10,20 @@ import pytest
 from pytest import approx
 
 import skitter as library
+from skitter._store.connect import connect
+from skitter._store.database import Access
+from skitter._store.ledger import read_counts, write_counts
 from support.command import skitter
+from support.web import Reply
 
 
 def plan(*words):
     return json.loads(skitter("plan", "--json", *words).stdout)
+
+
+def set_counts(state, **counts):
+    with closing(connect(state, "default", Access.WRITE)) as db, db.transaction():
+        write_counts(db, dict(read_counts(db)) | counts)
 
 
 def test_a_plan_needs_no_state_and_reads_none():
@@ -20,6 +32,8 @@ def test_a_plan_needs_no_state_and_reads_none():
     text = skitter("plan", "--pages", "1e9", "--days", 30, "--cores", 2, "--cpu", "20ms").stdout
     assert text.startswith("1,000,000,000 pages on 5 machines")
     assert all(name in text for name in ("bandwidth", "disk", "connections", "memory", "database", "cpu:"))
+    assert "the largest benchmark on PostgreSQL" in text
+    assert re.search(r"database cores +4 \(assumed\)", text)
 
 
 def test_a_pilot_gives_its_hosts_and_settings_and_flags_beat_them(new_web, state):
@@ -43,10 +57,38 @@ def test_a_pilot_gives_its_page_size_and_cpu_time(web, state):
     for n in range(9):
         web.file(f"/{n}", f"{n} " * 25_000, "text/plain")
     for budget in (4, None):
-        library.crawl(web.url, state=state, delay=0, max_pages=budget).run()
+        library.crawl(web.url, state=state, delay="20ms", max_pages=budget).run()
     made = plan("--state", state, "--pages", 100)
     assert {"page_size", "cpu", "cores"} <= set(made["measured"])
     assert made["inputs"]["page_size"] == approx(45_000, rel=0.05)
+    # A pilot that is killed, or still running, has recorded no costs.
+    set_counts(state, received=0, costed_pages=0, cpu_us=0, engine_cpu_us=0)
+    killed = library.plan(10**8, hosts=10**5, state=state, cpu="1ms", latency="1ms")
+    assert "page_size" in killed.measured
+    assert killed.transfer == approx(45_000 * 10**8, rel=0.05)
+    assert "the pilot received at most" in killed.cautions[-1]
+
+
+def test_bandwidth_counts_the_headers_and_a_body_as_it_was_sent(web):
+    body = gzip.compress(b"word " * 20_000)
+    headers = {"Content-Type": "text/plain", "Content-Encoding": "gzip", "X-Padding": "x" * 3000}
+    web.replies("/", Reply(200, headers, body))
+    library.crawl(web.url, state="pilot.skitter", delay=0, sitemaps=False).run()
+    recorded = library.plan(10, state="pilot.skitter")
+    set_counts("pilot.skitter", received=0, costed_pages=0)
+    for made in (recorded, library.plan(10, state="pilot.skitter")):
+        assert made.transfer == approx(10 * (3000 + len(body)), rel=0.1)
+
+
+def test_a_pilot_on_postgres_gives_its_serial_time_and_connections(web, postgres):
+    state = postgres.new_database()
+    web.page("/")
+    library.crawl(web.url, state=state, delay=0, sitemaps=False).run()
+    set_counts(state, commits=4, serial_us=2_000_000)
+    made = library.plan(10**6, hosts=1000, days=1, state=state, cpu="1s", cores=1)
+    assert {"serial_time", "database_connections"} <= set(made.measured)
+    assert made.inputs["serial_time"] == approx(0.5)
+    assert (made.bottleneck, made.meets_deadline) == ("database", False)
 
 
 def test_disk_is_predicted_for_a_crawl_ten_times_larger(web):
@@ -79,7 +121,7 @@ def test_python_takes_units_as_the_flags_do():
     )
     assert (made.pages, made.machines, made.transfer, made.measured) == (10**9, 5, 50 * 10**12, ())
     words = "--pages 1e9 --days 30 --page-size 50000 --latency 1 --cpu 0.02 --cores 2 --delay 1"
-    assert plan(*words.split()) == asdict(made) | {"measured": []}
+    assert plan(*words.split()) == asdict(made) | {"measured": [], "cautions": list(made.cautions)}
 
 
 @pytest.mark.parametrize(
@@ -92,6 +134,10 @@ def test_python_takes_units_as_the_flags_do():
         {"days": 1, "machines": 1},
         {"latency": "soon"},
         {"cores": True},
+        {"outputs": -1},
+        {"database_cores": 0},
+        {"database_connections": 6},
+        {"write_rate": "fast"},
         {"page_sise": 1},
         {"settings": {}},
     ],

@@ -30,6 +30,10 @@ def plan(
     latency: float | str | timedelta | None = None,
     cpu: float | str | timedelta | None = None,
     cores: int | str | None = None,
+    outputs: int | str | None = None,
+    database_cores: int | str | None = None,
+    database_connections: int | str | None = None,
+    write_rate: float | str | None = None,
     settings: Settings | None = None,
     **options: Any,
 ) -> Plan:
@@ -49,23 +53,33 @@ def plan(
         "latency": _read("latency", values.duration, latency),
         "cpu": _read("cpu", values.duration, cpu),
         "cores": _read("cores", values.count, cores),
+        "outputs": _read("outputs", values.count, outputs, least=0),
+        "database_cores": _read("database-cores", values.count, database_cores),
+        "database_connections": _read("database-connections", values.count, database_connections),
+        "write_rate": _read("write-rate", values.size, write_rate),
     }
     stated = {name: value for name, value in inputs.items() if value is not None}
     if stated.get("hosts", 0) > size:
         raise UsageError("--hosts is more than --pages", "count only the hosts that give a page")
     work, settings, measured = _starting_point(size, configure(settings, options))
-    made = estimate(_overridden(work, stated), settings, fleet or 1, allowed and allowed * DAY)
+    work = _overridden(work, stated)
+    if work.most_workers < 1:
+        raise UsageError(
+            f"{work.database_connections} connections to the database are too few for one worker and its outputs",
+            "raise --database-connections, or lower --outputs",
+        )
+    made = estimate(work, settings, fleet or 1, allowed and allowed * DAY)
     return replace(made, measured=tuple(name for name in measured if name not in stated))
 
 
-def _read(flag: str, read: values.Reader, value: object) -> Any:
+def _read(flag: str, read: values.Reader, value: object, least: float = _SMALLEST) -> Any:
     if value is None:
         return None
     try:
         amount = read(value)
     except ValueError as error:
         raise UsageError(f"--{flag}: {error}") from None
-    if amount < _SMALLEST:
+    if amount < least:
         raise UsageError(f"--{flag}: must be more than 0")
     return amount
 

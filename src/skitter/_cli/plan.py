@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from dataclasses import asdict
 
 import skitter
@@ -21,6 +22,23 @@ _FLAGS = {
     "latency": ("DURATION", f"Time for a request ({capacity.LATENCY * 1000:g}ms)"),
     "cpu": ("DURATION", f"CPU time for a page ({capacity.CPU_A_PAGE * 1000:g}ms)"),
     "cores": ("N", "Cores in each machine (as many as here)"),
+    "outputs": ("N", "Outputs of each worker; each holds a connection to PostgreSQL (1)"),
+    "database_cores": ("N", f"Cores of the PostgreSQL server ({capacity.DATABASE_CORES})"),
+    "database_connections": ("N", f"Its max_connections ({capacity.MAX_CONNECTIONS})"),
+    "write_rate": ("SIZE", f"Bytes a second that the state's disk takes ({capacity.WRITE_RATE // 10**6}MB)"),
+}
+_SHOWN: dict[str, Callable[[float], str]] = {
+    "hosts": "{:,}".format,
+    "page_size": in_bytes,
+    "latency": lambda seconds: f"{seconds * 1000:,.1f} ms",
+    "cpu": lambda seconds: f"{seconds * 1000:,.2f} ms a page",
+    "cores": "{:,}".format,
+    "max_bandwidth": lambda size: f"{in_bytes(size)}/s for each machine",
+    "write_rate": lambda size: f"{in_bytes(size)}/s",
+    "outputs": "{:,} for each worker".format,
+    "database_cores": "{:,}".format,
+    "database_connections": "{:,}".format,
+    "serial_time": lambda seconds: f"{seconds * 1000:,.2f} ms a commit",
 }
 
 
@@ -34,22 +52,20 @@ def run_plan(arguments: Namespace, settings: Settings) -> int:
     flags = {name: getattr(arguments, name) for name in _FLAGS}
     made = skitter.plan(**flags, settings=settings)
     sources = {name: "given" for name in flags if flags[name]} | dict.fromkeys(made.measured, "measured")
+    sources.setdefault("serial_time", "from the benchmark")
+    if settings.max_bandwidth or made.inputs["max_bandwidth"] != capacity.LINK_RATE:
+        sources["max_bandwidth"] = "given"
     print(json.dumps(asdict(made)) if arguments.json else _table(made, sources))
     return 0
 
 
 def _table(plan: Plan, sources: dict[str, str]) -> str:
     late = "; the deadline cannot be met" if plan.meets_deadline is False else ""
-    load = f"{plan.database_cores:.2f} cores, growing by {in_bytes(plan.database_bytes_per_second)}/s"
+    late += "" if plan.fits else "; the crawl does not fit in one database"
+    load = f"{plan.database_cores:.2f} cores, {plan.database_connections:,} connections"
+    load += f", growing by {in_bytes(plan.database_bytes_per_second)}/s"
     rate = f"{plan.pages_per_second:,.0f}" if plan.pages_per_second >= 100 else f"{plan.pages_per_second:.3g}"
-    inputs = plan.inputs
-    shown = {
-        "hosts": f"{inputs['hosts']:,}",
-        "page_size": in_bytes(inputs["page_size"]),
-        "latency": f"{inputs['latency'] * 1000:,.1f} ms",
-        "cpu": f"{inputs['cpu'] * 1000:,.2f} ms a page",
-        "cores": f"{inputs['cores']:,}",
-    }
+    shown = {name: show(plan.inputs[name]) for name, show in _SHOWN.items() if name in plan.inputs}
     blocks = {
         f"{amount(plan.pages, 'page')} on {amount(plan.machines, 'machine')}": {
             "time": f"{_time(plan.seconds)}, at {rate} pages/s{late}",
@@ -65,10 +81,15 @@ def _table(plan: Plan, sources: dict[str, str]) -> str:
             name.replace("_", " "): f"{text} ({sources.get(name, 'assumed')})" for name, text in shown.items()
         },
     }
-    return "\n\n".join(
-        "\n".join([title, *(f"  {name:<13}{text}" for name, text in rows.items())])
-        for title, rows in blocks.items()
-    )
+    parts = [_block(title, rows) for title, rows in blocks.items()]
+    if plan.cautions:
+        parts.insert(1, "\n  ".join(["Cautions", *plan.cautions]))
+    return "\n\n".join(parts)
+
+
+def _block(title: str, rows: dict[str, str]) -> str:
+    width = max(map(len, rows)) + 2
+    return "\n".join([title, *(f"  {name:<{width}}{text}" for name, text in rows.items())])
 
 
 def _time(seconds: float) -> str:
