@@ -25,6 +25,7 @@ WIDE = Workload(pages=10**9, hosts=10**6, cores=4, cpu=0.008, engine_cpu=0.0004,
         ("database_cpu", {"serial_scale": 0.001, "database_cores": 1, "cores": 8, "stored": 1000}, {}, 24),
         ("database_connections", {"cpu": 0.5, "serial_scale": 0.001}, {}, 250),
         ("database_writes", {"write_rate": 10**6}, {}, 1),
+        ("packs", {"bodies_at": "packs", "pack_rate": 10**6}, {}, 1),
     ],
 )
 def test_it_names_the_bottleneck(bottleneck, work, settings, machines):
@@ -83,6 +84,18 @@ def test_it_says_where_it_goes_beyond_the_benchmarks():
     assert not cautions(capacity.MOST_URLS_IN_POSTGRES, capacity.MOST_WORKERS)
     assert "on PostgreSQL" in cautions(capacity.MOST_URLS_IN_POSTGRES + 1, 2)
     assert "workers" in cautions(1000, capacity.MOST_WORKERS + 1)
+
+
+def test_packs_make_room_for_a_crawl_that_no_table_holds():
+    inside, folder, bucket = (
+        estimate(replace(WIDE, page_size=200_000, bodies_at=place), Settings(), deadline=60 * DAY)
+        for place in (None, "packs", "s3://bucket/packs")
+    )
+    assert (inside.meets_deadline, inside.packs) == (False, 0)
+    assert "--bodies-at" in inside.advice
+    assert (folder.meets_deadline, folder.packs) == (True, 60 * 10**12)
+    assert folder.disk < inside.disk / 10
+    assert bucket.limits["packs"] == 2 * folder.limits["packs"]
 
 
 def test_machines_cannot_hurry_one_host():

@@ -80,6 +80,17 @@ def test_bandwidth_counts_the_headers_and_a_body_as_it_was_sent(web):
         assert made.transfer == approx(10 * (3000 + len(body)), rel=0.1)
 
 
+def test_a_pilot_tells_what_packs_would_hold(web):
+    web.file("/", os.urandom(100_000).hex(), "text/plain")
+    library.crawl(web.url, state="pilot.skitter", delay=0, sitemaps=False, fields="url").run()
+    inside = library.plan(1000, state="pilot.skitter", bodies_at="none")
+    packed = plan("--state", "pilot.skitter", "--pages", 1000, "--bodies-at", "packs")
+    # Its body and its text, each of which compresses to half.
+    assert (inside.packs, packed["packs"]) == (0, approx(1000 * 200_000, rel=0.1))
+    assert packed["disk"] + packed["packs"] == approx(inside.disk, rel=0.05)
+    assert not os.path.exists("packs")
+
+
 def test_a_pilot_on_postgres_gives_its_serial_time_and_connections(web, postgres):
     state = postgres.new_database()
     web.page("/")
@@ -135,6 +146,7 @@ def test_python_takes_units_as_the_flags_do():
         {"latency": "soon"},
         {"cores": True},
         {"outputs": -1},
+        {"bodies_at": ""},
         {"database_cores": 0},
         {"database_connections": 6},
         {"write_rate": "fast"},

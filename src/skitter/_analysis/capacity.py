@@ -31,6 +31,8 @@ FULL_BATCHES = Commits(pages_per_second=1313, pages_a_commit=131, serial_a_commi
 SMALL_BATCHES = Commits(pages_per_second=94, pages_a_commit=9.4, serial_a_commit=0.006, cpu_a_page=635e-6)
 # cluster.py --works packs: bytes of write-ahead log for each byte stored.
 LOG_SHARE = 4.7 / 3.9
+# cluster.py --works packs: the database's bytes for a page whose body is in a pack.
+PACKED_ROW_BYTES = 2500
 # cluster.py --works stores: what PostgreSQL stores for a page beyond what SQLite does.
 DATABASE_BYTES_A_PAGE = 1000
 # The largest runs of scale.py and of cluster.py.
@@ -58,6 +60,7 @@ PAGES_A_HOST = 1000
 STORED_SHARE = 0.3
 LINK_RATE = 125_000_000
 WRITE_RATE = 200_000_000
+PACK_RATE = 200_000_000
 DATABASE_CORES = 4
 
 # PostgreSQL's defaults, and its limit on a table.
@@ -68,6 +71,8 @@ LARGEST_TABLE = 32 * 10**12
 CONNECTIONS_A_WORKER = 3
 
 DAY = 86400
+# Bodies of this size are worth moving out of the state.
+_WORTH_PACKS = 10**12
 
 _ADVICE = {
     "politeness": "the largest or slowest hosts set the time; more machines do not help",
@@ -78,6 +83,7 @@ _ADVICE = {
     "database_connections": "no more workers can connect; raise max_connections, and pass --database-connections",
     "database_writes": "the state and its log fill the disk's time; with a faster disk, pass --write-rate",
     "database_size": "a PostgreSQL table holds at most 32 TB; split the seeds by domain over several crawls",
+    "packs": "bodies wait to be written; if their folder or bucket is faster, pass --pack-rate",
     "cpu": "add cores or machines, or ask for fewer --fields",
     "engine": "an engine uses one core; add workers, which may share a machine",
     "concurrency": "requests wait for a connection; raise --concurrency, or add machines",
@@ -120,6 +126,16 @@ class Workload:
     serial_scale: float = 1.0
     # The most bytes a second that the pilot received.
     shown_bandwidth: float | None = None
+    bodies_at: str | None = None
+    pack_rate: float = PACK_RATE
+    # Bytes for a page in a pack, and those that then stay in the state, less DATABASE_BYTES_A_PAGE.
+    packed: float | None = None
+    packed_row: float | None = None
+
+    @property
+    def body_bytes(self) -> float:
+        """All that packs hold, or would."""
+        return self.pages * (STORED_SHARE * self.page_size if self.packed is None else self.packed)
 
     @property
     def most_workers(self) -> int:
@@ -152,6 +168,8 @@ class Plan:
     # Whether one database can hold the crawl. If not, it meets no deadline.
     fits: bool = True
     database_connections: int = 0
+    packs: int = 0
+    pack_bytes_per_second: int = 0
     # Where the plan goes beyond what was measured, or beyond what the database serves.
     cautions: tuple[str, ...] = ()
 
@@ -189,6 +207,9 @@ def _plan(work: Workload, settings: Settings, polite: float, machines: int, dead
     link = settings.max_bandwidth or LINK_RATE
     shared = work.on_postgres or machines > 1 or _state_size(work, shared=False) > _largest_sqlite()
     disk = _state_size(work, shared)
+    packs = work.body_bytes if work.bodies_at else 0.0
+    # A bucket gets each byte in a commit's object, gives it back, and gets it again in a whole pack.
+    joined = packs if (work.bodies_at or "").startswith("s3://") else 0.0
     # A host belongs to one shard, and a shard to one worker.
     useful = min(work.hosts, SHARDS)
     busy = min(machines, useful, work.most_workers)
@@ -197,12 +218,13 @@ def _plan(work: Workload, settings: Settings, polite: float, machines: int, dead
         "engine": work.pages * min(work.engine_cpu, work.cpu) / BUSY_SHARE,
         "concurrency": requests * work.latency / settings.concurrency,
         "address": requests * work.crowding * work.latency / per_address,
-        "bandwidth": transfer / link,
+        "bandwidth": max(transfer + joined, packs + joined) / link,
     }
     limits = {
         "politeness": polite,
         "rate": requests / (settings.rate or inf),
         "database_writes": disk * (1 + LOG_SHARE) / work.write_rate,
+        "packs": (packs + joined) / work.pack_rate,
     }
     if shared and work.most_workers < useful:
         # It comes before the limits that it equals in a full fleet, so that it is the one named.
@@ -220,11 +242,15 @@ def _plan(work: Workload, settings: Settings, polite: float, machines: int, dead
     bottleneck = max(limits, key=limits.__getitem__) if fits else "database_size"
     connections = max(1, ceil(requests * work.latency / seconds / busy))
     advice = _ADVICE[bottleneck]
+    if bottleneck in ("database_size", "database_writes") and not work.bodies_at:
+        advice = f"{advice}; or keep the bodies out of the state with --bodies-at"
     if bottleneck in divisible and machines >= useful:
         advice = f"{advice}; but each host stays with one machine, so these keep at most {useful} busy"
     inputs = {name: getattr(work, name) for name in ("hosts", "cores", "page_size", "latency", "cpu")}
     inputs |= {"delay": settings.delay, "requests_a_page": work.requests_a_page}
     inputs |= {"max_bandwidth": link, "write_rate": work.write_rate}
+    if work.bodies_at:
+        inputs["pack_rate"] = work.pack_rate
     if shared:
         inputs |= {
             name: getattr(work, name) for name in ("database_cores", "database_connections", "outputs")
@@ -248,6 +274,8 @@ def _plan(work: Workload, settings: Settings, polite: float, machines: int, dead
         limits={name: limits[name] for name in sorted(limits, key=lambda n: -limits[n]) if limits[name]},
         inputs=inputs,
         fits=fits,
+        packs=round(packs),
+        pack_bytes_per_second=round((packs + joined) / seconds),
         database_connections=shared * machines * (CONNECTIONS_A_WORKER + work.outputs),
         cautions=tuple(_cautions(work, machines, shared, transfer / seconds)),
     )
@@ -255,6 +283,10 @@ def _plan(work: Workload, settings: Settings, polite: float, machines: int, dead
 
 def _state_size(work: Workload, shared: bool) -> float:
     stored = ROW_BYTES_A_PAGE + STORED_SHARE * work.page_size if work.stored is None else work.stored
+    if work.bodies_at:
+        stored = (
+            PACKED_ROW_BYTES - DATABASE_BYTES_A_PAGE * shared if work.packed_row is None else work.packed_row
+        )
     empty = EMPTY_POSTGRES if shared else EMPTY_SQLITE
     return work.pages * (stored + DATABASE_BYTES_A_PAGE * shared) + work.hosts * BYTES_A_HOST + empty
 
@@ -298,6 +330,8 @@ def _cautions(work: Workload, machines: int, shared: bool, bandwidth: float) -> 
     store, most = ("PostgreSQL", MOST_URLS_IN_POSTGRES) if shared else ("SQLite", MOST_URLS_IN_SQLITE)
     if work.pages > most:
         yield f"the largest benchmark on {store} knew {most:,} URLs; at this size the crawl may be slower"
+    if not work.bodies_at and work.body_bytes > _WORTH_PACKS:
+        yield f"{in_bytes(work.body_bytes)} of bodies would be in the state, written twice; see --bodies-at"
     if machines > MOST_WORKERS:
         yield f"the largest benchmark had {MOST_WORKERS} workers; this has {machines:,}, which may not add up"
     if machines > work.most_workers:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from skitter._analysis import capacity
 from skitter._analysis.capacity import Site, Workload
 from skitter._model import http
-from skitter._model.errors import UsageError
+from skitter._model.errors import StateError, UsageError
 from skitter._model.packing import decompress, unpack
 from skitter._policy.robots import Robots
 from skitter._settings.settings import Settings
@@ -30,10 +31,11 @@ _SUSTAINED = 5.0
 
 
 class _Sample(NamedTuple):
-    """Mean bytes a page. `sent` is its body on the wire, or 0 if no page tells."""
+    """Mean bytes a page. `sent` is its body on the wire, and `large` what a pack would hold; 0 if no page tells."""
 
     head: float
     sent: float
+    large: float
 
 
 def measure(reader: Reader, assumed: Workload) -> tuple[Workload, list[str]]:
@@ -79,11 +81,22 @@ def measure(reader: Reader, assumed: Workload) -> tuple[Workload, list[str]]:
         sites=[site._replace(slowness=site.slowness / latency or 1.0) for site in sites],
         shown_bandwidth=page_size * _best_rate(reader) if body else None,
     )
+    work = _with_packs(work, getattr(settings, "bodies_at", None), grown / pages, sample.large)
     known = {"cores": counts["cores"], "page_size": body, "cpu": counts["cpu_us"]}
     if reader.db.shared:
         work = _with_database(work, reader, counts)
         known |= {"database_connections": True, "serial_time": counts["commits"] and counts["serial_us"]}
     return work, ["hosts", "latency", *(name for name, is_known in known.items() if is_known)]
+
+
+def _with_packs(work: Workload, bodies_at: str | None, in_state: float, large: float) -> Workload:
+    """A pilot with packs or without tells about both. `in_state` and `large` are bytes a page."""
+    row = max(in_state if bodies_at else in_state - large, capacity.LEAST_ROW_BYTES)
+    row -= capacity.DATABASE_BYTES_A_PAGE * work.on_postgres
+    work = replace(work, bodies_at=bodies_at, packed=large or None, packed_row=row)
+    if bodies_at:
+        work = replace(work, stored=max(row, capacity.LEAST_ROW_BYTES) + work.body_bytes / work.pages)
+    return work
 
 
 def _with_database(work: Workload, reader: Reader, counts: Counts) -> Workload:
@@ -98,13 +111,18 @@ def _with_database(work: Workload, reader: Reader, counts: Counts) -> Workload:
 def _sample(reader: Reader) -> _Sample:
     """Of pages spread evenly over the crawl, read one at a time."""
     last = reader.db.query("SELECT coalesce(max(seq), 0) FROM pages")[0][0]
-    heads, sent = [], []
-    for seq in range(last, 0, -(last // _SAMPLED_PAGES + 1)):
-        if page := reader.page(seq, ("head", "body")):
-            heads.append(len(page.head or b""))
-            if (size := _sent(page.head or b"", page.body)) is not None:
-                sent.append(size)
-    return _Sample(fmean(heads or [0]), fmean(sent or [0]))
+    heads, sent, large = [], [], []
+    # A plan can do without packs that are out of reach.
+    with suppress(StateError):
+        for seq in range(last, 0, -(last // _SAMPLED_PAGES + 1)):
+            page = reader.page(seq, ("head", "content", "body"))
+            # An empty value stands for one that is in a pack.
+            if page and b"" not in (page.content, page.body):
+                heads.append(len(page.head or b""))
+                large.append(heads[-1] + len(page.content or b"") + len(page.body or b""))
+                if (size := _sent(page.head or b"", page.body)) is not None:
+                    sent.append(size)
+    return _Sample(*(fmean(sizes or [0]) for sizes in (heads, sent, large)))
 
 
 def _sent(head: bytes, body: bytes | None) -> int | None:

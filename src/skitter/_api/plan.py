@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
@@ -34,6 +35,8 @@ def plan(
     database_cores: int | str | None = None,
     database_connections: int | str | None = None,
     write_rate: float | str | None = None,
+    bodies_at: str | os.PathLike[str] | None = None,
+    pack_rate: float | str | None = None,
     settings: Settings | None = None,
     **options: Any,
 ) -> Plan:
@@ -57,12 +60,17 @@ def plan(
         "database_cores": _read("database-cores", values.count, database_cores),
         "database_connections": _read("database-connections", values.count, database_connections),
         "write_rate": _read("write-rate", values.size, write_rate),
+        "pack_rate": _read("pack-rate", values.size, pack_rate),
     }
     stated = {name: value for name, value in inputs.items() if value is not None}
     if stated.get("hosts", 0) > size:
         raise UsageError("--hosts is more than --pages", "count only the hosts that give a page")
     work, settings, measured = _starting_point(size, configure(settings, options))
     work = _overridden(work, stated)
+    if bodies_at is not None or getattr(settings, "bodies_at", None):
+        work = replace(
+            work, bodies_at=_place(getattr(settings, "bodies_at", None) if bodies_at is None else bodies_at)
+        )
     if work.most_workers < 1:
         raise UsageError(
             f"{work.database_connections} connections to the database are too few for one worker and its outputs",
@@ -84,6 +92,13 @@ def _read(flag: str, read: values.Reader, value: object, least: float = _SMALLES
     return amount
 
 
+def _place(value: object) -> str | None:
+    """Only its kind matters: nothing is opened there."""
+    if not isinstance(value, str | os.PathLike) or not value:
+        raise UsageError("--bodies-at: expected a folder, s3://BUCKET/PREFIX or none")
+    return None if value == "none" else os.fsdecode(value)
+
+
 def _starting_point(pages: int, settings: Settings) -> tuple[Workload, Settings, list[str]]:
     work = Workload(pages=pages, hosts=max(1, pages // PAGES_A_HOST), cores=usable_cores())
     if not settings.state:
@@ -99,5 +114,5 @@ def _overridden(work: Workload, stated: dict[str, Any]) -> Workload:
         # Further hosts are taken to bring addresses of their own.
         work = replace(work, crowding=work.crowding * min(1, work.hosts / stated["hosts"]))
     if "page_size" in stated:
-        work = replace(work, stored=None)
+        work = replace(work, stored=None, packed=None)
     return replace(work, **stated)

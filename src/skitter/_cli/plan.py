@@ -26,6 +26,11 @@ _FLAGS = {
     "database_cores": ("N", f"Cores of the PostgreSQL server ({capacity.DATABASE_CORES})"),
     "database_connections": ("N", f"Its max_connections ({capacity.MAX_CONNECTIONS})"),
     "write_rate": ("SIZE", f"Bytes a second that the state's disk takes ({capacity.WRITE_RATE // 10**6}MB)"),
+    "bodies_at": ("FOLDER|URL", "Plan for bodies in packs; none: in the state (as in the pilot)"),
+    "pack_rate": (
+        "SIZE",
+        f"Bytes a second that their folder or bucket takes ({capacity.PACK_RATE // 10**6}MB)",
+    ),
 }
 _SHOWN: dict[str, Callable[[float], str]] = {
     "hosts": "{:,}".format,
@@ -35,6 +40,7 @@ _SHOWN: dict[str, Callable[[float], str]] = {
     "cores": "{:,}".format,
     "max_bandwidth": lambda size: f"{in_bytes(size)}/s for each machine",
     "write_rate": lambda size: f"{in_bytes(size)}/s",
+    "pack_rate": lambda size: f"{in_bytes(size)}/s",
     "outputs": "{:,} for each worker".format,
     "database_cores": "{:,}".format,
     "database_connections": "{:,}".format,
@@ -64,6 +70,7 @@ def _table(plan: Plan, sources: dict[str, str]) -> str:
     late += "" if plan.fits else "; the crawl does not fit in one database"
     load = f"{plan.database_cores:.2f} cores, {plan.database_connections:,} connections"
     load += f", growing by {in_bytes(plan.database_bytes_per_second)}/s"
+    packs = f"{in_bytes(plan.packs)}, written at {in_bytes(plan.pack_bytes_per_second)}/s"
     rate = f"{plan.pages_per_second:,.0f}" if plan.pages_per_second >= 100 else f"{plan.pages_per_second:.3g}"
     shown = {name: show(plan.inputs[name]) for name, show in _SHOWN.items() if name in plan.inputs}
     blocks = {
@@ -72,6 +79,7 @@ def _table(plan: Plan, sources: dict[str, str]) -> str:
             "bottleneck": f"{plan.bottleneck}: {plan.advice}",
             "bandwidth": f"{in_bytes(plan.bandwidth)}/s, {in_bytes(plan.transfer)} in all",
             "disk": in_bytes(plan.disk),
+            **({"packs": packs} if plan.packs else {}),
             "connections": f"{plan.connections:,} busy on each machine",
             "memory": f"{in_bytes(plan.memory)} on each machine",
             "database": f"PostgreSQL, {load}" if plan.database_cores else "a SQLite file",
