@@ -87,7 +87,7 @@ class Exchanges:
         tokens = self._shared_rate.wanted() if self._shared_rate and self._scheduler.queued else 0
         is_host_due = takes_hosts and hosts.vacancies and self.latest.next_due <= now
         pressure = self.gauge.pressure if takes_hosts else Pressure.STEADY
-        is_news = pressure is Pressure.IDLE and self._reported is not pressure
+        is_news = (pressure is Pressure.IDLE) != (self._reported is Pressure.IDLE)
         if tokens or hosts.has_unsaved or context.seeds.is_ready or self.latest.has_more or is_news:
             commits.commit_by(now)
         elif self._is_fresh and hosts.has_leavers:

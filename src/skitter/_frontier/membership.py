@@ -22,7 +22,7 @@ from skitter._store.database import Answer, Database, StateUnavailableError
 from skitter._store.outbox import CLOCK
 
 # After shards have moved, their new workers get this long to report their load.
-_PAUSE = 0.5
+_PAUSE = 0.4
 # Each worker's connection holds this lock. Unlike a lease, it goes as soon as its worker is killed.
 _PRESENCE = "hashtext(current_schema()), hashtext('presence')"
 _CLAIM = f"""INSERT INTO shards SELECT free, ? FROM generate_series(0, {SHARDS - 1}) free
@@ -74,17 +74,21 @@ class Membership:
 
         def take_in() -> None:
             rows = answer()
-            known, self._workers = {w.id for w in self._workers}, [_Worker(*row[1:]) for row in rows]
+            before, self._workers = self._shares(), [_Worker(*row[1:]) for row in rows]
             own = next((worker for worker in self._workers if worker.id == self.id), None)
             if own is None:
                 raise StateUnavailableError("this worker's lease ran out")
             ahead = monotonic() + self._clock_offset - rows[0][0]
             self._was_set_back, self._clock_ahead = ahead > self._clock_ahead + SET_BACK, ahead
-            if not known.issuperset(worker.id for worker in self._workers):
+            if self._shares().keys() - before.keys():
                 self.surplus |= dict.fromkeys(sorted(self.shards - self.surplus.keys())[self._share :])
+            if self._shares() != before:
                 self._moved_at = monotonic()
 
         return take_in
+
+    def _shares(self) -> dict[str, int]:
+        return {worker.id: len(worker.shards) for worker in self._workers}
 
     @property
     def has_news(self) -> bool:

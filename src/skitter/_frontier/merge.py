@@ -122,6 +122,9 @@ class Merger:
     def _merge_rows(self, begin: Begin, rows: list[Row], now: float) -> Counts:
         parcel, directory = opened(rows), self.directory
         directory.trim()
+        if rows[0].kind == DEFERRED:
+            # A host's rows then lie together, and its pages of the index stay in the processor's cache.
+            parcel.links.sort(key=lambda link: link.url.split("/", 3)[2])
         names: set[str] = set()
         if self._db.shared:
             names = {host_of(link.url) for link in parcel.links}
