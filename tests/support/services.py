@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import json
 import os
 import pwd
 import shutil
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from support.needs import absent, need_program
+from support.needs import ROOT, absent, need_program
 
 
 def free_port():
@@ -231,6 +232,75 @@ class Kafka:
             self._call("destroy", self._handle)
 
 
+class SeaweedFS:
+    """An S3 server with the bucket `crawls`. `stop` kills it, and it then takes 15 seconds to start."""
+
+    KEY_ID, SECRET = "AKIASKITTERTESTKEYID", "skitter-test-secret-key"
+
+    def __init__(self):
+        need_module("obstore")
+        program = need_program("weed", ROOT / ".cache" / "seaweedfs" / "bin")
+        self._daemon = Daemon("seaweedfs")
+        # The user that runs it may not be able to enter the checkout.
+        self._program = shutil.copy(program, self._daemon.folder)
+        (self._daemon.folder / "data").mkdir()
+        (self._daemon.folder / "data").chmod(0o777)
+        keys = [{"accessKey": self.KEY_ID, "secretKey": self.SECRET}]
+        user = {"name": "skitter", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
+        (self._daemon.folder / "s3.json").write_text(json.dumps({"identities": [user]}))
+        self._ports = {
+            f"{part}.port{kind}": free_port()
+            for part in ("master", "volume", "filer", "s3")
+            for kind in ("", ".grpc")
+        }
+        self.port = self._ports["s3.port"]
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def start(self):
+        options = self._ports | {
+            "dir": "data",
+            "ip": "127.0.0.1",
+            "ip.bind": "127.0.0.1",
+            "master.telemetry": "false",
+            "master.peers": "none",
+            "master.volumeSizeLimitMB": 256,
+            "volume.max": 32,
+            "volume.minFreeSpace": "100MiB",
+            "filer.localSocket": "filer.sock",
+            "s3.localSocket": "s3.sock",
+            "s3.config": "s3.json",
+            "s3.port.iceberg": 0,
+        }
+        command = [self._program, "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
+        self._daemon.start(command, self._write)
+
+    def _write(self):
+        """An administrator's first write makes the bucket."""
+        self.bucket().put("ready", b"ready" * 1000)
+
+    def bucket(self, prefix=None):
+        from obstore.store import S3Store
+
+        return S3Store(
+            "crawls",
+            prefix=prefix,
+            aws_endpoint_url_s3=self.url,
+            access_key_id=self.KEY_ID,
+            secret_access_key=self.SECRET,
+            client_options={"allow_http": True},
+            retry_config={"max_retries": 0},
+        )
+
+    def stop(self):
+        self._daemon.stop(signal.SIGKILL)
+        for name, port in self._ports.items():
+            Path(f"/tmp/seaweedfs-{name.partition('.')[0]}-grpc-{port}.sock").unlink(missing_ok=True)
+
+    def close(self):
+        self.stop()
+        self._daemon.remove()
+
+
 def _serve(server):
     try:
         server.start()
@@ -257,3 +327,8 @@ def rabbitmq():
 @pytest.fixture(scope="session")
 def kafka():
     yield from _serve(Kafka())
+
+
+@pytest.fixture(scope="session")
+def seaweedfs():
+    yield from _serve(SeaweedFS())
