@@ -29,4 +29,6 @@ def configure(settings: Settings | None, options: Mapping[str, Any]) -> Settings
             f"--min-revisit ({own.min_revisit:,.10g}s) is longer than --max-revisit ({own.max_revisit:,.10g}s)",
             "change one of them, or leave one out",
         )
+    if own.bodies_at and not own.bodies:
+        raise UsageError("--bodies-at has no bodies to keep with --no-bodies", "leave one of them out")
     return own

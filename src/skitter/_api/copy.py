@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 from contextlib import closing
+from functools import partial
 
 from skitter._analysis.status import Status, status_of
 from skitter._model.errors import UsageError
-from skitter._store import upkeep
+from skitter._settings.settings import Settings
+from skitter._store import copying
 from skitter._store.connect import connect, is_postgres
 from skitter._store.database import Access
+from skitter._store.packs import location
 from skitter._store.reader import Reader
 
 
@@ -19,10 +22,12 @@ def copy(
     *,
     name: str = "default",
     fresh: bool = False,
+    bodies_at: str | os.PathLike[str] | None = None,
 ) -> Status:
     """Copy a crawl as it stands at one moment. It can then be continued in `target`.
 
     `name` picks the crawl in a PostgreSQL database. A target that holds a crawl is replaced only with `fresh`.
+    The copy of a crawl with packs gets its own: beside the source's, at `bodies_at`, or with "none", in its state.
     """
     source, target = os.path.expanduser(source), os.path.expanduser(target)
     is_same = (
@@ -30,11 +35,24 @@ def copy(
     )
     if is_same:
         raise UsageError("a crawl cannot be copied onto itself")
-    with closing(connect(source, name, Access.READ)) as old:
+    wanted = Settings(bodies_at=bodies_at).bodies_at
+    open_source = partial(connect, source, name, Access.READ)
+    with closing(open_source()) as old:
+        if store := location.store_of(old):
+            location.refuse_absent(store)
+            if bodies_at is None and Reader(old).facts().settings.get("bodies_at"):
+                wanted = store.location
+        if wanted:
+            location.check_usable(wanted)
         if fresh and is_postgres(source) and is_postgres(target):
             _refuse_same_crawl(Reader(old).uid(), target, name)
-        with closing(connect(target, name, Access.CREATE, fresh=fresh)) as new:
-            upkeep.copy(old, new)
+        new = (
+            location.connect_afresh(target, name, spared=store)
+            if fresh
+            else connect(target, name, Access.CREATE)
+        )
+        with closing(new):
+            copying.copy(old, new, wanted, open_source)
             return status_of(Reader(new))
 
 

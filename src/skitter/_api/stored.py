@@ -31,8 +31,11 @@ Statuses: TypeAlias = str | int | Sequence[str | int]
 class Stored:
     """A stored crawl. Pages and changes come as `Page`; the other kinds as dicts."""
 
-    def __init__(self, state: str | os.PathLike[str] | None, name: str) -> None:
-        self._reader = Reader(open_crawl(state, name))
+    def __init__(
+        self, state: str | os.PathLike[str] | None, name: str, bodies_at: Target | None = None
+    ) -> None:
+        moved_to = Settings(bodies_at=bodies_at).bodies_at
+        self._reader = Reader(open_crawl(state, name), moved_to)
 
     def __enter__(self) -> Self:
         return self
@@ -172,6 +175,11 @@ def _scraping(each: str | None, select: Selectors) -> Settings | None:
     return settings
 
 
-def open(state: str | os.PathLike[str] | None = None, *, name: str = "default") -> Stored:
-    """Open a SQLite file or a postgresql:// URL; by default, the only crawl in the current folder."""
-    return Stored(state, name)
+def open(
+    state: str | os.PathLike[str] | None = None, *, name: str = "default", bodies_at: Target | None = None
+) -> Stored:
+    """Open a SQLite file or a postgresql:// URL; by default, the only crawl in the current folder.
+
+    `bodies_at` says where the crawl's packs are now, if they were moved.
+    """
+    return Stored(state, name, bodies_at)

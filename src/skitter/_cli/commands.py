@@ -21,6 +21,7 @@ _SENDING = (
     *("connect_timeout", "low_speed", "retries", "retry_delay", "max_size", "cacert", "capath", "insecure"),
     *("resolve", "allow_private", "max_bandwidth", "max_redirects"),
 )
+_MOVED_PACKS = "bodies_at", "Where the crawl's packs are now, if they were moved."
 
 
 class Command(NamedTuple):
@@ -74,8 +75,20 @@ COMMANDS = {
         """skitter export pages --unique --strip-template -o site/
         skitter export changes --since 7d -f csv
         skitter export items --select 'heading=h1::text'""",
-        (*_STATE, "fields", "whole_page", "each", "select", "Checking", "output", "format", *_LOGGING),
+        (
+            *_STATE,
+            "fields",
+            "whole_page",
+            "each",
+            "select",
+            "bodies_at",
+            "Checking",
+            "output",
+            "format",
+            *_LOGGING,
+        ),
         "stored",
+        (_MOVED_PACKS,),
     ),
     "status": Command("Show a crawl's counts and progress", "skitter status --json", _STATE, "stored"),
     "explain": Command(
@@ -87,10 +100,22 @@ COMMANDS = {
     "copy": Command(
         "Move a crawl between SQLite and PostgreSQL",
         "skitter copy docs.skitter postgresql://db/crawls --name docs",
-        ("name", "fresh", *_LOGGING),
+        ("name", "fresh", "bodies_at", *_LOGGING),
         "stored",
+        (
+            (
+                "bodies_at",
+                "Where the copy keeps its bodies; none: in its state. Default: as the original does.",
+            ),
+        ),
     ),
-    "report": Command("Write one HTML page on a crawl", "skitter report -o report.html", _STATE, "stored"),
+    "report": Command(
+        "Write one HTML page on a crawl",
+        "skitter report -o report.html",
+        (*_STATE, "bodies_at"),
+        "stored",
+        (_MOVED_PACKS,),
+    ),
     "stream": Command(
         "Read records from SSE, a WebSocket, or a huge JSON or XML body",
         """skitter stream https://example.com/events --max-items 100

@@ -110,7 +110,7 @@ def run_export(arguments: Namespace, settings: Settings) -> int:
 
     settings = configure(settings, {})
     start_logging(settings)
-    with skitter.open(settings.state, name=settings.name) as stored:
+    with skitter.open(settings.state, name=settings.name, bodies_at=settings.bodies_at) as stored:
         stored.export(
             arguments.kind,
             settings.output or "-",
@@ -148,11 +148,12 @@ def run_report(arguments: Namespace, settings: Settings) -> int:
 
     settings = configure(settings, {})
     if arguments.page and arguments.page != "-":
-        write_report(os.path.expanduser(arguments.page), settings.state, settings.name)
+        write_report(os.path.expanduser(arguments.page), settings.state, settings.name, settings.bodies_at)
     elif not arguments.page and sys.stdout.isatty():
         raise UsageError("a report is an HTML page, and stdout is a terminal", "pass -o report.html")
     else:
-        sys.stdout.buffer.write(report(settings.state, name=settings.name).encode())
+        page = report(settings.state, name=settings.name, bodies_at=settings.bodies_at)
+        sys.stdout.buffer.write(page.encode())
     return 0
 
 
@@ -165,8 +166,11 @@ def run_copy(arguments: Namespace, settings: Settings) -> int:
     from skitter._cli.logs import log, start_logging
 
     start_logging(settings)
+    bodies_at = (settings.bodies_at or "none") if "bodies_at" in given(settings) else None
     try:
-        status = skitter.copy(arguments.source, arguments.target, name=settings.name, fresh=settings.fresh)
+        status = skitter.copy(
+            arguments.source, arguments.target, name=settings.name, fresh=settings.fresh, bodies_at=bodies_at
+        )
     except skitter.SkitterError as error:
         # This command has no such flag.
         error.hint = error.hint and error.hint.replace("--state", "FROM or TO")

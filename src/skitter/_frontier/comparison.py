@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from skitter._model.editions import PLUGIN
 from skitter._model.media_types import MEDIA_FAMILIES
 from skitter._model.packing import decompress, pack, unpack
-from skitter._model.records import Content, Document, PageRow, Visit
+from skitter._model.reasons import Outcome, Reason
+from skitter._model.records import Content, Document, PageRow, Task, Visit
 from skitter._policy.changes import same_content, same_items
 from skitter._store.commits import Commit
 from skitter._store.database import Database
@@ -73,14 +74,8 @@ class Comparison:
             or not same_items(items, parsed.items, any_order=before.markdown != after.markdown)
         )
 
-    def keep_up(self, visit: Visit, document: Document, seq: int) -> None:
-        """Store the newest form of a page that has not changed. The next visit is compared with that."""
-        # The old digest keeps the page in its group of duplicates. A page stored without content gets none,
-        # since that marks its digest as the body's.
-        sql = """UPDATE pages SET charset = ?, title = ?, head = ?, body = ?,
-            content = CASE WHEN content IS NOT NULL THEN ? END WHERE seq = ?"""
-        d = document
-        self._db.send(sql, d.charset, d.title, d.head, d.body, d.content, seq)
+    def keep_items_up(self, visit: Visit) -> None:
+        """Store the newest form of the items of a page that has not changed."""
         items: Sequence[bytes] = visit.parsed.items if visit.parsed else ()
         for (item_seq, old), new in zip(self.items(visit.task.id) if items else (), items, strict=True):
             if old != new.decode():
@@ -153,3 +148,21 @@ def _agree(before: Content, after: Content, is_html: bool) -> bool:
     if before.controls is None or after.controls is None:
         return True
     return same_content("\n".join(before.controls), "\n".join(after.controls))
+
+
+def is_revisit(task: Task) -> bool:
+    return task.outcome != Outcome.QUEUED or task.page is not None
+
+
+def may_change(visit: Visit) -> bool:
+    """A "not modified" needs nothing of the stored page."""
+    return is_revisit(visit.task) and bool(visit.parsed or is_gone(visit) or visit.reason is Reason.CHALLENGE)
+
+
+def is_gone(visit: Visit) -> bool:
+    """A page is gone only if the site says so, never because of a passing error."""
+    return (
+        visit.status in (404, 410)
+        or visit.outcome is Outcome.REDIRECTED
+        or visit.reason in (Reason.NOINDEX, Reason.FILTERED, Reason.SOFT_404)
+    )

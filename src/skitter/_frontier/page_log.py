@@ -7,21 +7,26 @@ from contextlib import nullcontext
 from functools import cache, cached_property
 from typing import Any
 
-from skitter._frontier.comparison import Comparison
+from skitter._frontier.comparison import Comparison, is_gone, is_revisit, may_change
 from skitter._frontier.duplicates import Duplicates
 from skitter._frontier.old_pages import is_stored_wall
-from skitter._model.reasons import Outcome, Reason
-from skitter._model.records import Content, Document, PageRow, Parsed, Task, Visit
+from skitter._frontier.packing import Packing
+from skitter._model.http import validator_lines
+from skitter._model.packing import pack
+from skitter._model.reasons import Reason
+from skitter._model.records import Content, Document, LinkSet, PageRow, Parsed, Visit
 from skitter._policy.changes import Change
 from skitter._store.commits import Commit, Needs
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
+from skitter._store.packs.rows import stubs
 from skitter._store.reader import Reader
 
 _PAGE = """seq INTEGER, url_id INTEGER, host INTEGER, url TEXT, status INTEGER, fetched_at REAL, elapsed REAL,
     depth INTEGER, rendered INTEGER, content_type TEXT, charset TEXT, title TEXT, head BLOB, content BLOB,
-    body BLOB, digest BLOB, duplicate_of TEXT"""
+    body BLOB, place BLOB, digest BLOB, duplicate_of TEXT"""
 _URL, _DIGEST = 3, -2
+_NO_LINKS = pack(LinkSet([], []))
 _CHANGE = "seq INTEGER, url_id INTEGER, change TEXT, at REAL, status INTEGER, page INTEGER, previous INTEGER"
 
 
@@ -35,14 +40,16 @@ class PageLog:
         visits: list[Visit],
         content_of: Callable[[PageRow], Content | None],
         refreshing: bool,
+        packing: Packing,
     ) -> None:
         """Asks for all that recording these visits will read, without waiting for it."""
         self._db = db
         self._commit = commit
         self._refreshing = refreshing
+        self._packing = packing
         documents = [document for visit in visits if visit.parsed and (document := visit.parsed.document)]
         self._duplicates = Duplicates(db, [document.digest for document in documents if document.digest])
-        revisited = [visit.task for visit in visits if _may_change(visit)]
+        revisited = [visit.task for visit in visits if may_change(visit)]
         self._old_pages = cache(Reader(db).ask_pages([task.page for task in revisited if task.page]))
         self._comparison = Comparison(db, commit, [task.id for task in revisited], content_of)
         replaced = sum(task.page is not None for task in revisited)
@@ -67,10 +74,11 @@ class PageLog:
         for seq, visit in enumerate(visits, first):
             task, parsed = visit.task, visit.parsed
             assert parsed is not None and parsed.document is not None
-            d = parsed.document
+            d, place = parsed.document, self._packing.places.get(task.id)
+            large = stubs(d.head, d.content, d.body) if place else (d.head, d.content, d.body)
             self._pages.append([
                 seq, task.id, task.host_id, task.url, visit.status, visit.at, visit.elapsed, task.depth,
-                int(parsed.rendered), d.content_type, d.charset, d.title, d.head, d.content, d.body, d.digest, None,
+                int(parsed.rendered), d.content_type, d.charset, d.title, *large, place, d.digest, None,
             ])  # fmt: skip
         return range(first, first + len(visits))
 
@@ -90,6 +98,7 @@ class PageLog:
             if document:
                 page, change = self._append([visit])[0], Change.NEW
         elif old := self._old_pages().get(task.page):
+            old = self._packing.whole(old)
             # Another worker may be rewriting the duplicates of a page that it has superseded.
             with self._db.in_turn() if old.duplicate_of else nullcontext():
                 page, change = self._revise(visit, document, old)
@@ -108,31 +117,54 @@ class PageLog:
             was_wall = (
                 visit.reason is Reason.CHALLENGE and old.content_type == "text/html" and is_stored_wall(old)
             )
-            if _is_gone(visit) or was_wall:
+            if is_gone(visit) or was_wall:
                 self._supersede(old)
                 return None, Change.GONE
         elif changed := self._comparison.changed(visit, document, old):
             self._supersede(changed)
+            # The old version's record cannot serve the new one too, which therefore stays in its row.
+            self._packing.unchanged.discard(visit.task.id)
             return self._append([visit])[0], Change.CHANGED
         else:
-            self._comparison.keep_up(visit, document, old.seq)
+            self._keep_up(visit, document, old)
         return old.seq, None
+
+    def _keep_up(self, visit: Visit, d: Document, old: PageRow) -> None:
+        """Store the newest form of a page that has not changed. The next visit is compared with that."""
+        self._comparison.keep_items_up(visit)
+        if visit.task.id in self._packing.unchanged:
+            sql = "UPDATE pages SET charset = ?, title = ?, head = ? WHERE seq = ?"
+            self._db.send(sql, d.charset, d.title, validator_lines(d.head), old.seq)
+            return
+        place = self._packing.places.get(visit.task.id)
+        large = stubs(d.head, d.content, d.body) if place else (d.head, d.content, d.body)
+        # The old digest keeps the page in its group of duplicates. A page stored without content gets none,
+        # since that marks its digest as the body's.
+        sql = """UPDATE pages SET charset = ?, title = ?, head = ?,
+            content = CASE WHEN content IS NOT NULL THEN ? END, body = ?, place = ? WHERE seq = ?"""
+        self._db.send(sql, d.charset, d.title, *large, place, old.seq)
+        if old.place:
+            self._counts["rewritten"] += 1
 
     def _record_links_and_items(self, visit: Visit, change: Change | None) -> None:
         """A page's links and items replace those of its last visit."""
         task, parsed = visit.task, visit.parsed
-        if parsed is None and change is None and not _is_gone(visit):
+        if parsed is None and change is None and not is_gone(visit):
             return
-        if _is_revisit(task):
+        if is_revisit(task):
             self._cleared.append((task.id,))
             if (change or task.page is None) and (items := self._comparison.items(task.id)):
                 self._db.send("DELETE FROM items WHERE url_id = ?", task.id)
                 self._counts["items"] -= len(items)
+        if parsed and task.page and not (change or parsed.document or parsed.links):
+            old = self._old_pages().get(task.page)
+            # The links in its record would otherwise count again.
+            self._links += [(task.id, _NO_LINKS)] if old and old.place else []
         if parsed:
             self._add_links_and_items(task.id, parsed, has_new_items=bool(change) or task.page is None)
 
     def _add_links_and_items(self, url_id: int, parsed: Parsed, has_new_items: bool) -> None:
-        if parsed.links:
+        if parsed.links and url_id not in self._packing.places and url_id not in self._packing.unchanged:
             self._links.append((url_id, parsed.links))
         if parsed.items and has_new_items:
             self._items += [
@@ -164,23 +196,3 @@ class PageLog:
         self._counts["items"] += db.insert("items", "seq INTEGER, url_id INTEGER, item TEXT", self._items)
         db.insert("changes", _CHANGE, self._changes)
         return [(page[_URL], page[-1]) for page in pages if page[-1]]
-
-
-def _is_revisit(task: Task) -> bool:
-    return task.outcome != Outcome.QUEUED or task.page is not None
-
-
-def _may_change(visit: Visit) -> bool:
-    """A "not modified" needs nothing of the stored page."""
-    return _is_revisit(visit.task) and bool(
-        visit.parsed or _is_gone(visit) or visit.reason is Reason.CHALLENGE
-    )
-
-
-def _is_gone(visit: Visit) -> bool:
-    """A page is gone only if the site says so, never because of a passing error."""
-    return (
-        visit.status in (404, 410)
-        or visit.outcome is Outcome.REDIRECTED
-        or visit.reason in (Reason.NOINDEX, Reason.FILTERED, Reason.SOFT_404)
-    )

@@ -22,6 +22,7 @@ from skitter._job import opening
 from skitter._job.costs import record_costs
 from skitter._job.exporter import Exporter
 from skitter._job.opening import Mode
+from skitter._job.pack_upkeep import PackUpkeep
 from skitter._job.seeds import SeedFeed
 from skitter._job.state_paths import NAMED_AFTER_SEEDS, default_state
 from skitter._job.summary import Summary, summarise
@@ -34,6 +35,7 @@ from skitter._settings.settings import Settings, given
 from skitter._store.connect import connect, refuse_stream
 from skitter._store.database import Access, Database
 from skitter._store.ledger import Facts, ask_settled_counts, read_facts
+from skitter._store.packs import location
 from skitter._store.reader import Reader
 
 # Of the five seconds that a stop may take: for requests in flight, then for outputs.
@@ -56,6 +58,8 @@ class Run:
         self._mode = mode
         self._started = monotonic()
         self._stopped_at: float | None = None
+        self._is_temporary = False
+        self._packs: PackUpkeep | None = None
         self._resources = ExitStack()
         self._state_holder = ExitStack()
         try:
@@ -79,8 +83,13 @@ class Run:
             # A mistake must leave no empty state behind, and with --fresh must not cost the old one.
             Targets(mode, own, own.fields)
             Client(own, secrets).close()
+            if own.bodies_at:
+                location.check_usable(own.bodies_at)
         access = Access.CREATE if feed.has_sources else Access.WRITE
-        db = connect(self.state, own.name, access, fresh=own.fresh, lease=own.lease)
+        if own.fresh:
+            db = location.connect_afresh(self.state, own.name, own.lease, own.bodies_at)
+        else:
+            db = connect(self.state, own.name, access, lease=own.lease)
         self._resources.callback(db.close)
         refuse_stream(db)
         self.settings = settings = opening.remembered(read_facts(db), own)
@@ -94,6 +103,7 @@ class Run:
         plan = plan_for(settings, self.targets.computed, facts.checks_links)
         quick = quick_parser(settings, self.targets.computed, facts.checks_links)
         scan = quick.parse if quick else None
+        self._open_packs(db, own)
         self._context = CrawlContext(
             settings, facts, client, plan, scan, feed, self.followers, self.stats, has_company=db.shared
         )
@@ -112,6 +122,15 @@ class Run:
         self._start_exporters()
         self._resources.callback(feed.close)
 
+    def _open_packs(self, db: Database, own: Settings) -> None:
+        if store := location.settle(db, own.bodies_at):
+            if self._is_temporary:
+                self._state_holder.callback(location.discard, store)
+            self._packs = PackUpkeep(
+                store, self.connect, lambda: self._supervisor.frontier.packing.writer_id, self.settings.watch
+            )
+            self._resources.callback(self._packs.close)
+
     def _place(self, feed: SeedFeed, own: Settings) -> str:
         if own.state == NAMED_AFTER_SEEDS or not (own.state or feed.has_sources):
             return default_state(feed, own.input, self._mode)
@@ -119,6 +138,7 @@ class Run:
             return os.path.expanduser(own.state)
         from tempfile import TemporaryDirectory
 
+        self._is_temporary = True
         return os.path.join(
             self._state_holder.enter_context(TemporaryDirectory(prefix="skitter-")), "crawl.skitter"
         )
@@ -136,6 +156,8 @@ class Run:
 
     def start(self) -> None:
         self._seeds.start()
+        if self._packs:
+            self._packs.start()
         self._thread.start()
 
     def stop(self, grace: float = STOP_GRACE) -> None:
@@ -214,6 +236,8 @@ class Run:
             )
             if stopped_by is None and not undelivered and len(self.followers) == len(self.exporters):
                 self.end_pass(db)
+            if self._packs and stopped_by != "stop":
+                self._packs.finish(db, lambda: self._stopped_at is not None)
 
     def end_pass(self, db: Database) -> None:
         """The last step of a refresh: until it is taken, the same command reports the same changes."""

@@ -13,6 +13,7 @@ REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _SECRET_HEADER = re.compile(
     rb"(?i)\n(?:set-cookie2?|authorization|[\w-]*token|authentication-info)[ \t]*:[^\n]*"
 )
+_VALIDATOR = re.compile(rb"(?i)\n(?:etag|last-modified)[ \t]*:[^\r\n]*")
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
 
 
@@ -101,6 +102,11 @@ def validators(head: bytes) -> tuple[str, ...]:
     """The headers that ask for a page only if it differs from the one that came with `head`."""
     pairs = (("If-None-Match", header(head, "etag")), ("If-Modified-Since", header(head, "last-modified")))
     return tuple(f"{name}: {value}" for name, value in pairs if value and value.isprintable())
+
+
+def validator_lines(head: bytes) -> bytes:
+    """As much of `head` as `validators` reads."""
+    return b"".join(_VALIDATOR.findall(head))
 
 
 def retry_after(head: bytes, now: float) -> float | None:

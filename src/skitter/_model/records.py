@@ -222,3 +222,6 @@ class PageRow(NamedTuple):
     head: bytes | None = None
     content: bytes | None = None
     body: bytes | None = None
+    # With --bodies-at: where its record is, and the links in that.
+    place: bytes | None = None
+    links: bytes | None = None

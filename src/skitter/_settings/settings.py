@@ -143,6 +143,8 @@ class Settings:
         "Read a media type with your own function.")
     media: bool = _content(False, v.switch, "", "Record images, audio and video too.")
     bodies: bool = _content(True, v.switch, "", "Store bodies, for later export, selectors and WARC.")
+    bodies_at: str | None = _content(None, v.folder_or_bucket, "FOLDER|URL",
+        "Keep bodies, content and links outside the state, in a folder or at s3://BUCKET/PREFIX.")
 
     render: str = _rendering("never", v.one_of("never", "auto", "always"), "never|auto|always",
         "Run pages in Chromium. auto: only those that look script-built.")

@@ -89,6 +89,24 @@ def text(value: Any) -> str:
     return value
 
 
+def folder_or_bucket(value: Any) -> str:
+    """The message never repeats the value, which may hold a key."""
+    location = text(value)
+    if not location.strip():
+        raise ValueError("must not be empty")
+    if not re.match(r"[A-Za-z][\w+.-]*:/", location):
+        return location
+    if re.match(r"s3://.*[@?]", location):
+        raise ValueError(
+            "keys and options do not go in the URL; set AWS_ACCESS_KEY_ID and the other AWS_ variables"
+        )
+    if not re.fullmatch(
+        r"s3://[A-Za-z0-9][\w.-]*(?:/(?!\.\.?(?:/|$))[\w.=+,!()' -]+)*/*", location, re.ASCII
+    ):
+        raise ValueError("expected a folder, or s3://BUCKET/PREFIX in letters, digits and plain punctuation")
+    return location.rstrip("/")
+
+
 def line(value: Any) -> str:
     """Text that is sent in a header, where a line break would start a new one."""
     if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", text(value)):

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
 
+from skitter._model.errors import StateError
 from skitter._model.packing import unpack
 from skitter._model.records import LinkSet, PageRow
 from skitter._model.urls import fingerprint, host_of
 from skitter._store.database import Database
 from skitter._store.ledger import Counts, Facts, read_counts, read_facts
+from skitter._store.packs.location import refuse_absent, store_of
+from skitter._store.packs.reading import PackReader
+from skitter._store.packs.records import Record, place_of
+from skitter._store.packs.rows import batches, filled, needs_record, size_of
+from skitter._store.packs.store import PackStore
 
 STEP = 1000
 # Pages are read a few at a time when their large values come along.
@@ -66,6 +74,10 @@ class HostRow(NamedTuple):
 
 
 ALL_PARTS = frozenset({"parent", *_LARGE})
+# What a record in a pack holds.
+_PACKED = frozenset({"links", *_LARGE})
+_SMALL = ", ".join(f"p.{name}" for name in PageRow._fields[: PageRow._fields.index("parent")])
+_IN_PACK = "p.superseded = 0 AND p.place IS NOT NULL"
 _PARENT = "(SELECT r.url FROM urls u JOIN urls r ON r.id = u.parent WHERE u.id = p.url_id)"
 _URL = """u.id, u.url, u.purpose, u.outcome, u.reason, u.detail, u.status, u.location, u.depth,
     (SELECT url FROM urls WHERE id = u.parent), (SELECT url FROM urls WHERE id = u.via), u.seed, u.due,
@@ -74,15 +86,12 @@ _HOST = ", ".join(HostRow._fields)
 _decode_step = msgspec.json.Decoder(list[tuple[int, str, dict[str, Any]]]).decode
 
 
-def _page_columns(parts: Collection[str]) -> str:
-    small = [f"p.{name}" for name in PageRow._fields if name not in ALL_PARTS]
-    large = [f"p.{name}" if name in parts else "NULL" for name in _LARGE]
-    return ", ".join([*small, _PARENT if "parent" in parts else "NULL", *large])
-
-
 class Reader:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, moved_to: str | None = None, store: PackStore | None = None) -> None:
+        """`moved_to` is where the crawl's packs may be now. `store` saves looking them up."""
         self.db = db
+        self._moved_to = moved_to
+        self._store = store
 
     def uid(self) -> str:
         return str(self.db.query("SELECT uid FROM crawl")[0][0])
@@ -111,10 +120,8 @@ class Reader:
         """The current pages in order, with those `parts` of ALL_PARTS that are named."""
         step = 16 if "body" in parts else _HEAVY_STEP if "content" in parts else STEP
         condition = "superseded = 0" + ("" if host is None else f" AND host = {host:d}")
-        return map(
-            PageRow._make,
-            self.scan(f"SELECT {_page_columns(parts)} FROM pages p", "seq", condition, after, step),
-        )
+        rows = self.scan(f"SELECT {self._columns(parts)} FROM pages p", "seq", condition, after, step)
+        return self._with_records(rows, parts, condition)
 
     def page_columns(
         self, names: Sequence[str], after: int
@@ -133,20 +140,26 @@ class Reader:
             after = rows[-1][0]
 
     def page(self, seq: int, parts: Collection[str] = ALL_PARTS) -> PageRow | None:
-        rows = self.db.query(f"SELECT {_page_columns(parts)} FROM pages p WHERE seq = ?", seq)
-        return PageRow._make(rows[0]) if rows else None
+        rows = self.db.query(f"SELECT {self._columns(parts)} FROM pages p WHERE seq = ?", seq)
+        return self._first(rows, parts)
 
     def ask_pages(self, seqs: Collection[int]) -> Callable[[], dict[int, PageRow]]:
-        """Whole pages but for their parents, without waiting for them."""
-        sql = f"SELECT {_page_columns(_LARGE)} FROM v CROSS JOIN pages p WHERE p.seq = v.seq"
+        """Pages as their rows hold them, but for their parents, without waiting for them."""
+        sql = f"SELECT {self._columns(_LARGE)} FROM v CROSS JOIN pages p WHERE p.seq = v.seq"
         answer = self.db.send_each("seq INTEGER", sql, [(seq,) for seq in seqs])
         return lambda: {row[0]: PageRow._make(row) for row in answer()}
 
+    def packed_pages(self, seqs: Iterable[int]) -> dict[int, PageRow]:
+        """Those of these pages that have a record, with all that it holds."""
+        condition = "p.place IS NOT NULL"
+        rows = self._rows_at(seqs, _PACKED, condition)
+        return {row.seq: row for row in self._filled(rows, _PACKED, condition)}
+
     def page_at(self, url_id: int, parts: Collection[str]) -> PageRow | None:
         """A URL's current page."""
-        sql = f"SELECT {_page_columns(parts)} FROM pages p WHERE seq = (SELECT page FROM urls WHERE id = ?)"
+        sql = f"SELECT {self._columns(parts)} FROM pages p WHERE seq = (SELECT page FROM urls WHERE id = ?)"
         rows = self.db.query(sql, url_id)
-        return PageRow._make(rows[0]) if rows else None
+        return self._first(rows, parts)
 
     def has_page(self, condition: str) -> bool:
         return bool(self.db.query(f"SELECT 1 FROM pages WHERE superseded = 0 AND {condition} LIMIT 1"))
@@ -185,10 +198,31 @@ class Reader:
         select = "SELECT l.url_id, u.url, u.page, l.links FROM links l JOIN urls u ON u.id = l.url_id"
         for url_id, url, page, links in self.scan(select, "l.url_id", step=_HEAVY_STEP):
             yield url_id, url, page, unpack(links, LinkSet)
+        if self._has_packs():
+            # A row in `links` is newer than a record.
+            condition = f"{_IN_PACK} AND (SELECT 1 FROM links WHERE url_id = p.url_id) IS NULL"
+            rows = self.scan(f"SELECT {self._columns({'links'})} FROM pages p", "seq", condition)
+            for row in self._with_records(rows, {"links"}, condition):
+                if row.links:
+                    yield row.url_id, row.url, row.seq, unpack(row.links, LinkSet)
+
+    def packed_links(self, url_ids: Sequence[int]) -> dict[int, bytes]:
+        """For URLs with no row in `links`: the links in the records of their pages."""
+        if self.db.format < 2:
+            return {}
+        sql = f"""SELECT {self._columns({"links"})} FROM v CROSS JOIN pages p
+            WHERE p.seq = (SELECT page FROM urls WHERE id = v.id) AND {_IN_PACK}"""
+        found: dict[int, bytes] = {}
+        # In steps, since the caller may be in a transaction, which must not stay idle for long.
+        for start in range(0, len(url_ids), _HEAVY_STEP):
+            rows = self.db.query_each("id INTEGER", sql, [(i,) for i in url_ids[start : start + _HEAVY_STEP]])
+            found |= {row.url_id: row.links for row in self._with_records(rows, {"links"}) if row.links}
+        return found
 
     def link_set(self, url_id: int) -> LinkSet | None:
         rows = self.db.query("SELECT links FROM links WHERE url_id = ?", url_id)
-        return unpack(rows[0][0], LinkSet) if rows else None
+        links = rows[0][0] if rows else self.packed_links([url_id]).get(url_id)
+        return unpack(links, LinkSet) if links else None
 
     def hosts(self, condition: str = "true") -> Iterator[HostRow]:
         return map(HostRow._make, self.scan(f"SELECT {_HOST} FROM hosts", "id", condition))
@@ -210,3 +244,60 @@ class Reader:
         sql = """SELECT name, started_at, pages, (SELECT count(*) FROM shards WHERE worker = workers.id)
             FROM workers WHERE expires_at > ? ORDER BY started_at"""
         return self.db.query(sql, self.db.now())
+
+    def _columns(self, parts: Collection[str]) -> str:
+        has_place = self.db.format > 1 and not _PACKED.isdisjoint(parts)
+        large = [f"p.{name}" if name in parts else "NULL" for name in _LARGE]
+        parent, place = _PARENT if "parent" in parts else "NULL", "p.place" if has_place else "NULL"
+        return ", ".join([_SMALL, parent, *large, place, "NULL"])
+
+    @cached_property
+    def _packs(self) -> PackReader:
+        self._store = self._store or store_of(self.db, self._moved_to)
+        if self._store is None:
+            raise StateError(f"{self.db.label} has lost track of its packs", "start over with --fresh")
+        return PackReader(self._store)
+
+    def _has_packs(self) -> bool:
+        return self.db.format > 1 and bool(self._store or self.db.query("SELECT 1 FROM pack_store"))
+
+    def _first(self, rows: list[Any], parts: Collection[str]) -> PageRow | None:
+        return next(self._with_records(rows, parts), None)
+
+    def _with_records(
+        self, rows: Iterable[Any], parts: Collection[str], condition: str = "true"
+    ) -> Iterator[PageRow]:
+        """From the first row that has a record on, rows are gathered, so that their records are read together."""
+        pages = map(PageRow._make, rows)
+        for page in pages:
+            if page.place:
+                for batch in batches(chain([page], pages), size_of):
+                    yield from self._filled(batch, parts, condition)
+            else:
+                yield page
+
+    def _filled(self, rows: list[PageRow], parts: Collection[str], condition: str) -> list[PageRow]:
+        """A row whose record has been compacted away is read again, and left out if it then fails `condition`."""
+        places = {row.seq: place_of(row.place) for row in rows if row.place and needs_record(row, parts)}
+        found = self._packs.read({*places.values()}) if places else {}
+        done, lost = {}, {}
+        for row in rows:
+            if row.seq not in places:
+                done[row.seq] = row
+            elif isinstance(record := found[places[row.seq]], Record):
+                done[row.seq] = filled(row, record, parts)
+            else:
+                lost[row.seq] = row.place, record
+        if lost:
+            again = self._rows_at(lost, parts, condition)
+            for row in again:
+                place, error = lost[row.seq]
+                if row.place == place and self._store:
+                    refuse_absent(self._store)
+                    raise error
+            done |= {row.seq: row for row in self._filled(again, parts, condition)}
+        return [done[row.seq] for row in rows if row.seq in done]
+
+    def _rows_at(self, seqs: Iterable[int], parts: Collection[str], condition: str) -> list[PageRow]:
+        sql = f"SELECT {self._columns(parts)} FROM v CROSS JOIN pages p WHERE p.seq = v.seq AND {condition}"
+        return [*map(PageRow._make, self.db.query_each("seq INTEGER", sql, [(seq,) for seq in seqs]))]

@@ -40,7 +40,8 @@ TABLES = {
     "pages": """seq INTEGER PRIMARY KEY, url_id INTEGER NOT NULL, host INTEGER NOT NULL, url TEXT NOT NULL,
         superseded INTEGER NOT NULL DEFAULT 0, status INTEGER NOT NULL, fetched_at REAL NOT NULL,
         elapsed REAL NOT NULL, depth INTEGER NOT NULL, rendered INTEGER NOT NULL, content_type TEXT NOT NULL,
-        charset TEXT, title TEXT, digest BLOB, duplicate_of TEXT, head BLOB NOT NULL, content BLOB, body BLOB""",
+        charset TEXT, title TEXT, digest BLOB, duplicate_of TEXT, head BLOB NOT NULL, content BLOB, body BLOB,
+        place BLOB""",
     "links": "url_id INTEGER PRIMARY KEY, links BLOB NOT NULL",
     "items": "seq INTEGER PRIMARY KEY, url_id INTEGER NOT NULL, item TEXT NOT NULL",
     "changes": """seq INTEGER PRIMARY KEY, url_id INTEGER NOT NULL, change TEXT NOT NULL, at REAL NOT NULL,
@@ -53,6 +54,9 @@ TABLES = {
     "shards": "shard INTEGER PRIMARY KEY, worker TEXT NOT NULL",
     "staged": """id INTEGER PRIMARY KEY, kind TEXT NOT NULL, shard INTEGER NOT NULL, amount INTEGER NOT NULL,
         parcel BLOB NOT NULL""",
+    # `state` is the SQLite file that last used the packs, and `writer` the id that its run writes under.
+    "pack_store": """location TEXT NOT NULL, folder TEXT NOT NULL, state TEXT, writer TEXT, compactor TEXT,
+        steps INTEGER NOT NULL DEFAULT 0, compacted INTEGER NOT NULL DEFAULT 0""",
 }
 
 INDEXES = (
@@ -104,6 +108,8 @@ def _to_format_2(db: Database) -> None:
     db.execute("DROP TABLE workers")
     _create_table(db, "workers")
     _create_table(db, "staged")
+    _create_table(db, "pack_store")
+    db.execute(f"ALTER TABLE pages ADD COLUMN {_typed(db, 'place BLOB')}")
 
 
 # MIGRATIONS[n] turns format n into n + 1, inside the transaction that records the new number.

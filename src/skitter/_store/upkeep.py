@@ -1,16 +1,11 @@
-"""Changes to a whole state: pruning old versions, replacing items, and copying."""
+"""Changes to a whole state: pruning old versions, and replacing items."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import islice
 
-from skitter._model.errors import StateError
-from skitter._store import schema
-from skitter._store.database import Database, column_names
-from skitter._store.ledger import Counts, read_counts
-
-_NOT_COPIED = ("crawl", "workers", "shards")
+from skitter._store.database import Database
+from skitter._store.ledger import Counts
 
 
 def prune(db: Database, keep: int, delivered: int) -> None:
@@ -40,22 +35,3 @@ def replace_items(
         rows = [(counts.next_id("last_item"), url_id, item.decode()) for item in items]
         counts["items"] += db.insert("items", "seq INTEGER, url_id INTEGER, item TEXT", rows)
         counts.update(f"matched:{name}" for name in matched)
-
-
-def copy(source: Database, target: Database) -> None:
-    """One snapshot into one transaction, so that a copy that is cut short leaves nothing."""
-    with source.snapshot(), target.transaction():
-        if read_counts(target).is_begun:
-            raise StateError(f"{target.label} already holds a crawl", "pass --fresh to replace it")
-        for table, columns in schema.TABLES.items():
-            if table == "staged":
-                # The target numbers them itself, and so knows which numbers are free.
-                columns = columns.partition(",")[2]
-            if table not in _NOT_COPIED and (table != "staged" or source.format > 1):
-                rows = source.stream(f"SELECT {column_names(columns)} FROM {table}")
-                while chunk := list(islice(rows, 64 if table == "pages" else 1024)):
-                    target.insert(table, columns, chunk)
-        target.execute(
-            "UPDATE crawl SET uid = ?, facts = ?, counts = ?",
-            *source.query("SELECT uid, facts, counts FROM crawl")[0],
-        )
