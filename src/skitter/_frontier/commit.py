@@ -16,6 +16,7 @@ from skitter._frontier.discovery import Discovery
 from skitter._frontier.guesses import Guesses
 from skitter._frontier.landings import ask_first_hops, landings
 from skitter._frontier.merge import Merger
+from skitter._frontier.packing import Packing
 from skitter._frontier.page_log import PageLog
 from skitter._frontier.sign_in_forms import ask_known_forms, find_sign_in_forms
 from skitter._frontier.staging import Parcel
@@ -68,12 +69,14 @@ class Recorder:
         facts: Facts,
         content_of: Callable[[PageRow], Content | None],
         merger: Merger,
+        packing: Packing,
     ) -> None:
         self._facts = facts
         self._db = db
         self._settings = settings
         self._content_of = content_of
         self._merger = merger
+        self._packing = packing
         self._discovery = Discovery(settings)
         self._guesses = Guesses(settings)
         self._bounds = Bounds(settings.min_revisit, settings.max_revisit)
@@ -87,7 +90,7 @@ class Recorder:
         history = db.send_each("id INTEGER", sql, [(v.task.id,) for v in visits if v.task.page is not None])
         promoted, forms = self._ask_promoted(visits), ask_known_forms(db, visits)
         first_hops = ask_first_hops(db, visits)
-        log = PageLog(db, commit, visits, self._content_of, self._facts.refreshing)
+        log = PageLog(db, commit, visits, self._content_of, self._facts.refreshing, self._packing)
 
         counts = commit.counts
         tallies = {host_id: _Tally(*tally) for host_id, *tally in hosts()}

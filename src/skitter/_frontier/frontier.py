@@ -14,6 +14,7 @@ from skitter._frontier.commit import Recorder
 from skitter._frontier.membership import Membership, dismiss, free_shards, is_alone
 from skitter._frontier.merge import Merger
 from skitter._frontier.mirrors import Mirrors
+from skitter._frontier.packing import Packing
 from skitter._frontier.staging import WIDENED, Parcel
 from skitter._model.exchange import Batch, HostDemand, LeaseRequest, LeaseResult
 from skitter._model.packing import pack_raw
@@ -46,7 +47,8 @@ class Frontier:
         self.settings = settings
         self._facts = facts
         self._merger = Merger(db, settings, facts.checks_links)
-        self._recorder = Recorder(db, settings, facts, content_of, self._merger)
+        self.packing = Packing(db, settings)
+        self._recorder = Recorder(db, settings, facts, content_of, self._merger, self.packing)
         self._mirrors = Mirrors(db)
         self._next_look = self._next_prune = -inf
         self._mirrors_seen = 0
@@ -62,6 +64,7 @@ class Frontier:
                 self.membership = Membership(db, settings.lease, self.clock_offset)
             else:
                 leasing.recover(db, "", now)
+            self.packing.join(self.membership.id if self.membership else None)
         # As this worker last saw them, and as it found them.
         self._counts, self._first_counts = counts, counts.copy()
 
@@ -111,6 +114,7 @@ class Frontier:
 
     def _record(self, batch: Batch, now: float) -> tuple[dict[int, int], list[str]]:
         pack_raw([visit.parsed for visit in batch.visits if visit.parsed])
+        self.packing.prepare(batch.visits)
         with self._commit() as begun:
             recorded = self._recorder.record(batch, begun, now)
             leasing.retire(self.db, batch.retired)

@@ -15,6 +15,7 @@ from skitter._model.urls import fingerprint, host_of
 from skitter._settings.settings import Settings
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
+from skitter._store.reader import Reader
 
 _SCOPE_SETTINGS = {"scope", "include", "exclude", "depth", "traps", "max_url_length", "order", "priority"}
 _REASONS_BY_SETTING = {
@@ -206,8 +207,9 @@ class Requeue:
         sql = "UPDATE urls SET visited_depth = v.depth FROM v WHERE urls.id = v.id"
         self._db.execute_each("id INTEGER, depth INTEGER", sql, [row[:2] for row in rows])
         offers = [Candidate(location, depth, url_id) for url_id, depth, location, _ in rows if location]
+        packed = Reader(self._db).packed_links([row[0] for row in rows if not row[3]])
         for url_id, depth, _, links in rows:
-            if links and self._settings.follow:
+            if (links := links or packed.get(url_id)) and self._settings.follow:
                 offers += [Candidate(url, depth + 1, url_id) for url in unpack(links, LinkSet).follow]
         self._directory.trim()
         self._admission.admit(offers, counts, now)
