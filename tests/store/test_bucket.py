@@ -59,6 +59,12 @@ def relay(web, s3):
             return Reply(answer.status, dict(answer.getheaders()), answer.read())
 
     web.fallback = forward
+    return taking_puts(web)
+
+
+def taking_puts(web):
+    handler = web._server.RequestHandlerClass
+    handler.do_PUT = handler.answer
     return web
 
 
@@ -104,6 +110,23 @@ def test_a_crawl_leaves_large_packs_that_are_read_in_few_requests(web, new_web, 
     s3.bucket("copy").delete(name)
     with pytest.raises(skitter.StateError, match=f"s3://crawls/copy/{name} is missing"):
         site.assert_stored_in("copy.skitter")
+
+
+def test_a_put_whose_answer_is_lost_is_waited_out(web, new_web, s3, monkeypatch, caplog):
+    site, flaky = Site(web, 5), relay(new_web(), s3)
+    forward = flaky.fallback
+
+    def lose_answers(seen):
+        answer = forward(seen)
+        is_lost = seen.method == "PUT" and "/parts/" in seen.path and "joining again" not in caplog.text
+        return Reply(503) if is_lost else answer
+
+    flaky.fallback = lose_answers
+    monkeypatch.setenv("AWS_ENDPOINT_URL", flaky.origin)
+    skitter.crawl(web.url, state=STATE, bodies_at="s3://crawls/lost", **QUICK).run()
+    assert "503 Service Unavailable" in caplog.text
+    site.assert_stored_in(STATE)
+    assert len(assert_sealed(s3, "lost")) == 1, "the orphan is gone"
 
 
 def test_killing_a_worker_and_then_the_store_loses_and_repeats_nothing(web, s3, postgres):
@@ -174,8 +197,7 @@ def test_a_store_that_is_away_is_reported_before_the_first_request(web):
 
 def test_keys_that_a_server_quotes_are_not_shown(web, new_web, monkeypatch):
     """Amazon's answer to a wrong signature holds the key's id and the session's token."""
-    amazon = new_web()
-    amazon._server.RequestHandlerClass.do_PUT = amazon._server.RequestHandlerClass.answer
+    amazon = taking_puts(new_web())
     amazon.fallback = lambda seen: Reply(403, {}, f"<Error><Code>AccessDenied</Code>{seen.headers}</Error>")
     monkeypatch.setenv("AWS_ENDPOINT_URL", amazon.origin)
     monkeypatch.setenv("AWS_SESSION_TOKEN", "hunter2")

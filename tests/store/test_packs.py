@@ -16,6 +16,7 @@ from skitter._store.packs.compaction import Compaction, CompactionStoppedError
 from skitter._store.packs.location import store_of
 from support import command
 from support.command import wait_until
+from support.needs import ROOT
 from support.packs import FIELDS, QUICK, Site, bytes_in_rows, packs, query
 from support.web import Reply, html
 
@@ -260,9 +261,8 @@ def test_packs_are_found_from_another_folder_and_after_a_move(web, monkeypatch):
     assert sorted(path.name for path in Path().iterdir()) == ["a.skitter", "bodies"]
     assert bytes_in_rows("a.skitter") == 0
 
-    with pytest.raises(skitter.StateError, match="not under moved"):
+    with pytest.raises(skitter.StateError, match=r"not under .*moved"):
         crawl(state="a.skitter", bodies_at="moved")
-    shutil.rmtree("moved", ignore_errors=True)
     Path("bodies").rename("moved")
     for use in (site.assert_stored_in, refresh):
         with pytest.raises(skitter.StateError, match="packs are not at") as error:
@@ -290,6 +290,15 @@ def test_packs_can_be_turned_on_and_off_in_a_crawl(web):
         assert ["Edition 0." in page.markdown for page in stored.pages()] == [True] * 9
 
 
+def test_a_state_of_format_1_is_copied_into_packs():
+    shutil.copy(ROOT / "tests/release/formats/1/state.sqlite", "old.skitter")
+    skitter.copy("old.skitter", STATE, bodies_at="bodies")
+    assert query(STATE, "SELECT count(*) FROM pages WHERE place IS NULL") == [(0,)]
+    with skitter.open("old.skitter") as old, skitter.open(STATE) as new:
+        assert [p.to_dict(*FIELDS) for p in new.pages()] == [p.to_dict(*FIELDS) for p in old.pages()] != []
+    assert query("old.skitter", "SELECT format FROM crawl") == [(1,)]
+
+
 def test_links_in_packs_are_followed_when_a_page_proves_shallower(web):
     for path, link in (("/", "/a"), ("/a", "/b"), ("/b", "/c"), ("/c", "/")):
         web.page(path, [link])
@@ -299,9 +308,9 @@ def test_links_in_packs_are_followed_when_a_page_proves_shallower(web):
 
 
 @pytest.mark.parametrize("bodies_at", [None, "bodies"])
-def test_a_page_that_can_no_longer_be_read_keeps_its_body_and_loses_its_links(web, bodies_at):
-    broken = Reply(200, {"Content-Type": "application/pdf"}, b"%PDF-1.7 and no more")
-    web.replies("/", Reply(body=html("Home", ["/gone"])), broken)
+def test_a_page_that_turns_into_a_sitemap_keeps_its_body_and_loses_its_links(web, bodies_at):
+    empty = '<?xml version="1.0"?><urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"></urlset>'
+    web.replies("/", Reply(body=html("Home", ["/gone"])), Reply(200, {"Content-Type": "text/xml"}, empty))
     crawl(web.url, bodies_at=bodies_at)
     assert not refresh()
     with skitter.open(STATE) as stored:

@@ -12,9 +12,8 @@ from skitter._frontier.duplicates import Duplicates
 from skitter._frontier.old_pages import is_stored_wall
 from skitter._frontier.packing import Packing
 from skitter._model.http import validator_lines
-from skitter._model.packing import pack
 from skitter._model.reasons import Reason
-from skitter._model.records import Content, Document, LinkSet, PageRow, Parsed, Visit
+from skitter._model.records import Content, Document, PageRow, Parsed, Visit
 from skitter._policy.changes import Change
 from skitter._store.commits import Commit, Needs
 from skitter._store.database import Database
@@ -26,7 +25,6 @@ _PAGE = """seq INTEGER, url_id INTEGER, host INTEGER, url TEXT, status INTEGER, 
     depth INTEGER, rendered INTEGER, content_type TEXT, charset TEXT, title TEXT, head BLOB, content BLOB,
     body BLOB, place BLOB, digest BLOB, duplicate_of TEXT"""
 _URL, _DIGEST = 3, -2
-_NO_LINKS = pack(LinkSet([], []))
 _CHANGE = "seq INTEGER, url_id INTEGER, change TEXT, at REAL, status INTEGER, page INTEGER, previous INTEGER"
 
 
@@ -158,8 +156,9 @@ class PageLog:
                 self._counts["items"] -= len(items)
         if parsed and task.page and not (change or parsed.document or parsed.links):
             old = self._old_pages().get(task.page)
-            # The links in its record would otherwise count again.
-            self._links += [(task.id, _NO_LINKS)] if old and old.place else []
+            if old and old.place:
+                # An empty value hides the links in its record.
+                self._links.append((task.id, b""))
         if parsed:
             self._add_links_and_items(task.id, parsed, has_new_items=bool(change) or task.page is None)
 

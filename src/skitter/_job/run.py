@@ -32,7 +32,7 @@ from skitter._model.errors import StateError, UsageError
 from skitter._model.fields import OPTIONAL_CONTENT_FIELDS
 from skitter._model.secrets import Secrets
 from skitter._net.client import Client
-from skitter._settings.settings import Settings, given
+from skitter._settings.settings import Settings, given, layered
 from skitter._store.connect import connect, refuse_stream
 from skitter._store.database import Access, Database
 from skitter._store.ledger import Facts, ask_settled_counts, read_facts
@@ -78,6 +78,9 @@ class Run:
         self._seeds = feed
         if own.fresh and (mode is Mode.REFRESH or not feed.has_sources):
             raise UsageError("--fresh needs the seeds to start over from")
+        if own.bodies_at:
+            # Workers that spell one folder in two ways agree.
+            own = layered(own, Settings(bodies_at=location.absolute(own.bodies_at)))
         self.state = self._place(feed, own)
         self._name, self._lease = own.name, own.lease
         if own.fresh or (feed.has_sources and not os.path.exists(self.state)):

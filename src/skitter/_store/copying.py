@@ -161,7 +161,8 @@ class _Copy:
                 if place:
                     stored = moved.get(small[0]) or found[place_of(place)]
                     assert isinstance(stored, Record)
-                    head, links = stored.head, None if _is_superseded(small) else links or stored.links
+                    head = stored.head
+                    links = stored.links if links is None and not _is_superseded(small) else links
                     content = stored.content if content == IN_PACK else content
                     body = stored.body if body == IN_PACK else body
                 whole.append((tuple(small), Record(head, links, content, body)))

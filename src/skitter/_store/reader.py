@@ -197,7 +197,8 @@ class Reader:
         """For each page with links: its URL's id, its URL, its `seq` (None if noindex) and its links."""
         select = "SELECT l.url_id, u.url, u.page, l.links FROM links l JOIN urls u ON u.id = l.url_id"
         for url_id, url, page, links in self.scan(select, "l.url_id", step=_HEAVY_STEP):
-            yield url_id, url, page, unpack(links, LinkSet)
+            if links:
+                yield url_id, url, page, unpack(links, LinkSet)
         if self._has_packs():
             # A row in `links` is newer than a record.
             condition = f"{_IN_PACK} AND (SELECT 1 FROM links WHERE url_id = p.url_id) IS NULL"

@@ -79,7 +79,7 @@ def refuse_absent(store: PackStore) -> None:
     if not store.exists():
         raise StateError(
             f"this crawl's packs are not at {store.storage.label}",
-            "if they were moved, say where with --bodies-at; every worker must see the same folder",
+            "if they were moved, give crawl or export their new place with --bodies-at; all workers must see it",
         )
 
 

@@ -113,5 +113,5 @@ class PackReader:
     def _damage(self, pack: Pack, part: int | None, fault: str) -> DamagedPackError:
         return DamagedPackError(
             f"the pack {self._storage.label}/{name_of(pack, part)} {fault}",
-            "restore it from a backup, or start over with --fresh; if the packs were moved, pass --bodies-at",
+            "restore it from a backup, or start over with --fresh",
         )

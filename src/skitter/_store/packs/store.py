@@ -17,6 +17,7 @@ from skitter._store.packs.storage import Storage
 _MARKER = "skitter.txt"
 _NOTE = b"These packs hold the pages of one Skitter crawl. Move or copy this folder only as a whole.\n"
 _WHOLE = re.compile(r"([0-9a-f]{16})-(\d+)\.pack(?:\.new)?")
+_PROBE = re.compile(r"probe-[0-9a-f]{16}(?:\.new)?")
 _PART = re.compile(r"parts/([0-9a-f]{16})/(\d+)-(\d+)")
 
 
@@ -102,5 +103,7 @@ class PackStore:
         storage.delete([name for name, _ in parts])
 
     def destroy(self) -> None:
-        names = [name for objects in self.objects().values() for name in objects]
+        """Whatever else somebody has put there stays."""
+        patterns = _WHOLE, _PART, _PROBE
+        names = [name for name, _ in self.storage.sizes() if any(p.fullmatch(name) for p in patterns)]
         self.storage.delete([*names, _MARKER])
