@@ -207,7 +207,7 @@ class Requeue:
         sql = "UPDATE urls SET visited_depth = v.depth FROM v WHERE urls.id = v.id"
         self._db.execute_each("id INTEGER, depth INTEGER", sql, [row[:2] for row in rows])
         offers = [Candidate(location, depth, url_id) for url_id, depth, location, _ in rows if location]
-        packed = Reader(self._db).packed_links([row[0] for row in rows if not row[3]])
+        packed = Reader(self._db).packed_links([row[0] for row in rows if row[3] is None])
         for url_id, depth, _, links in rows:
             if (links := links or packed.get(url_id)) and self._settings.follow:
                 offers += [Candidate(url, depth + 1, url_id) for url in unpack(links, LinkSet).follow]
