@@ -104,7 +104,8 @@ class Store:
         if process and process.has_frontier:
             return process.exchange(batch, request, now)
         result = self._frontier.exchange(batch, request, now)
-        if self._may_move and len(batch.visits) >= _FAST_BATCH and result.counts["pending"] >= _WORTH_MOVING:
+        pending = result.counts.get("pending", 0)
+        if self._may_move and len(batch.visits) >= _FAST_BATCH and pending >= _WORTH_MOVING:
             self._may_move = False
             with suppress(OSError):
                 self._process = StoreProcess(self._frontier)
