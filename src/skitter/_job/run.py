@@ -22,6 +22,7 @@ from skitter._job import agreement, opening
 from skitter._job.costs import record_costs
 from skitter._job.exporter import Exporter
 from skitter._job.opening import Mode
+from skitter._job.pack_upkeep import PackUpkeep
 from skitter._job.seeds import SeedFeed
 from skitter._job.state_paths import NAMED_AFTER_SEEDS, default_state
 from skitter._job.summary import Summary, summarise
@@ -31,10 +32,11 @@ from skitter._model.errors import StateError, UsageError
 from skitter._model.fields import OPTIONAL_CONTENT_FIELDS
 from skitter._model.secrets import Secrets
 from skitter._net.client import Client
-from skitter._settings.settings import Settings, given
+from skitter._settings.settings import Settings, given, layered
 from skitter._store.connect import connect, refuse_stream
 from skitter._store.database import Access, Database
 from skitter._store.ledger import Facts, ask_settled_counts, read_facts
+from skitter._store.packs import location
 from skitter._store.reader import Reader
 
 # Of the five seconds that a stop may take: for requests in flight, then for outputs.
@@ -57,6 +59,8 @@ class Run:
         self._mode = mode
         self._started = monotonic()
         self._stopped_at: float | None = None
+        self._is_temporary = False
+        self._packs: PackUpkeep | None = None
         self._resources = ExitStack()
         self._state_holder = ExitStack()
         try:
@@ -74,14 +78,22 @@ class Run:
         self._seeds = feed
         if own.fresh and (mode is Mode.REFRESH or not feed.has_sources):
             raise UsageError("--fresh needs the seeds to start over from")
+        if own.bodies_at:
+            # Workers that spell one folder in two ways agree.
+            own = layered(own, Settings(bodies_at=location.absolute(own.bodies_at)))
         self.state = self._place(feed, own)
         self._name, self._lease = own.name, own.lease
         if own.fresh or (feed.has_sources and not os.path.exists(self.state)):
             # A mistake must leave no empty state behind, and with --fresh must not cost the old one.
             Targets(mode, own, own.fields)
             Client(own, secrets).close()
+            if own.bodies_at:
+                location.check_usable(own.bodies_at)
         access = Access.CREATE if feed.has_sources else Access.WRITE
-        db = connect(self.state, own.name, access, fresh=own.fresh, lease=own.lease)
+        if own.fresh:
+            db = location.connect_afresh(self.state, own.name, own.lease, own.bodies_at)
+        else:
+            db = connect(self.state, own.name, access, lease=own.lease)
         self._resources.callback(db.close)
         refuse_stream(db)
         with agreement.one_at_a_time(db):
@@ -106,6 +118,7 @@ class Run:
         plan = plan_for(settings, self.targets.computed, facts.checks_links)
         quick = quick_parser(settings, self.targets.computed, facts.checks_links)
         scan = quick.parse if quick else None
+        self._open_packs(db, own)
         self._context = CrawlContext(
             settings, facts, client, plan, scan, feed, self.followers, self.stats, has_company=db.shared
         )
@@ -120,6 +133,15 @@ class Run:
         opening.begin(self._supervisor.frontier, mode, settings, facts)
         return facts
 
+    def _open_packs(self, db: Database, own: Settings) -> None:
+        if store := location.settle(db, own.bodies_at):
+            if self._is_temporary:
+                self._state_holder.callback(location.discard, store)
+            self._packs = PackUpkeep(
+                store, self.connect, lambda: self._supervisor.frontier.packing.writer_id, self.settings.watch
+            )
+            self._resources.callback(self._packs.close)
+
     def _place(self, feed: SeedFeed, own: Settings) -> str:
         if own.state == NAMED_AFTER_SEEDS or not (own.state or feed.has_sources):
             return default_state(feed, own.input, self._mode)
@@ -127,6 +149,7 @@ class Run:
             return os.path.expanduser(own.state)
         from tempfile import TemporaryDirectory
 
+        self._is_temporary = True
         return os.path.join(
             self._state_holder.enter_context(TemporaryDirectory(prefix="skitter-")), "crawl.skitter"
         )
@@ -144,6 +167,8 @@ class Run:
 
     def start(self) -> None:
         self._seeds.start()
+        if self._packs:
+            self._packs.start()
         self._thread.start()
 
     def stop(self, grace: float = STOP_GRACE) -> None:
@@ -228,6 +253,8 @@ class Run:
             )
             if stopped_by is None and not undelivered and len(self.followers) == len(self.exporters):
                 self.end_pass(db)
+            if self._packs and stopped_by != "stop":
+                self._packs.finish(db, lambda: self._stopped_at is not None)
 
     def end_pass(self, db: Database) -> None:
         """The last step of a refresh: until it is taken, the same command reports the same changes."""
