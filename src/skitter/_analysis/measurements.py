@@ -81,7 +81,7 @@ def measure(reader: Reader, assumed: Workload) -> tuple[Workload, list[str]]:
         sites=[site._replace(slowness=site.slowness / latency or 1.0) for site in sites],
         shown_bandwidth=page_size * _best_rate(reader) if body else None,
     )
-    work = _with_packs(work, getattr(settings, "bodies_at", None), grown / pages, sample.large)
+    work = _with_packs(work, settings.bodies_at, grown / pages, sample.large)
     known = {"cores": counts["cores"], "page_size": body, "cpu": counts["cpu_us"]}
     if reader.db.shared:
         work = _with_database(work, reader, counts)

@@ -67,10 +67,8 @@ def plan(
         raise UsageError("--hosts is more than --pages", "count only the hosts that give a page")
     work, settings, measured = _starting_point(size, configure(settings, options))
     work = _overridden(work, stated)
-    if bodies_at is not None or getattr(settings, "bodies_at", None):
-        work = replace(
-            work, bodies_at=_place(getattr(settings, "bodies_at", None) if bodies_at is None else bodies_at)
-        )
+    if bodies_at is not None or settings.bodies_at:
+        work = replace(work, bodies_at=_place(settings.bodies_at if bodies_at is None else bodies_at))
     if work.most_workers < 1:
         raise UsageError(
             f"{work.database_connections} connections to the database are too few for one worker and its outputs",
