@@ -119,3 +119,15 @@ def test_seeds_that_come_in_many_batches_have_a_host_read_again_once(web, monkey
     statements.clear()
     skitter.crawl(state="s", scope="host", ignore_robots=True, media=True, max_pages=100).run()
     assert sum("FROM urls u JOIN hosts" in sql or "DISTINCT host" in sql for sql in statements) == 1
+
+
+def test_a_nofollow_link_that_is_staged_is_followed_once_that_is_asked_for(web, scaled_down, monkeypatch):
+    web.fallback = lambda seen: Reply(
+        body=f'<title>{seen.path}</title><a rel="nofollow" href="/to{seen.path[-2:]}">x</a>'
+    )
+    monkeypatch.setattr("skitter._frontier.merge._SPARE_SHARE", 1e-9)
+    seeds = [f"{web.url}{number}" for number in range(10, 70)]
+    skitter.crawl(seeds, state="a.skitter", max_pages=2, **OPTIONS).run()
+    assert skitter.crawl(state="a.skitter", max_pages=12).run().staged
+    summary = skitter.crawl(state="a.skitter", max_pages=200, ignore_nofollow=True).run()
+    assert (summary.pages, summary.reasons) == (120, {})

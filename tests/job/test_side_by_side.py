@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from contextlib import closing, contextmanager, suppress
 from itertools import count, islice
+from subprocess import PIPE
 
 import psycopg
 import pytest
@@ -14,7 +15,8 @@ import pytest
 import skitter
 from release.sample_crawl import FORMATS
 from skitter._model.urls import shard_of
-from support.command import fates, wait_until
+from support.command import fates, start, wait_until
+from support.services import Postgres
 from support.web import Reply, html, redirect
 
 OPTIONS = {"resolve": "*:*:127.0.0.1", "delay": 0, "sitemaps": False, "fields": "url", "ip_concurrency": 64}
@@ -108,6 +110,36 @@ def test_no_reader_steps_over_a_late_commit_and_a_duplicate_is_still_seen(web, s
     for pages in results:
         assert [page.seq for page in pages] == [*range(1, 9)]
         assert Counter(page.duplicate_of for page in pages) == {None: 7, seeds[1]: 1}
+
+
+def test_nor_does_a_reader_on_a_standby(web, gates):
+    seeds = [f"http://{name}:{web.port}/" for name in gates]
+    with closing(Postgres()) as primary:
+        primary.start()
+        with closing(Postgres(standby_of=primary)) as standby:
+            standby.start()
+            with sql(standby.url) as reader:
+                with two_workers(primary.url, seeds), a_late_commit(primary.url, web, gates):
+                    wait_until(lambda: column(reader, "SELECT to_regclass('page_rows')") != [None])
+                    wait_until(lambda: column(reader, "SELECT count(*) FROM page_rows") == [4])
+                    assert column(reader, "SELECT seq FROM pages") == []
+                wait_until(lambda: column(reader, "SELECT seq FROM pages ORDER BY seq") == [*range(1, 9)])
+
+
+def test_stdout_gets_no_record_twice_when_the_database_drops_every_connection(web, state):
+    gate = threading.Event()
+    web.page("/", ["/late"])
+    web.fallback = lambda seen: (
+        Reply(body=html("Late")) if seen.path == "/late" and gate.wait(60) else Reply(404)
+    )
+    with start("crawl", web.url, "--state", state, "-f", "csv", "--fields", "url", stdout=PIPE) as crawl:
+        lines = [crawl.stdout.readline() for _ in range(2)]
+        with sql(state) as admin:
+            admin.execute("""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+                WHERE datname = current_database() AND pid <> pg_backend_pid()""")
+        gate.set()
+        lines += crawl.stdout
+    assert [line.strip("\ufeff\n") for line in lines] == ["url", web.url, web.url + "late"]
 
 
 def test_a_late_commit_has_its_part_of_the_budget_and_a_lost_one_gives_it_back(web, state, gates):
@@ -259,3 +291,27 @@ def test_an_older_release_s_workers_hold_up_the_upgrade_and_cannot_join_after_it
             old.execute(join)
         assert column(old, "SELECT has_table_privilege('public', 'pages', 'SELECT')") == [True]
         assert column(old, "SELECT count(*) FROM pages WHERE superseded = 0") == [pages]
+
+
+def test_an_upgrade_waits_for_a_reader_without_blocking_others_and_keeps_every_role_s_rights(
+    web, state, caplog
+):
+    with sql(state) as admin, closing(sql(state, autocommit=False)) as slow:
+        admin.execute(f"""CREATE ROLE owns LOGIN PASSWORD 'x'; CREATE ROLE reads LOGIN PASSWORD 'x';
+            GRANT CREATE ON DATABASE {admin.info.dbname} TO owns; SET ROLE owns;
+            {(FORMATS / "1" / "state.sql").read_text()}; SET search_path = skitter_default;
+            GRANT USAGE ON SCHEMA skitter_default TO reads;
+            GRANT SELECT ON ALL TABLES IN SCHEMA skitter_default TO reads;
+            RESET ROLE; CREATE VIEW public.who AS SELECT name FROM workers""")
+        [pages] = column(slow, "SELECT count(*) FROM pages WHERE superseded = 0")
+        upgrade = threading.Thread(target=skitter.crawl(state=state, proxy=web.origin).run)
+        upgrade.start()
+        wait_until(lambda: f"in backend {slow.info.backend_pid}" in caplog.text)
+        assert column(admin, "SELECT count(*) FROM pages WHERE superseded = 0") == [pages]
+        slow.rollback()
+        upgrade.join()
+        assert column(admin, "SELECT format FROM crawl") == [2]
+    with skitter.open(state.replace("skitter@", "reads:x@")) as stored:
+        assert stored.status().pages == len([*stored.pages()]) == pages
+        assert [*stored.urls()]
+    assert skitter.refresh(state.replace("skitter@", "owns:x@"), proxy=web.origin, delay=0).run().complete

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import signal
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -220,3 +221,18 @@ def test_a_bad_variable_is_named_and_not_shown(web, monkeypatch, name, value, me
     with pytest.raises(skitter.UsageError, match=message) as error:
         skitter.crawl(web.url, bodies_at="s3://crawls").run()
     assert "hunter2" not in str(error.value)
+
+
+def test_ctrl_c_ends_an_export_that_waits_for_a_frozen_store(web, new_web, s3, monkeypatch):
+    Site(web, 2)
+    skitter.crawl(web.url, state=STATE, bodies_at="s3://crawls/frozen", **QUICK).run()
+    frozen, asked, thaw = new_web(), threading.Event(), threading.Event()
+    frozen.fallback = lambda seen: asked.set() or (thaw.wait(60) and Reply(500))
+    monkeypatch.setenv("AWS_ENDPOINT_URL", frozen.origin)
+    with start("export", "pages", "--state", STATE) as export:
+        assert asked.wait(60)
+        export.send_signal(signal.SIGINT)
+        try:
+            assert export.wait(30) == 130
+        finally:
+            thaw.set()

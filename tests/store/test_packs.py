@@ -251,6 +251,48 @@ def test_a_state_that_was_copied_as_a_file_cannot_harm_the_original(web):
     site.assert_stored_in(STATE)
 
 
+def test_nor_can_it_once_the_original_has_moved(web):
+    site = Site(web, 3)
+    Path("project").mkdir()
+    crawl(web.url, "project/a.skitter", bodies_at="project/bodies")
+    Path("project").rename("moved")
+    Path("link").symlink_to("moved/bodies")
+    for options in ({}, {"bodies_at": "link"}):
+        shutil.copy("moved/a.skitter", "moved/try.skitter")
+        crawl(web.url, "moved/try.skitter", fresh=True, **options)
+        site.assert_stored_in("moved/a.skitter")
+    shutil.copy("moved/a.skitter", "moved/backup.skitter")
+    Path("moved/a.skitter").rename("moved/main.skitter")
+    assert not refresh("moved/main.skitter")
+    with pytest.raises(skitter.StateError, match=r"is a copy of .*main"):
+        refresh("moved/backup.skitter")
+
+
+def test_a_damaged_crawl_does_not_replace_its_backup(web):
+    site = Site(web, 3)
+    crawl(web.url, bodies_at="bodies")
+    skitter.copy(STATE, "backup.skitter", bodies_at="safe")
+    next(iter(packs())).write_bytes(b"")
+    with pytest.raises(skitter.StateError, match="cut short"):
+        skitter.copy(STATE, "backup.skitter", fresh=True)
+    site.assert_stored_in("backup.skitter")
+
+
+@pytest.mark.parametrize("bodies_at", [None, "bodies"])
+@pytest.mark.parametrize("step", [2, 1000])
+def test_a_refresh_in_the_middle_of_a_read_loses_and_repeats_no_link(web, monkeypatch, bodies_at, step):
+    site = Site(web, 8)
+    crawl(web.url, bodies_at=bodies_at)
+    monkeypatch.setattr("skitter._store.packs.rows.batches.__defaults__", (1, 1))
+    monkeypatch.setattr("skitter._store.reader.Reader._scan_pages.__defaults__", (0, step))
+    with skitter.open(STATE) as stored:
+        before, links = [*stored.links()], stored.links()
+        first = next(links)
+        site.change()
+        assert len(refresh()) == 8
+        assert sorted([first, *links], key=repr) == sorted(before, key=repr)
+
+
 def test_packs_are_found_from_another_folder_and_after_a_move(web, monkeypatch):
     site = Site(web, 6)
     Path("project").mkdir()

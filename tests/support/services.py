@@ -86,7 +86,7 @@ class Daemon:
 class Postgres:
     """`url` needs no password. Any other role that a test creates does."""
 
-    def __init__(self):
+    def __init__(self, standby_of=None):
         self._psycopg = need_module("psycopg")
         versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._bin = Path(need_program("initdb", *versions)).resolve().parent
@@ -95,9 +95,13 @@ class Postgres:
         self.port = free_port()
         self.url = f"postgresql://skitter@127.0.0.1:{self.port}/postgres"
         options = ["--username=skitter", "--encoding=UTF8", "--no-locale", "--no-sync", "--auth=trust"]
-        if self._daemon.spawn([self._bin / "initdb", "data", *options]).wait():
+        command = [self._bin / "initdb", "data", *options]
+        if standby_of:
+            command = [self._bin / "pg_basebackup", "-NR", "-c", "fast", "-D", "data", "-d", standby_of.url]
+        if self._daemon.spawn(command).wait():
             raise RuntimeError(f"initdb failed:\n{self._daemon.log()}")
         rules = "host all skitter 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
+        rules += "host replication skitter 127.0.0.1/32 trust\n"
         (self._daemon.folder / "data" / "pg_hba.conf").write_text(rules)
 
     def start(self):

@@ -88,7 +88,7 @@ def _faults(
     return faults | {key: faults[end] for key, end in ends.items() if end in faults}
 
 
-def _sources(reader: Reader, ends: dict[bytes, bytes]) -> Iterator[tuple[str, int | None, LinkSet]]:
+def _sources(reader: Reader, ends: dict[bytes, bytes]) -> Iterator[tuple[str, int, LinkSet]]:
     """Each page, and then each style sheet that one still loads: an earlier check may have left others."""
     sheets = {
         key: (url_id, url)
@@ -102,14 +102,14 @@ def _sources(reader: Reader, ends: dict[bytes, bytes]) -> Iterator[tuple[str, in
             if sheet := sheets.pop(ends.get(key, key), None):
                 loaded.append(sheet)
 
-    for url_id, url, seq, link_set in reader.link_sets():
+    for url_id, url, _, link_set in reader.link_sets():
         if url_id not in sheet_ids:
             note_sheets(link_set)
-            yield url, seq, link_set
+            yield url, url_id, link_set
     for url_id, url in loaded:
         if imported := reader.link_set(url_id):
             note_sheets(imported)
-            yield url, None, imported
+            yield url, url_id, imported
 
 
 def _links_to(
@@ -125,12 +125,12 @@ def _links_to(
         return
     pages, routes = Pages(reader, ()), facts.settings.get("render", "never") != "never"
     excluded = [re.compile(pattern) for pattern in facts.settings.get("exclude", ())]
-    for source, seq, link_set in _sources(reader, ends):
+    for source, url_id, link_set in _sources(reader, ends):
         plain = [*link_set.follow, *link_set.nofollow]
         # A link's text may cost parsing the page again.
         if link_set.details is None and not anchors and faults.keys().isdisjoint(map(fingerprint, plain)):
             continue
-        links = [(link.url, link.text) for link in pages.links(seq, link_set.details)]
+        links = [(link.url, link.text) for link in pages.links(url_id, link_set.details)]
         rows: dict[str, dict[str, Any]] = {}
         for url, text in links or [(url, "") for url in plain]:
             page, _, fragment = url.partition("#")

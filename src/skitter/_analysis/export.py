@@ -88,8 +88,8 @@ def _scraped(reader: Reader, settings: Settings) -> Iterator[tuple[str, int, byt
 
 def _links(reader: Reader) -> Iterator[dict[str, Any]]:
     pages, routes = Pages(reader, ()), reader.facts().settings.get("render", "never") != "never"
-    for _, source, seq, link_set in reader.link_sets():
-        links = (link for link in pages.links(seq, link_set.details) if not link.url.startswith(BAD))
+    for url_id, source, _, link_set in reader.link_sets():
+        links = (link for link in pages.links(url_id, link_set.details) if not link.url.startswith(BAD))
         # A jump within the page is no link between pages.
         between = (link for link in links if not link.url.startswith(source + "#") or routes)
         for target, text, rel in dict.fromkeys((resolve(url, url, routes), *rest) for url, *rest in between):

@@ -18,6 +18,7 @@ from skitter._model.packing import decompress, unpack
 from skitter._policy.robots import Robots
 from skitter._settings.settings import Settings
 from skitter._store.ledger import Counts
+from skitter._store.packs.records import place_of
 from skitter._store.reader import Reader
 
 _HOSTS = """SELECT id, pages, requests, addresses,
@@ -41,7 +42,8 @@ class _Sample(NamedTuple):
 def measure(reader: Reader, assumed: Workload) -> tuple[Workload, list[str]]:
     """`assumed` with what the crawl can tell in its place, and the names of those inputs."""
     counts, settings = reader.counts(), Settings(**reader.facts().settings)
-    pages, opening = counts["pages"], capacity.opening_requests(settings, counts["last_host"])
+    [(hosts,)] = reader.db.query("SELECT count(*) FROM hosts")
+    pages, opening = counts["pages"], capacity.opening_requests(settings, hosts)
     if not pages:
         raise UsageError(f"{reader.db.label} has no page to measure", "crawl a few hundred first")
     sites: list[Site] = []
@@ -111,10 +113,11 @@ def _with_database(work: Workload, reader: Reader, counts: Counts) -> Workload:
 def _sample(reader: Reader) -> _Sample:
     """Of pages spread evenly over the crawl, read one at a time."""
     last = reader.db.query("SELECT coalesce(max(seq), 0) FROM pages")[0][0]
+    seqs = range(last, 0, -(last // _SAMPLED_PAGES + 1))
     heads, sent, large = [], [], []
     # A plan can do without packs that are out of reach.
     with suppress(StateError):
-        for seq in range(last, 0, -(last // _SAMPLED_PAGES + 1)):
+        for seq in seqs:
             page = reader.page(seq, ("head", "content", "body"))
             # An empty value stands for one that is in a pack.
             if page and b"" not in (page.content, page.body):
@@ -122,6 +125,10 @@ def _sample(reader: Reader) -> _Sample:
                 large.append(heads[-1] + len(page.content or b"") + len(page.body or b""))
                 if (size := _sent(page.head or b"", page.body)) is not None:
                     sent.append(size)
+    if reader.db.format > 1:
+        sql = "SELECT place FROM v CROSS JOIN pages p WHERE p.seq = v.seq AND place IS NOT NULL"
+        places = reader.db.query_each("seq INTEGER", sql, [(seq,) for seq in seqs])
+        large = [place_of(place).size for (place,) in places] or large
     return _Sample(*(fmean(sizes or [0]) for sizes in (heads, sent, large)))
 
 

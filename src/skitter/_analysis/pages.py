@@ -82,11 +82,11 @@ class Pages:
             page.anchor_text = self._anchor_text(row)
         return page
 
-    def links(self, seq: int | None, details: list[tuple[str, str, str]] | None) -> list[Link]:
+    def links(self, url_id: int, details: list[tuple[str, str, str]] | None) -> list[Link]:
         """A page's links with their text, from its body if they were not stored."""
         if details is not None:
             return [Link(*link) for link in details]
-        row = self._reader.page(seq, {"body"}) if seq else None
+        row = self._reader.page_at(url_id, {"body"})
         return Page(row).links if row else []
 
     def _diff(self, page: Page, previous: int | None) -> str | None:
@@ -130,5 +130,5 @@ class Pages:
         link_set = self._reader.link_set(source.id) if source else None
         if not source or not link_set:
             return {}
-        links = reversed(self.links(source.page, link_set.details))
+        links = reversed(self.links(source.id, link_set.details))
         return {url_key(link.url.partition("#")[0]): link.text for link in links if link.text}

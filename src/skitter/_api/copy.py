@@ -46,6 +46,9 @@ def copy(
             location.check_usable(wanted)
         if fresh and is_postgres(source) and is_postgres(target):
             _refuse_same_crawl(Reader(old).uid(), target, name)
+        if fresh and store:
+            # The target may be the backup that a damaged pack is to be restored from.
+            Reader(old, store=store).check_packs()
         new = (
             location.connect_afresh(target, name, spared=store)
             if fresh

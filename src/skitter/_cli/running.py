@@ -31,6 +31,8 @@ _ENDINGS = {
     "max_time": "stopped at --max-time",
     "stop": "stopped",
 }
+# Seconds. A stop takes under five, unless a server has frozen.
+_LONGEST_STOP = 10
 _UNREACHABLE = (Reason.CONNECT, Reason.DNS, Reason.PROXY)
 
 
@@ -122,6 +124,12 @@ class _Signals:
             os._exit(128 + number)
         self.received = number
         self._stop()
+        signal.signal(signal.SIGALRM, self._give_up)
+        signal.alarm(_LONGEST_STOP)
+
+    def _give_up(self, *_: Any) -> None:
+        log.warning("the state or an output does not answer; all that was committed is safe")
+        os._exit(128 + self.received)
 
 
 def _prepared(settings: Settings, to_stdout: bool) -> Settings:

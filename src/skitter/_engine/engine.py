@@ -135,8 +135,8 @@ class Engine:
         pipeline = self._pipeline
         if pipeline.sign_in and pipeline.sign_in.is_needed:
             return "signing in"
-        if pipeline.commits.is_full:
-            return "the state's disk"
+        if pipeline.commits.is_full or pipeline.exchanges.is_stalled(pipeline.clock()):
+            return "the state's disk" + " or its packs" * bool(self._context.settings.bodies_at)
         return pipeline.parsers.limit or ("--max-bandwidth" if pipeline.fetcher.is_resting else None)
 
     def _awaited(self, now: float) -> str | None:

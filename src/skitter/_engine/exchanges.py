@@ -24,6 +24,7 @@ log = logging.getLogger("skitter")
 _WHEN_IDLE = 0.25
 # How long a host waits to join or to leave, so that several share an exchange.
 _LINGER = 0.05
+_STALLED = 3.0
 
 
 class Exchanges:
@@ -63,6 +64,9 @@ class Exchanges:
     @property
     def is_running(self) -> bool:
         return self._running is not None
+
+    def is_stalled(self, now: float) -> bool:
+        return self._running is not None and now > self._running[2] + _STALLED
 
     @property
     def committing(self) -> int:

@@ -171,6 +171,9 @@ class Admission:
         candidate.priority += self._scope.priority(url)
         if found_by is FoundBy.GRANTED or found_by is FoundBy.GUESSED:
             return
+        if found_by is FoundBy.NOFOLLOW and (settings.ignore_nofollow or settings.ignore_robots):
+            # It was staged before the setting changed.
+            found_by = candidate.found_by = FoundBy.LINK
         if found_by is not FoundBy.REQUEST:
             by_label = BY_LABEL if found_by is FoundBy.ACTION else None
             candidate.detail = action_in(url, self._is_signed_in) or by_label

@@ -53,8 +53,9 @@ class Exporter:
         self._opened = threading.Event()
         self._give_up_at: float | None = None
         self._patience = 0.0
-        self._cut_short = self._standing_by = False
+        self._cut_short = self._standing_by = self._is_open = False
         self._failures = 0
+        self._edition = ""
         self._thread = threading.Thread(target=self._guarded, name="skitter-output", daemon=True)
 
     def start(self) -> None:
@@ -93,7 +94,10 @@ class Exporter:
 
     def _guarded(self) -> None:
         try:
-            self._persist()
+            try:
+                self._persist()
+            finally:
+                self._abandon()
         except (OutputError, BrokenPipeError) as error:
             self.error = error
         except Exception as error:
@@ -132,31 +136,47 @@ class Exporter:
         reader, output = Reader(db), self._chosen.output
         if not self._has_turn(db):
             return self._stand_by(reader)
-        edition = self._source.edition(reader, self._chosen)
-        saved = cursors.load(db, self._key)
-        if saved and saved.edition != edition:
-            saved = None
         try:
-            try:
-                resumed = output.open(saved.bookmark if saved else None)
-            except OutputBusyError:
-                if not db.shared:
-                    raise
+            if not (self._is_open or self._open(reader)):
                 return self._stand_by(reader)
-            self._standing_by = False
-            self.position = max(self._source.floor, saved.seq if saved and resumed else 0)
-            self._opened.set()
-            done = self._follow(reader, edition)
-        except BaseException:
-            with suppress(Exception):
-                output.close()
+            done = self._follow(reader)
+        except BaseException as error:
+            # A pipe that was opened again would get every record again.
+            if self._lease or not isinstance(error, StateUnavailableError):
+                self._abandon()
             raise
+        self._is_open = False
         output.close()
         if self._lease:
             cursors.release(db, self._key, self._id)
         return done
 
-    def _follow(self, reader: Reader, edition: str) -> bool:
+    def _open(self, reader: Reader) -> bool:
+        """False if another worker on this machine is writing it."""
+        db, self._edition = reader.db, self._source.edition(reader, self._chosen)
+        saved = cursors.load(db, self._key)
+        if saved and saved.edition != self._edition:
+            saved = None
+        self._is_open = True
+        try:
+            resumed = self._chosen.output.open(saved.bookmark if saved else None)
+        except OutputBusyError:
+            if not db.shared:
+                raise
+            self._is_open = False
+            return False
+        self._standing_by = False
+        self.position = max(self._source.floor, saved.seq if saved and resumed else 0)
+        self._opened.set()
+        return True
+
+    def _abandon(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            with suppress(Exception):
+                self._chosen.output.close()
+
+    def _follow(self, reader: Reader) -> bool:
         chosen, db = self._chosen, reader.db
         unsaved: Position | None = None
         saved_at = 0.0
@@ -172,7 +192,7 @@ class Exporter:
                     return False
                 bookmark = chosen.output.write([record for _, record in batch])
                 self.position = batch[-1][0]
-                unsaved = Position(self.position, edition, dict(bookmark))
+                unsaved = Position(self.position, self._edition, dict(bookmark))
                 if chosen.shared or monotonic() > saved_at + _SAVE_EVERY:
                     cursors.save(db, self._key, unsaved)
                     unsaved, saved_at = None, monotonic()

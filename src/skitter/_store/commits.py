@@ -93,6 +93,7 @@ class Commit:
             counts[name] = self._before[name] = first - 1
         counts["serial_us"] += round((ended()[0][0] - started()[0][0]) * 1e6)
         counts["commits"] += 1
+        self._db.send("UPDATE reservations SET xid = 0 WHERE xid = ?", self._row()[0][1])
         return inf if budget == inf else counts["pages"] + int(granted)
 
     def end(self) -> None:

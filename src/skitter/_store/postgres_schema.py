@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from contextlib import AbstractContextManager
+from itertools import count
 from typing import Protocol
 
 from skitter._model.errors import StateError, UsageError
@@ -19,6 +20,10 @@ LOGS = {"pages": "page_rows", "items": "item_rows", "changes": "change_rows"}
 # A reservation counts while its transaction runs, as the reader's own snapshot sees that. One that a dead
 # worker leaves therefore holds nothing back.
 UNDER_WAY = "xid IN (SELECT txid_snapshot_xip(txid_current_snapshot()))"
+# A standby's snapshot lists no transaction, so there a reservation counts until its commit has cleared it.
+_UNDER_WAY_ANYWHERE = f"""CASE WHEN NOT pg_is_in_recovery() THEN {UNDER_WAY}
+    WHEN xid >= txid_snapshot_xmin(txid_current_snapshot()) AND xid < txid_snapshot_xmax(txid_current_snapshot())
+    THEN txid_status(xid) <> 'aborted' END"""
 _NO_LIMIT = 1 << 62
 _RESERVATIONS = """CREATE TABLE reservations (backend int PRIMARY KEY, xid int8 NOT NULL, budget int8 NOT NULL,
     page int8 NOT NULL, pages int8 NOT NULL, item int8 NOT NULL, items int8 NOT NULL,
@@ -39,6 +44,7 @@ def prepare(db: InSchema, access: Access, fresh: bool) -> int:
         if not schema.must_migrate(version, access):
             return version
         _await_leases(db)
+        _await_readers(db)
     with db.plain_transaction():
         # Workers that start together would race to create the tables.
         db.query("SELECT pg_advisory_xact_lock(hashtext(?))", db.schema)
@@ -105,6 +111,22 @@ def _await_leases(db: InSchema) -> None:
             time.sleep(0.2)
 
 
+def _await_readers(db: InSchema) -> None:
+    """A migration that waited for a long transaction's lock would hold up every later reader."""
+    sql = """SELECT DISTINCT pid, virtualtransaction FROM pg_locks JOIN pg_class c ON c.oid = relation
+        WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database())
+        AND c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = ?)"""
+    holders = set(db.query(sql, db.schema))
+    for tries in count():
+        if not holders:
+            return
+        if tries == 5:
+            pids = ", ".join(str(pid) for pid, _ in sorted(holders))
+            log.warning("the upgrade of %s waits for a transaction to end, in backend %s", db.label, pids)
+        time.sleep(0.2)
+        holders &= set(db.query(sql, db.schema))
+
+
 def _migrate(db: InSchema, version: int) -> None:
     # Every release takes this lock to join the crawl, and to commit.
     db.query("SELECT 1 FROM crawl FOR UPDATE")
@@ -113,9 +135,25 @@ def _migrate(db: InSchema, version: int) -> None:
             f"workers of an older Skitter are running on {db.label}",
             "stop them all, then run the same command; nothing is lost",
         )
+    before = _tables(db)
     schema.migrate(db, version)
     if version == 1:
         _allow_side_by_side(db)
+        for view, table in LOGS.items():
+            _copy_rights(db, table, view)
+        _copy_rights(db, "crawl", "horizon")
+    for table in _tables(db) - before - {*LOGS.values()}:
+        _copy_rights(db, "crawl", table)
+
+
+def _copy_rights(db: InSchema, old: str, new: str) -> None:
+    """Whoever could use the crawl still can, whichever role migrates it."""
+    sql = """SELECT privilege_type, CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+        FROM pg_class, aclexplode(relacl) WHERE oid = ?::regclass"""
+    [(owner,)] = db.query("SELECT relowner::regrole::text FROM pg_class WHERE oid = ?::regclass", old)
+    db.send(f"ALTER TABLE {new} OWNER TO {owner}")
+    for right, role in db.query(sql, old):
+        db.send(f"GRANT {right} ON {new} TO {role}")
 
 
 def _allow_side_by_side(db: InSchema) -> None:
@@ -124,18 +162,13 @@ def _allow_side_by_side(db: InSchema) -> None:
     db.send("ALTER TABLE staged SET (autovacuum_vacuum_scale_factor = 0.02)")
     db.send(_RESERVATIONS)
     firsts = ", ".join(f"coalesce(min({view[:-1]}), {_NO_LIMIT}) AS {view[:-1]}" for view in LOGS)
-    db.send(f"CREATE VIEW horizon AS SELECT {firsts} FROM reservations WHERE {UNDER_WAY}")
+    db.send(f"CREATE VIEW horizon AS SELECT {firsts} FROM reservations WHERE {_UNDER_WAY_ANYWHERE}")
     for view, table in LOGS.items():
         db.send(f"ALTER TABLE {view} RENAME TO {table}")
         # "+ 0" keeps the planner from taking this for a reason to walk the primary key.
         db.send(f"""CREATE VIEW {view} AS SELECT * FROM {table} WHERE seq + 0 < CASE
             WHEN current_setting('skitter.writer', true) = 'True' THEN {_NO_LIMIT}
             ELSE (SELECT {view[:-1]} FROM horizon) END""")
-        # Whoever could query the table can query the view.
-        sql = """SELECT CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-            FROM pg_class, aclexplode(relacl) WHERE oid = ?::regclass AND privilege_type = 'SELECT'"""
-        for (role,) in db.query(sql, table):
-            db.send(f"GRANT SELECT ON {view} TO {role}")
 
 
 def _drop(db: InSchema, version: int) -> None:

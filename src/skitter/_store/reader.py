@@ -92,6 +92,7 @@ class Reader:
         self.db = db
         self._moved_to = moved_to
         self._store = store
+        self._left_out = 0
 
     def uid(self) -> str:
         return str(self.db.query("SELECT uid FROM crawl")[0][0])
@@ -120,8 +121,7 @@ class Reader:
         """The current pages in order, with those `parts` of ALL_PARTS that are named."""
         step = 16 if "body" in parts else _HEAVY_STEP if "content" in parts else STEP
         condition = "superseded = 0" + ("" if host is None else f" AND host = {host:d}")
-        rows = self.scan(f"SELECT {self._columns(parts)} FROM pages p", "seq", condition, after, step)
-        return self._with_records(rows, parts, condition)
+        return self._scan_pages(parts, condition, after, step)
 
     def page_columns(
         self, names: Sequence[str], after: int
@@ -196,16 +196,21 @@ class Reader:
     def link_sets(self) -> Iterator[tuple[int, str, int | None, LinkSet]]:
         """For each page with links: its URL's id, its URL, its `seq` (None if noindex) and its links."""
         select = "SELECT l.url_id, u.url, u.page, l.links FROM links l JOIN urls u ON u.id = l.url_id"
-        for url_id, url, page, links in self.scan(select, "l.url_id", step=_HEAVY_STEP):
-            if links:
-                yield url_id, url, page, unpack(links, LinkSet)
+        rows: Iterable[Any] = self.scan(select, "l.url_id", step=_HEAVY_STEP)
         if self._has_packs():
             # A row in `links` is newer than a record.
             condition = f"{_IN_PACK} AND (SELECT 1 FROM links WHERE url_id = p.url_id) IS NULL"
-            rows = self.scan(f"SELECT {self._columns({'links'})} FROM pages p", "seq", condition)
-            for row in self._with_records(rows, {"links"}, condition):
-                if row.links:
-                    yield row.url_id, row.url, row.seq, unpack(row.links, LinkSet)
+            packed = ((p.url_id, p.url, p.seq, p.links) for p in self._scan_pages({"links"}, condition))
+            # A refresh may add a later version of a page that the scan has passed.
+            rows = _first_of_each_url(chain(packed, rows))
+        for url_id, url, page, links in rows:
+            if links:
+                yield url_id, url, page, unpack(links, LinkSet)
+
+    def check_packs(self) -> None:
+        """Read every record, and raise if one is damaged."""
+        for _ in self._scan_pages({"head"}, "p.place IS NOT NULL"):
+            pass
 
     def packed_links(self, url_ids: Sequence[int]) -> dict[int, bytes]:
         """For URLs with no row in `links`: the links in the records of their pages."""
@@ -265,6 +270,17 @@ class Reader:
     def _first(self, rows: list[Any], parts: Collection[str]) -> PageRow | None:
         return next(self._with_records(rows, parts), None)
 
+    def _scan_pages(
+        self, parts: Collection[str], condition: str, after: int = 0, step: int = STEP
+    ) -> Iterator[PageRow]:
+        """A row that is replaced before its record is read is left out, so the scan then looks for later ones."""
+        select, left_out = f"SELECT {self._columns(parts)} FROM pages p", -1
+        while left_out != self._left_out:
+            left_out = self._left_out
+            for row in self._with_records(self.scan(select, "seq", condition, after, step), parts, condition):
+                after = row.seq
+                yield row
+
     def _with_records(
         self, rows: Iterable[Any], parts: Collection[str], condition: str = "true"
     ) -> Iterator[PageRow]:
@@ -291,6 +307,7 @@ class Reader:
                 lost[row.seq] = row.place, record
         if lost:
             again = self._rows_at(lost, parts, condition)
+            self._left_out += len(lost) - len(again)
             for row in again:
                 place, error = lost[row.seq]
                 if row.place == place and self._store:
@@ -302,3 +319,14 @@ class Reader:
     def _rows_at(self, seqs: Iterable[int], parts: Collection[str], condition: str) -> list[PageRow]:
         sql = f"SELECT {self._columns(parts)} FROM v CROSS JOIN pages p WHERE p.seq = v.seq AND {condition}"
         return [*map(PageRow._make, self.db.query_each("seq INTEGER", sql, [(seq,) for seq in seqs]))]
+
+
+def _first_of_each_url(rows: Iterable[Any]) -> Iterator[Any]:
+    """Each row starts with a URL's id."""
+    seen = bytearray()
+    for row in rows:
+        byte, bit = divmod(row[0], 8)
+        seen.extend(bytes(max(0, byte + 1 - len(seen))))
+        if not seen[byte] >> bit & 1:
+            seen[byte] |= 1 << bit
+            yield row

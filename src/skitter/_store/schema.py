@@ -54,7 +54,7 @@ TABLES = {
     "shards": "shard INTEGER PRIMARY KEY, worker TEXT NOT NULL",
     "staged": """id INTEGER PRIMARY KEY, kind TEXT NOT NULL, shard INTEGER NOT NULL, amount INTEGER NOT NULL,
         parcel BLOB NOT NULL""",
-    # `state` is the SQLite file that last used the packs, and `writer` the id that its run writes under.
+    # `state` identifies the file or schema that last used the packs, and `writer` the id that its run writes under.
     "pack_store": """location TEXT NOT NULL, folder TEXT NOT NULL, state TEXT, writer TEXT, compactor TEXT,
         steps INTEGER NOT NULL DEFAULT 0, compacted INTEGER NOT NULL DEFAULT 0""",
 }
@@ -105,8 +105,12 @@ def _typed(db: Database, columns: str) -> str:
 
 def _to_format_2(db: Database) -> None:
     # `pressure` has no default, so a worker of format 1 that had connected already cannot join.
-    db.execute("DROP TABLE workers")
-    _create_table(db, "workers")
+    if db.shared:
+        db.execute("DELETE FROM workers")
+        db.execute("ALTER TABLE workers ADD COLUMN pressure int8 NOT NULL")
+    else:
+        db.execute("DROP TABLE workers")
+        _create_table(db, "workers")
     _create_table(db, "staged")
     _create_table(db, "pack_store")
     db.execute(f"ALTER TABLE pages ADD COLUMN {_typed(db, 'place BLOB')}")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import re
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -43,7 +45,7 @@ class Bucket:
     def put(self, name: str, data: bytes) -> None:
         # An upload in several parts that is killed leaves them behind, unlisted and paid for.
         with self._request("write to") as store:
-            store.put(name, data, use_multipart=False)
+            _interruptibly(lambda: store.put(name, data, use_multipart=False))
 
     def append(self, name: str, offset: int, data: bytes) -> bool:
         return False
@@ -51,7 +53,7 @@ class Bucket:
     def read(self, name: str, start: int, end: int) -> bytes | None:
         with self._request("read") as store:
             try:
-                return bytes(store.get_range(name, start=start, end=end))
+                return bytes(_interruptibly(lambda: store.get_range(name, start=start, end=end)))
             except Exception as error:
                 status, code = _answer_in(error)
                 if status.startswith("416"):
@@ -73,8 +75,7 @@ class Bucket:
     def map(self, request: Callable[[T], R], values: Sequence[T]) -> list[R]:
         if len(values) < 2:
             return [request(value) for value in values]
-        with ThreadPoolExecutor(_AT_ONCE, "skitter-s3") as threads:
-            return list(threads.map(request, values))
+        return _in_threads(request, values)
 
     @contextmanager
     def _request(self, verb: str) -> Iterator[Any]:
@@ -108,6 +109,20 @@ class Bucket:
             message,
             f"check {' and '.join(_KEYS)}; they must allow reading, writing, listing and deleting there",
         )
+
+
+def _in_threads(request: Callable[[T], R], values: Sequence[T]) -> list[R]:
+    threads = ThreadPoolExecutor(_AT_ONCE, "skitter-s3")
+    try:
+        return list(threads.map(request, values))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _interruptibly(request: Callable[[], R]) -> R:
+    """Python handles a signal only in the main thread, and not while obstore waits there."""
+    is_main = threading.current_thread() is threading.main_thread()
+    return _in_threads(operator.call, [request])[0] if is_main else request()
 
 
 def _answer_in(error: Exception) -> tuple[str, str]:

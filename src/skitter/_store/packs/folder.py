@@ -34,7 +34,7 @@ class Folder:
 
     def append(self, name: str, offset: int, data: bytes) -> bool:
         # The folder is not made here: if it is gone, it was moved or its disk is not mounted.
-        with self._as_state_errors("write"):
+        with self._as_state_errors("write", name):
             _write(self._path / name, "r+b" if offset else "xb", offset, data)
             if not offset:
                 _sync_folder(self._path)
@@ -70,11 +70,11 @@ class Folder:
         return [request(value) for value in values]
 
     @contextmanager
-    def _as_state_errors(self, verb: str) -> Iterator[None]:
+    def _as_state_errors(self, verb: str, name: str = "") -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            message = f"cannot {verb} {self.label}: {error.strerror}"
+            message = f"cannot {verb} {self._path / name}: {error.strerror}"
             if error.errno in _PASSING:
                 raise StateUnavailableError(message, "check the server that holds the folder") from None
             if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

@@ -64,15 +64,17 @@ def settle(db: Database, location: str | None) -> PackStore | None:
             f"{db.label} is a copy of {original}, and both would write the packs at {store.storage.label}",
             "make a copy with packs of its own: skitter copy FROM TO",
         )
-    if db.query("SELECT location, state FROM pack_store") != [(store.location, _file_of(db))]:
+    if (file := _file_of(db)) and store.noted_state() != file:
+        store.note_state(file)
+    if db.query("SELECT location, state FROM pack_store") != [(store.location, _identity(db))]:
         with db.transaction():
-            db.execute("UPDATE pack_store SET location = ?, state = ?", store.location, _file_of(db))
+            db.execute("UPDATE pack_store SET location = ?, state = ?", store.location, _identity(db))
     return store
 
 
 def adopt(db: Database, store: PackStore) -> None:
     sql = "INSERT INTO pack_store (location, folder, state) VALUES (?, ?, ?)"
-    db.execute(sql, store.location, store.folder, _file_of(db))
+    db.execute(sql, store.location, store.folder, _identity(db))
 
 
 def refuse_absent(store: PackStore) -> None:
@@ -87,13 +89,19 @@ def connect_afresh(
     state: str, name: str, lease: float = 15.0, moved_to: str | None = None, spared: PackStore | None = None
 ) -> Database:
     """`--fresh`. The packs go only once the state has, since that may be refused."""
-    store = None
+    store, is_own = None, False
     with suppress(SkitterError), closing(connect(state, name, Access.READ)) as old:
-        store = store_of(old, moved_to)
-        store = None if store and _original_of(old, store) else store
+        if store := store_of(old, moved_to):
+            is_unmoved = old.query("SELECT state FROM pack_store") == [(_identity(old),)]
+            is_own = is_unmoved and not _original_of(old, store)
     db = connect(state, name, Access.CREATE, fresh=True, lease=lease)
-    if store and not (spared and spared.storage.label == store.storage.label):
-        discard(store)
+    if store and not (spared and spared.is_same(store)):
+        if is_own:
+            discard(store)
+        else:
+            log.warning(
+                "the packs at %s are left there, since another copy may use them", store.storage.label
+            )
     return db
 
 
@@ -110,11 +118,24 @@ def _file_of(db: Database) -> str | None:
     return None if db.shared else str(db.query("PRAGMA database_list")[0][2])
 
 
+def _identity(db: Database) -> str:
+    """It differs in a copy of the file, and in a restored dump."""
+    sql = (
+        "SELECT oid || '/' || 'pack_store'::regclass::oid FROM pg_database WHERE datname = current_database()"
+    )
+    return _file_of(db) or str(db.query(sql)[0][0])
+
+
 def _original_of(db: Database, store: PackStore) -> str | None:
     """The state that still uses these packs, if `db` was copied from it as a file."""
     [(state,)], file = db.query("SELECT state FROM pack_store"), _file_of(db)
-    if state and file and os.path.exists(state) and not os.path.samefile(state, file):
-        with suppress(SkitterError), closing(connect(state, "", Access.READ)) as other:
-            if (theirs := store_of(other)) and theirs.storage.label == store.storage.label:
-                return str(state)
+    if not file:
+        return None
+    # The two may have been moved together.
+    beside = os.path.join(os.path.dirname(file), os.path.basename(state))
+    for other in (store.noted_state(), state, beside):
+        if os.path.isfile(other) and not os.path.samefile(other, file):
+            with suppress(SkitterError), closing(connect(other, "", Access.READ)) as db_there:
+                if (theirs := store_of(db_there)) and theirs.is_same(store):
+                    return str(other)
     return None

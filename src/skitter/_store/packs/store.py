@@ -16,6 +16,7 @@ from skitter._store.packs.storage import Storage
 
 _MARKER = "skitter.txt"
 _NOTE = b"These packs hold the pages of one Skitter crawl. Move or copy this folder only as a whole.\n"
+_LONGEST_NOTE = 8192
 _WHOLE = re.compile(r"([0-9a-f]{16})-(\d+)\.pack(?:\.new)?")
 _PROBE = re.compile(r"probe-[0-9a-f]{16}(?:\.new)?")
 _PART = re.compile(r"parts/([0-9a-f]{16})/(\d+)-(\d+)")
@@ -56,6 +57,19 @@ class PackStore:
 
     def exists(self) -> bool:
         return self.storage.read(_MARKER, 0, 1) is not None
+
+    def note_state(self, file: str) -> None:
+        """Copies of one SQLite file cannot find each other, but each can find this."""
+        self.storage.put(_MARKER, _NOTE + os.fsencode(file))
+
+    def noted_state(self) -> str:
+        return os.fsdecode((self.storage.read(_MARKER, 0, _LONGEST_NOTE) or b"").removeprefix(_NOTE))
+
+    def is_same(self, other: PackStore) -> bool:
+        mine, theirs = (
+            s.location if is_bucket(s.location) else os.path.realpath(s.location) for s in (self, other)
+        )
+        return (mine, self.folder) == (theirs, other.folder)
 
     def try_writing(self) -> None:
         self.storage.put(name := f"probe-{os.urandom(8).hex()}", _NOTE)
