@@ -150,8 +150,10 @@ def ceiling(database: Postgres, options: Namespace) -> None:
         *("Crawl", "Pages/s", "Commits", "Serial µs a commit", "Pages a commit", "Ceiling, pages/s"),
         "Database CPU µs a page",
     )
+    web, flags = fast_work(options)
     cases = {
-        "1 fast worker, full batches": (1, fast_work(options)),
+        "1 fast worker, full batches": (1, (web, flags)),
+        "The same, with packs": (1, (web, (*flags, "--bodies-at", "packs"))),
         f"{options.workers} slow workers, small batches": (options.workers, slow_work(options)),
     }
     for name, (count, (web, flags)) in cases.items():

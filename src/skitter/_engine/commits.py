@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from bisect import bisect
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -30,12 +31,15 @@ _RAW_GROWTH = 10
 # A batch of this size, with this many URLs to come, shows that a process for the store will pay for its start.
 _FAST_BATCH = 64
 _WORTH_MOVING = 500
+_LINKS_LIKE_A_PAGE = 20_000
 
 
 class CommitBuffer:
     def __init__(self) -> None:
         self.visits: list[Visit] = []
         self.due_at = -inf
+        # The bytes of the visits up to and including each.
+        self._totals: list[int] = []
         self._bytes = 0
         self._logs_each = log.isEnabledFor(logging.DEBUG)
 
@@ -50,6 +54,7 @@ class CommitBuffer:
                 self._bytes += _LINK_BYTES * len(parsed.follow) + _RAW_GROWTH * len(parsed.raw_links or b"")
                 if document := parsed.document:
                     self._bytes += len(document.body or b"") + len(document.content or b"")
+            self._totals.append(self._bytes)
             if self._logs_each or (visit.reason and visit.reason is Reason.USER_CODE):
                 _log(visit)
         if len(self.visits) >= BATCH_PAGES + min(hosts, _MOST_FOR_HOSTS) or self._bytes > _MOST_BYTES:
@@ -59,8 +64,13 @@ class CommitBuffer:
         self.due_at = min(self.due_at, moment)
 
     def take(self) -> list[Visit]:
-        visits, self.visits = self.visits, []
-        self._bytes, self.due_at = 0, inf
+        """What lies beyond the limit in bytes is left for the next commit, which is then due at once."""
+        count = bisect(self._totals, _MOST_BYTES) + 1
+        visits, self.visits = self.visits[:count], self.visits[count:]
+        taken = self._totals[len(visits) - 1] if visits else 0
+        self._totals = [total - taken for total in self._totals[count:]]
+        self._bytes -= taken
+        self.due_at = -inf if self.visits else inf
         return visits
 
 
@@ -104,8 +114,7 @@ class Store:
         if process and process.has_frontier:
             return process.exchange(batch, request, now)
         result = self._frontier.exchange(batch, request, now)
-        pending = result.counts.get("pending", 0)
-        if self._may_move and len(batch.visits) >= _FAST_BATCH and pending >= _WORTH_MOVING:
+        if self._may_move and _is_large(batch) and result.counts.get("pending", 0) >= _WORTH_MOVING:
             self._may_move = False
             with suppress(OSError):
                 self._process = StoreProcess(self._frontier)
@@ -115,6 +124,11 @@ class Store:
         if self._process:
             self._process.close()
             self._process = None
+
+
+def _is_large(batch: Batch) -> bool:
+    link_bytes = sum(len(visit.parsed.raw_links or b"") for visit in batch.visits if visit.parsed)
+    return len(batch.visits) + link_bytes // _LINKS_LIKE_A_PAGE >= _FAST_BATCH
 
 
 def _log(visit: Visit) -> None:

@@ -115,14 +115,18 @@ class Engine:
         pipeline, exchanges = self._pipeline, self._pipeline.exchanges
         pipeline.fetcher.close()
         await self._await_exchange()
+        while pipeline.commits.is_full:
+            await self._exchange_now()
         pipeline.hosts.abandon(pipeline.clock())
-        while True:
-            pipeline.commits.commit_by(-inf)
-            exchanges.start_if_due(pipeline.clock())
-            await self._await_exchange()
-            if not (exchanges.is_ending and exchanges.latest.has_more):
-                return
+        await self._exchange_now()
+        while exchanges.is_ending and exchanges.latest.has_more:
             self._context.stats.limit = "staged links, which are being merged"
+            await self._exchange_now()
+
+    async def _exchange_now(self) -> None:
+        self._pipeline.commits.commit_by(-inf)
+        self._pipeline.exchanges.start_if_due(self._pipeline.clock())
+        await self._await_exchange()
 
     async def _await_exchange(self) -> None:
         pipeline = self._pipeline

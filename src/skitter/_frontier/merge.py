@@ -30,7 +30,9 @@ Begin: TypeAlias = Callable[[int, int], AbstractContextManager[Commit]]
 
 # Work that could wait gets at most this share of the time.
 _SPARE_SHARE = 0.1
-_URGENT = frozenset({FoundBy.REQUEST, FoundBy.GRANTED, FoundBy.GUESSED})
+_URGENT = (FoundBy.REQUEST, FoundBy.GRANTED, FoundBy.GUESSED)
+# So many links stay in the processor's cache while they are admitted. On PostgreSQL, each step is a round trip.
+_CACHED_LINKS = 512
 
 
 class Merger:
@@ -133,19 +135,21 @@ class Merger:
             # If a crash undoes it, the links are still staged.
             commit.need_not_last()
             directory.look_up(names)
-            self._merge(parcel, commit.counts, now)
+            self._merge(parcel, commit.counts, now, rows[0].kind == DEFERRED)
             self._staging.remove(rows, commit.counts)
         return commit.counts
 
-    def _merge(self, parcel: Parcel, counts: Counts, now: float) -> None:
+    def _merge(self, parcel: Parcel, counts: Counts, now: float, is_by_host: bool = False) -> None:
         if claims := [*parcel.claims, *parcel.profiles]:
             self._note_widened(self.directory.claim(claims, counts), counts)
         if parcel.modified:
             self.requeue.modified(parcel.modified, counts, now)
         links: list[Candidate] = self._guesses.wanted(parcel.links, counts)
         links += redirects.follow(self._db, parcel.redirects, counts, now, self._settings.max_redirects)
-        if targets := self._admission.admit(links, counts, now):
-            self.deliver(Parcel(targets), counts, now)
+        step = max(1, len(links)) if self._db.shared or not is_by_host else _CACHED_LINKS
+        for start in range(0, len(links), step):
+            if targets := self._admission.admit(links[start : start + step], counts, now):
+                self.deliver(Parcel(targets), counts, now)
 
     def _note_widened(self, hosts: list[tuple[int, int]], counts: Counts) -> None:
         if (

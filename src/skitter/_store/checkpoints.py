@@ -11,7 +11,10 @@ from typing import Any
 
 # A log that starts over is cut back to this size, so a larger file means that this much is waiting.
 USUAL_LOG = 16 * 1024 * 1024
-_LARGEST_LOG = 64 * 1024 * 1024
+# The writer itself moves what it has added during a checkpoint only if that is little, or the log is large.
+_LITTLE = 4 * 1024 * 1024
+_LARGE_LOG = 96 * 1024 * 1024
+_LARGEST_LOG = 128 * 1024 * 1024
 # A reader that holds the log is waited for only once in so many commits.
 _FORCE_EVERY = 16
 
@@ -25,18 +28,21 @@ class Checkpoints:
         self._query = query
         self._connect = connect
         self._thread: threading.Thread | None = None
-        self._commits = self._force_at = 0
+        self._commits = self._force_at = self._size_at_start = 0
 
     def committed(self) -> None:
         self._commits += 1
         size = _size_of(self._log)
         if size > _LARGEST_LOG and self._commits >= self._force_at:
             self._force()
-        elif self._thread and not self._thread.is_alive():
+        elif self._thread and self._thread.is_alive():
+            return
+        elif self._thread and (size > _LARGE_LOG or size - self._size_at_start < _LITTLE):
             self._thread = None
-            # The log starts over only once all of it is moved, and the writer has added a little since.
+            # The log starts over only once all of it is moved, and the writer has added to it since.
             self._query("PRAGMA wal_checkpoint(PASSIVE)")
-        elif size > USUAL_LOG and not self._thread:
+        elif size > USUAL_LOG:
+            self._size_at_start = size
             self._thread = threading.Thread(target=self._checkpoint, name="skitter-checkpoint", daemon=True)
             self._thread.start()
 
