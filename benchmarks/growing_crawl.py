@@ -101,6 +101,12 @@ class GrowingCrawl:
             note(f"{known:,} URLs after {sum(one.run.seconds for one in runs):.1f} s of growth")
         return runs
 
+    def warm_up(self) -> None:
+        """Or a fresh copy would be in the page cache, and its original not."""
+        with open(self.state, "rb") as file:
+            while file.read(1 << 24):
+                pass
+
     def size(self) -> int:
         return sum(file.stat().st_size for file in self.folder.glob("crawl.skitter*"))
 

@@ -111,7 +111,9 @@ def new_urls(crawl: GrowingCrawl, options: argparse.Namespace, tables: Tables) -
     if options.baseline:
         with tempfile.TemporaryDirectory() as folder:
             copy = crawl.copy_for(options.baseline, Path(folder))
+            copy.warm_up()
             builds["Baseline"] = whole_stretch(copy, RICH, options.baseline_pages)
+    crawl.warm_up()
     builds["This"] = whole_stretch(crawl, RICH)
     first = 0.0
     for name, (stretch, added) in builds.items():
@@ -164,8 +166,6 @@ def sizes(hosts: int, folder: Path, options: argparse.Namespace) -> None:
     try:
         for size in (SMALL, *sorted(options.sizes)):
             grow(crawl, size, tables)
-            if options.growth_only:
-                continue
             waits = disk_and_waits(crawl, options.repeats, small, tables)
             small = small or waits
             if size == max(options.sizes):
@@ -173,6 +173,8 @@ def sizes(hosts: int, folder: Path, options: argparse.Namespace) -> None:
             if size != SMALL:
                 rate = ordinary_pages(crawl, options, first_rate, tables)
                 first_rate = first_rate or rate
+        if options.grow_to:
+            grow(crawl, options.grow_to, tables)
     finally:
         # A check that fails late in a long run must not cost the figures before it.
         tables.show(f"{hosts:,} host{'s' * (hosts > 1)}")
@@ -218,7 +220,7 @@ def main() -> None:
     add("--hosts", type=int, default=100_000)
     add("--skew", type=float, default=0.5, help="of host sizes; 0 is even (0.5)")
     add("--stretch", type=int, metavar="PAGES", help="short stretches instead, which leave links staged")
-    add("--growth-only", action="store_true", help="only grow: memory and new URLs a second")
+    add("--grow-to", type=int, metavar="URLS", help="after the sizes, only grow: for memory and the log")
     add("--baseline", metavar="COMMAND", help="another build's `skitter`, to compare new URLs a second")
     add("--baseline-pages", type=int, default=200, help="of its stretch, on a copy of the state (200)")
     add("--repeats", type=int, default=3)
@@ -229,7 +231,6 @@ def main() -> None:
     if options.baseline:
         command = shutil.which(options.baseline)
         require(command, f"--baseline: {options.baseline} is not a command")
-        require(not options.growth_only, "--baseline needs the stretch that --growth-only leaves out")
         options.baseline = str(Path(str(command)).absolute())
     for work in options.works:
         if work == "connections":

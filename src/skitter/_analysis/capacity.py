@@ -27,12 +27,12 @@ class Commits(NamedTuple):
 
 # Measured, in seconds and bytes. Each comment names the script in benchmarks/ that gives the figures.
 # cluster.py --works ceiling
-FULL_BATCHES = Commits(pages_per_second=1313, pages_a_commit=131, serial_a_commit=0.029, cpu_a_page=222e-6)
-SMALL_BATCHES = Commits(pages_per_second=94, pages_a_commit=9.4, serial_a_commit=0.006, cpu_a_page=635e-6)
+FULL_BATCHES = Commits(pages_per_second=1657, pages_a_commit=645, serial_a_commit=0.0148, cpu_a_page=216e-6)
+SMALL_BATCHES = Commits(pages_per_second=87, pages_a_commit=15.1, serial_a_commit=0.0035, cpu_a_page=877e-6)
 # cluster.py --works packs: bytes of write-ahead log for each byte stored.
-LOG_SHARE = 4.7 / 3.9
+LOG_SHARE = 4.7 / 3.8
 # cluster.py --works packs: the database's bytes for a page whose body is in a pack.
-PACKED_ROW_BYTES = 2500
+PACKED_ROW_BYTES = 913
 # cluster.py --works stores: what PostgreSQL stores for a page beyond what SQLite does.
 DATABASE_BYTES_A_PAGE = 1000
 # The largest runs of scale.py and of cluster.py.

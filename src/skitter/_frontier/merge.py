@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
+from itertools import chain
 from math import inf
 from time import monotonic
 from typing import TypeAlias
@@ -126,7 +127,11 @@ class Merger:
         directory.trim()
         if rows[0].kind == DEFERRED:
             # A host's rows then lie together, and its pages of the index stay in the processor's cache.
-            parcel.links.sort(key=lambda link: link.url.split("/", 3)[2])
+            by_host: defaultdict[str, list[Candidate]] = defaultdict(list)
+            for link in parcel.links:
+                by_host[link.url.split("/", 3)[2]].append(link)
+            self._db.prefetch(hosts := sorted(by_host))
+            parcel.links = [*chain.from_iterable(map(by_host.pop, hosts))]
         names: set[str] = set()
         if self._db.shared:
             names = {host_of(link.url) for link in parcel.links}

@@ -95,6 +95,9 @@ class Database(Protocol):
     def size(self) -> int:
         """Bytes on disk."""
 
+    def prefetch(self, hosts: Sequence[str]) -> None:
+        """A hint that the next transaction adds URLs to these hosts, in this order."""
+
     def make_durable(self) -> None:
         """From now on, a commit also outlives a power cut."""
 

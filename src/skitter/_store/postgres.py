@@ -167,6 +167,9 @@ class Postgres:
             ORDER BY {schema.QUEUE_ORDER} LIMIT v.wanted) u"""
         return self.send_each("host INTEGER, wanted INTEGER, held TEXT", sql, wants)
 
+    def prefetch(self, hosts: Sequence[str]) -> None:
+        """Other workers' statements keep the server's disk busy meanwhile."""
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self.plain_transaction():

@@ -17,6 +17,7 @@ from skitter._store import schema
 from skitter._store.checkpoints import USUAL_LOG, Checkpoints
 from skitter._store.database import Access, Answer, Rows, column_names
 from skitter._store.lock import WriterLock
+from skitter._store.prefetch import Prefetch
 
 APPLICATION_ID = 0x534B4954
 OLDEST_SQLITE = (3, 35)
@@ -35,6 +36,7 @@ class SQLite:
         self._is_writer = access not in (Access.READ, Access.SHARE)
         self._parent = os.getppid()
         self._checkpoints = Checkpoints(self._path, self.query, lambda: self._connect("mode=rw"))
+        self._prefetch = Prefetch(lambda: self._connect("mode=ro"))
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise StateError(f"SQLite {sqlite3.sqlite_version} is too old: Skitter needs 3.35 or later")
         # libpq's other way to name a database can hold a password, which must not become a file's name.
@@ -199,6 +201,9 @@ class SQLite:
         ]
         return [(f"[{','.join(filter(None, parts))}]",)].copy
 
+    def prefetch(self, hosts: Sequence[str]) -> None:
+        self._prefetch.start(hosts)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._in_transaction("BEGIN IMMEDIATE"):
@@ -207,6 +212,7 @@ class SQLite:
                 raise StateError(f"the crawl on {self.label} has ended")
             yield
         if self._is_writer:
+            self._prefetch.wait()
             self._checkpoints.committed()
 
     def side_by_side(self) -> AbstractContextManager[None]:
@@ -247,6 +253,7 @@ class SQLite:
         return partial(_connect_for_parent, self._path, self.label, self.query("PRAGMA synchronous")[0][0])
 
     def close(self) -> None:
+        self._prefetch.wait()
         self._checkpoints.wait()
         if hasattr(self, "_connection"):
             self._connection.close()
