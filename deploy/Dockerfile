@@ -9,6 +9,7 @@ RUN python -m venv /opt/skitter && /opt/skitter/bin/pip install --no-cache-dir "
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/skitter /opt/skitter
+COPY deploy/until-done /usr/local/bin/
 RUN useradd --uid 10001 --home-dir /data --create-home skitter
 ENV PATH=/opt/skitter/bin:$PATH
 USER 10001

@@ -20,8 +20,11 @@ services:
     build:
       context: ..
       dockerfile: deploy/Dockerfile
-    command: crawl ${SEEDS:?name the URLs to start from}
+    entrypoint: [until-done]
+    command: [crawl]
     environment:
+      # Not in `command`, which Compose would cut at the first & or ;.
+      SEEDS: ${SEEDS:?name the URLs to start from}
       PGPASSWORD: ${PGPASSWORD}
       SKITTER_STATE: postgresql://skitter@db/crawl
       SKITTER_OUTPUT: postgresql://skitter@db/crawl

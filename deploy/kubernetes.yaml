@@ -40,6 +40,7 @@ spec:
       containers:
         - name: worker
           image: registry.example/skitter:1.0.0
+          command: [until-done]
           # Cores are counted on the node, so the parsers are matched to the request here.
           args: [crawl, -i, /seeds/seeds.txt, --processes, "2", --listen, "0.0.0.0:9100", --log-format, json]
           envFrom:
@@ -48,7 +49,7 @@ spec:
           ports:
             - name: metrics
               containerPort: 9100
-          # A worker waits up to ten minutes for its database, and a restart would gain nothing on that.
+          # A worker waits up to ten minutes for its database, and until-done for five between runs.
           livenessProbe:
             httpGet:
               path: /healthz
