@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+from warcio.archiveiterator import ArchiveIterator
 from websockets.sync.server import serve
 
 import skitter
@@ -364,3 +365,19 @@ def test_scrolling_passes_every_row_that_waits_to_be_seen(web):
     app(web, "/", code, "".join(f'<p id="row{n}" style="height: 700px"></p>' for n in range(6)))
     page = crawl(web.url, scroll=True, whole_page=True)["/"]
     assert page.markdown.split() == [f"row{n}" for n in range(6)]
+
+
+def test_warc_has_the_response_as_it_came_and_the_dom_as_a_conversion(web):
+    served = "<!DOCTYPE html><title>Caf\xe9</title><main></main><script>document.body.append('Made' + ' here')</script>"
+    headers = {"Content-Type": "text/html; charset=latin1", "Content-Encoding": "gzip", "Set-Cookie": "a=b"}
+    web.replies("/", Reply(200, headers, gzip.compress(served.encode("latin-1"))))
+    assert "Made here" in crawl(web.url, output="a.warc", bodies_at="packs")["/"].html
+    with open("a.warc", "rb") as file:
+        _, (response, body), (dom, made) = [(r, r.content_stream().read()) for r in ArchiveIterator(file)]
+    assert (response.rec_type, body) == ("response", served.encode("latin-1"))
+    assert response.http_headers["Content-Type"] == headers["Content-Type"]
+    assert (dom.rec_type, dom.rec_headers["WARC-Refers-To"]) == (
+        "conversion",
+        response.rec_headers["WARC-Record-ID"],
+    )
+    assert "Caf\xe9" in made.decode() and b"Made here" in made

@@ -1,11 +1,18 @@
+import asyncio
 import socket
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
-from support.command import skitter
+from skitter._io.inputs.credentials import gather_secrets
+from skitter._model.http import HttpRequest
+from skitter._net.client import Client
+from skitter._net.fetcher import Fetcher
+from skitter._settings.settings import Settings
+from support.command import rows, skitter
 from support.crawls import crawl
-from support.proxies import PASSWORD, USER, closed_port, microsocks, tinyproxy
+from support.proxies import PASSWORD, USER, behind_tls, closed_port, microsocks, silent_port, tinyproxy
 from support.tls import authority, serving
 from support.web import Reply
 
@@ -119,3 +126,68 @@ def test_the_guard_holds_behind_a_proxy(web, new_web):
     with tinyproxy() as proxy:
         summary = crawl(web.url, proxy=f"http://{LOGIN}@{proxy}", scope="any").summary
     assert (summary.reasons, inner.log) == ({"private_address": 2}, [])
+
+
+@pytest.mark.parametrize(("scheme", "program"), [("http", tinyproxy), ("socks5h", microsocks)])
+def test_a_link_to_a_silent_site_is_broken_and_no_fault_of_the_proxy(web, scheme, program):
+    with program() as proxy, ExitStack() as ports:
+        links = [
+            f"{kind}://{ports.enter_context(silent_port(accepts))}/"
+            for kind in ("http", "https")
+            for accepts in (True, False)
+        ]
+        web.page("/", links)
+        flags = (
+            "--timeout",
+            "1s",
+            "--connect-timeout",
+            "700ms",
+            "--retries",
+            0,
+            "--delay",
+            0,
+            "--allow-private",
+        )
+        done = skitter("check", web.url, "-x", f"{scheme}://{LOGIN}@{proxy}", *flags, code=None)
+    assert (sorted(row["target"] for row in rows(done)), done.returncode) == (sorted(links), 3), done.stderr
+
+
+@SECURE
+def test_a_silent_proxy_is_no_fault_of_the_site(new_web, secure):
+    web = site(new_web, secure)
+    with silent_port() as proxy:
+        done = crawl(web.url, proxy=proxy, timeout="300ms", connect_timeout="200ms", retries=0)
+    assert [host.reason for host in done.summary.postponed] == ["proxy"]
+
+
+@SECURE
+def test_an_https_proxy_s_certificate_has_flags_of_its_own(new_web, secure):
+    web = site(new_web, secure)
+    context = serving(authority("proxy.pem").issue_cert("127.0.0.1"))
+    with tinyproxy() as plain, behind_tls(plain, context) as proxy:
+        through = {"proxy": f"https://{LOGIN}@{proxy}", "retries": 0, "fresh": True, "insecure": True}
+        [host] = crawl(web.url, **through).summary.postponed
+        assert host.reason == "proxy" and f"proxy https://{proxy}" in host.detail
+        assert "--proxy-cacert" in host.detail and not web.log
+        for trust in ({"proxy_cacert": "proxy.pem"}, {"proxy_insecure": True}):
+            assert len(crawl(web.url, **through, **trust).pages) == 4
+        if secure:
+            fates = crawl(web.url, **through | {"insecure": False}, proxy_insecure=True).fates
+            assert fates[web.url]["reason"] in ("certificate", "tls")
+
+
+def test_a_request_does_not_wait_for_another_proxy_s_connection(new_web):
+    web = site(new_web, secure=True)
+
+    async def fetch_two(pool):
+        settings = Settings(proxy=pool, insecure=True, connect_timeout=50)
+        with closing(Fetcher(Client(settings, gather_secrets(settings)), 8, lambda: None)) as fetcher:
+            fetcher.send([(number, HttpRequest(web.url, [])) for number in range(2)])
+            for _ in range(3000):
+                if answers := fetcher.finished():
+                    return [(number, response.status) for number, response in answers]
+                await asyncio.sleep(0.01)
+        return None
+
+    with tinyproxy() as working, silent_port() as slow:
+        assert asyncio.run(fetch_two([f"http://{LOGIN}@{working}", slow])) == [(1, 200)]

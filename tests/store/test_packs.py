@@ -283,7 +283,7 @@ def test_a_damaged_crawl_does_not_replace_its_backup(web):
 def test_a_refresh_in_the_middle_of_a_read_loses_and_repeats_no_link(web, monkeypatch, bodies_at, step):
     site = Site(web, 8)
     crawl(web.url, bodies_at=bodies_at)
-    monkeypatch.setattr("skitter._store.packs.rows.batches.__defaults__", (1, 1))
+    monkeypatch.setattr("skitter._model.batches.batches.__defaults__", (1, 1))
     monkeypatch.setattr("skitter._store.reader.Reader._scan_pages.__defaults__", (0, step))
     with skitter.open(STATE) as stored:
         before, links = [*stored.links()], stored.links()

@@ -1,6 +1,9 @@
 """Putting messages into each kind of broker, and reading them back, with its own client."""
 
-from contextlib import closing
+import socketserver
+import struct
+import threading
+from contextlib import closing, contextmanager, suppress
 
 import confluent_kafka
 import redis
@@ -71,3 +74,42 @@ class KafkaTopic:
 
 
 KINDS = {"redis_server": RedisStream, "rabbitmq": RabbitQueue, "kafka": KafkaTopic}
+
+
+@contextmanager
+def sasl_broker(refuses):
+    """Speaks Kafka's protocol as far as SASL. It `refuses` the password, or else hangs up before that."""
+    versions, handshake, authenticate = 18, 17, 36
+
+    class Broker(socketserver.StreamRequestHandler):
+        def handle(self):
+            with suppress(OSError, struct.error):
+                while True:
+                    request = self.rfile.read(struct.unpack("!i", self.rfile.read(4))[0])
+                    key, version = struct.unpack_from("!hh", request)
+                    server.logins += key == handshake
+                    if not (answer := self.answer(key, version)):
+                        return
+                    self.wfile.write(struct.pack("!i", 4 + len(answer)) + request[4:8] + answer)
+
+        def answer(self, key, version):
+            if key == versions:
+                offered = [(versions, 0, 0), (handshake, 0, 1), (authenticate, 0, 0), (3, 0, 2)]
+                listing = b"".join(struct.pack("!hhh", *one) for one in offered)
+                return struct.pack("!hi", 35 if version else 0, len(offered)) + listing
+            if key == handshake:
+                return refuses and struct.pack("!hih5s", 0, 1, 5, b"PLAIN")
+            text = b"Authentication failed: Invalid username or password"
+            return struct.pack(f"!hh{len(text)}si", 58, len(text), text, 0)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Broker) as server:
+        server.daemon_threads, server.logins, server.address = (
+            True,
+            0,
+            f"127.0.0.1:{server.server_address[1]}",
+        )
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

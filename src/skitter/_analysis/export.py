@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from xxhash import xxh3_128_hexdigest
@@ -23,8 +24,11 @@ from skitter._analysis.staged import all_urls
 from skitter._extract.hrefs import BAD
 from skitter._extract.page import Page
 from skitter._io.outputs.registry import Chosen
-from skitter._model.delivery import Record
+from skitter._model.batches import batches
+from skitter._model.delivery import BATCH_BYTES, Output, Record, size_of
+from skitter._model.errors import PartlyWrittenError
 from skitter._model.urls import resolve
+from skitter._policy.pacing import backoff
 from skitter._settings.settings import Settings
 from skitter._store.reader import Reader
 
@@ -33,6 +37,7 @@ __all__ = ["Selection", "export", "pages_of", "rows_of"]
 log = logging.getLogger("skitter")
 
 _BATCH = 200
+_MOST_REFUSALS = 7
 # What a row is about. Its id comes from that, and so does not move when other rows come and go.
 _SUBJECTS = {
     "urls": ("id",),
@@ -98,21 +103,36 @@ def _links(reader: Reader) -> Iterator[dict[str, Any]]:
 
 def export(reader: Reader, kind: str, chosen: Chosen, selection: Selection) -> int:
     """Returns the number of rows."""
-    records, written = _records(reader, kind, chosen, selection), 0
-    # Read before opening, so that a refusal does not cost the file that was there.
-    batch = list(islice(records, _BATCH))
-    try:
-        chosen.output.open(None)
-        while batch:
-            chosen.output.write(batch)
-            written += len(batch)
-            batch = list(islice(records, _BATCH))
-    except BaseException:
-        with suppress(Exception):
-            chosen.output.close()
-        raise
-    chosen.output.close()
+    rest, written = batches(_records(reader, kind, chosen, selection), size_of, BATCH_BYTES, _BATCH), 0
+    # Read before opening, so that a refusal leaves no table or header behind.
+    batch = next(rest, None)
+    with chosen.as_a_whole() as output:
+        try:
+            output.open(None)
+            while batch:
+                _write(output, batch)
+                written += len(batch)
+                batch = next(rest, None)
+        except BaseException:
+            with suppress(Exception):
+                output.close()
+            raise
+        output.close()
     return written
+
+
+def _write(output: Output, batch: list[Record]) -> None:
+    """A full queue is waited for as long as it takes something now and then."""
+    refusals = 0
+    while True:
+        try:
+            output.write(batch)
+            return
+        except PartlyWrittenError as error:
+            batch, refusals = batch[error.count :], 1 if error.count else refusals + 1
+            if refusals > _MOST_REFUSALS:
+                raise
+            time.sleep(backoff(refusals, 0.25, 0.5))
 
 
 def _records(reader: Reader, kind: str, chosen: Chosen, selection: Selection) -> Iterator[Record]:

@@ -11,6 +11,7 @@ from skitter._extract.page import Page
 from skitter._io.outputs.registry import Chosen
 from skitter._model.delivery import Exchange, Record
 from skitter._model.media_types import MEDIA_FAMILIES
+from skitter._model.packing import served_in
 from skitter._store.reader import Reader
 
 _COUNTERS = {"pages": "last_page", "items": "last_item", "changes": "last_change"}
@@ -74,6 +75,8 @@ def _from_columns(
 
 def page_record(page: Page, record_id: str, fields: Sequence[str], exchanges: bool) -> Record:
     exchange = None
-    if exchanges and page.body is not None:
-        exchange = Exchange(page.url, page.fetched_at, page._row.head or b"", page.body)
+    if exchanges and (body := page.body) is not None:
+        row = page._row
+        head, served = (served_in(row.body or b"") or (b"", b"")) if row.rendered else (row.head or b"", body)
+        exchange = Exchange(page.url, page.fetched_at, head, served, body if row.rendered else None)
     return Record(record_id, page.to_dict(*fields), exchange)

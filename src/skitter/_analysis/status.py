@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from skitter._extract.page import timestamp
 from skitter._model.reasons import Outcome, Reason
+from skitter._model.text import redact
 from skitter._store.reader import Reader
 
 SHOWN_HOSTS = 20
@@ -46,10 +48,14 @@ class Status:
     postponed: tuple[Postponed, ...]
     workers: tuple[Worker, ...]
     staged: int = 0
+    # The sources of seeds that are being read, or that a run did not read to their end.
+    unread_seeds: tuple[str, ...] = ()
 
 
-def status_of(reader: Reader) -> Status:
+def status_of(reader: Reader, stored_sources: Collection[str] = ()) -> Status:
+    """`stored_sources` are known to be whole, though another worker may be reading them too."""
     counts, facts = reader.counts(), reader.facts()
+    unread = tuple(source for source in counts.loading if source not in stored_sources)
     # A link to a page for members works, so it leaves a check complete.
     lacks_login = Reason.LOGIN_REQUIRED in counts.reasons(Outcome.SKIPPED) and not facts.checks_links
     reasons = counts.reasons(Outcome.FAILED) | counts.reasons(Outcome.SKIPPED)
@@ -57,18 +63,21 @@ def status_of(reader: Reader) -> Status:
         reasons[Reason.FILTERED.value] = filtered
     return Status(
         state=reader.db.label,
-        seeds=tuple(facts.seeds),
-        complete=counts.is_begun and not counts.has_work and not lacks_login,
+        seeds=tuple(map(redact, facts.seeds)),
+        complete=counts.is_begun and not counts.has_work and not lacks_login and not unread,
         pages=counts["pages"],
         items=counts["items"],
         queued=counts.queued,
         staged=counts["staged"],
+        unread_seeds=unread,
         failed=counts.with_outcome(Outcome.FAILED),
         skipped=counts.with_outcome(Outcome.SKIPPED),
         redirected=counts.with_outcome(Outcome.REDIRECTED),
         reasons=reasons,
         postponed=tuple(
-            Postponed(host.name, str(host.postponed), host.detail or Reason(str(host.postponed)).meaning)
+            Postponed(
+                host.name, str(host.postponed), redact(host.detail or Reason(str(host.postponed)).meaning)
+            )
             for host in reader.postponed(SHOWN_HOSTS)
         ),
         workers=tuple(

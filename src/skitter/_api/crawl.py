@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import operator
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from time import monotonic
@@ -52,6 +53,8 @@ class Crawl:
         self._after = after
         self._run: Run | None = None
         self._stopped = False
+        # The command puts this off until it has said all that it has to say.
+        self._at_end: Callable[[Callable[[], None]], object] = operator.call
         if isinstance(self._seeds, set | frozenset):
             self._seeds = sorted(self._seeds)
         if not isinstance(self._seeds, Iterable) or isinstance(self._seeds, bytes):
@@ -116,6 +119,7 @@ class Crawl:
     def _close(self, run: Run) -> None:
         run.close()
         self.summary, self._run, self._stopped = run.summary, None, False
+        self._at_end(run.end_delivery)
 
 
 def _progress(run: Run, elapsed: float) -> Progress:

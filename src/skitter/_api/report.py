@@ -9,6 +9,8 @@ from skitter._analysis.report.figures import full_figures
 from skitter._analysis.report.page import page_of
 from skitter._analysis.states import open_crawl
 from skitter._io.outputs.paths import check_file
+from skitter._io.outputs.replacing import replacing
+from skitter._io.outputs.sinks import writing
 from skitter._settings.settings import Settings
 from skitter._store.reader import Reader
 
@@ -28,5 +30,5 @@ def write_report(path: str, state: str | None, name: str, bodies_at: str | None)
     """A bad path is refused before the state is read, and a bad state before the file is touched."""
     check_file(path, binary=False)
     page = report(state, name=name, bodies_at=bodies_at)
-    with open(path, "w", encoding="utf-8") as file:
+    with replacing(path) as draft, writing(path), open(draft, "w", encoding="utf-8") as file:
         file.write(page)

@@ -15,12 +15,14 @@ from skitter._analysis.selection import Moment, Selection, moment_of, refuse_mis
 from skitter._analysis.states import open_crawl
 from skitter._analysis.status import Status, status_of
 from skitter._extract.page import Page
+from skitter._io.outputs.paths import is_stream
 from skitter._io.outputs.registry import choose_output
 from skitter._model.delivery import Destination
 from skitter._model.errors import UsageError
 from skitter._model.fields import DEFAULT_FIELDS, KINDS, choose_fields
 from skitter._settings import values
 from skitter._settings.settings import Settings, suggest
+from skitter._store import cursors
 from skitter._store.reader import Reader
 
 Target: TypeAlias = str | os.PathLike[str]
@@ -147,6 +149,20 @@ class Stored:
         for chosen in outputs:
             refuse_unkept(self._reader, kind, chosen.fields or (), selection, chosen.needs_exchange)
         return max([export(self._reader, kind, chosen, selection) for chosen in outputs], default=0)
+
+    def _refuse_own_files(self, kind: str, targets: Sequence[str], format: str | None) -> None:
+        """For outputs that the user did not name for this export."""
+        for target in targets if kind in KINDS else ():
+            chosen = choose_output(Destination(target, kind), format)
+            if (
+                chosen.at_path
+                and not is_stream(chosen.label)
+                and cursors.is_kept_in(self._reader.db, chosen.label)
+            ):
+                raise UsageError(
+                    f"{chosen.label} is the crawl's own output, which a config file or SKITTER_OUTPUT names",
+                    "say with -o where the export goes; -o - is stdout",
+                )
 
     def _documents(self, kind: str, fields: Sequence[str], selection: Selection) -> Iterator[Page]:
         asked = values.names(fields)

@@ -75,7 +75,7 @@ class Relay:
                     opened.set_result(True)
                     await self._relay(handle)
                     return
-                fault = reason_for(handle, code, message, route.proxy is not None)
+                fault = reason_for(handle, code, message, route.proxy)
                 route = router.after(request, route, fault, detail_of(fault, message, route.proxy))
 
     def _handle(self, request: HttpRequest, route: Route) -> Any:

@@ -19,7 +19,7 @@ _RUNNING = ("Scope", "Pace", "Identity", "Requests", "Content", "Rendering", "Li
 _SENDING = (
     *("user_agent", "contact", "header", "user", "cookie", "cookie_jar", "proxy", "proxy_file", "timeout"),
     *("connect_timeout", "low_speed", "retries", "retry_delay", "max_size", "cacert", "capath", "insecure"),
-    *("resolve", "allow_private", "max_bandwidth", "max_redirects"),
+    *("proxy_cacert", "proxy_insecure", "resolve", "allow_private", "max_bandwidth", "max_redirects"),
 )
 _MOVED_PACKS = "bodies_at", "Where the crawl's packs are now, if they were moved."
 

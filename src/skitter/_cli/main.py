@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import gc
 import os
+import re
 import signal
 import sys
 from contextlib import suppress
@@ -76,6 +77,17 @@ def _unknown_word(word: str, parser: argparse.ArgumentParser) -> UsageError:
     return UsageError(f"unknown option {flag}", suggest(flag, flags) or see_help)
 
 
+def _with_negatives_joined(words: list[str]) -> list[str]:
+    """argparse takes the value in `--delay -1s` for a flag, and says that the value is missing."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.match(r"-\.?\d", word) and re.fullmatch(r"--[\w-]+", joined[-1]):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
 def _dispatch(words: list[str]) -> int:
     if len(words) > 1 and words[0] == "help" and words[1] in COMMANDS:
         words = [words[1], "--help"]
@@ -88,7 +100,7 @@ def _dispatch(words: list[str]) -> int:
     if words[0] not in COMMANDS:
         raise _unknown_command(words[0])
     command, parser = COMMANDS[words[0]], parser_for(words[0])
-    arguments, unknown = parser.parse_known_intermixed_args(words[1:])
+    arguments, unknown = parser.parse_known_intermixed_args(_with_negatives_joined(words[1:]))
     if unknown:
         raise _unknown_word(unknown[0], parser)
     flags = {name: value for name, value in vars(arguments).items() if name in SETTINGS}
@@ -120,6 +132,13 @@ def run(words: list[str]) -> int:
     except SkitterError as error:
         _fail(words, str(error), error.hint)
         return 2 if isinstance(error, UsageError) else 1
+    except MemoryError:
+        _fail(
+            words,
+            "out of memory",
+            "allow more, or lower --concurrency and --max-size; all that was committed is safe",
+        )
+        return 1
     except BrokenPipeError:
         # The reader has had enough, as `head` does. All that was crawled is in the state.
         return 128 + signal.SIGPIPE

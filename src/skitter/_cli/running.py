@@ -60,13 +60,18 @@ def refresh_arguments(parser: ArgumentParser) -> None:
 
 def run_refresh(arguments: Namespace, settings: Settings) -> int:
     settings = _prepared(settings, to_stdout=True)
-    summary, signalled = _run_watched(skitter.refresh(settings=settings), settings)
+    refresh, last_steps = skitter.refresh(settings=settings), list[Callable[[], None]]()
+    refresh._at_end = last_steps.append
+    summary, signalled = _run_watched(refresh, settings)
     _log_summary(summary)
     log.info(
         "%s",
         ", ".join(f"{summary.changes.get(change, 0):,} {change}" for change in ("new", "changed", "gone")),
     )
-    return _exit_code(summary, signalled)
+    code = _exit_code(summary, signalled)
+    for step in last_steps if not signalled else ():
+        step()
+    return code
 
 
 def stream_arguments(parser: ArgumentParser) -> None:

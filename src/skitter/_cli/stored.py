@@ -37,6 +37,10 @@ def run_status(arguments: Namespace, settings: Settings) -> int:
         return 0
     lines = [f"{now.state}: {'complete' if now.complete else 'incomplete'}"]
     lines += [f"{'seed':<12}{seed}" for seed in now.seeds]
+    for source in now.unread_seeds:
+        lines.append(
+            f"{'seeds':<12}not all of those in {source} are stored; unless a crawl is running, give them again"
+        )
     for name in ("pages", "items", "queued", "staged", "redirected", "failed", "skipped"):
         if name not in ("items", "staged") or getattr(now, name):
             lines.append(f"{name:<12}{getattr(now, name):,}{_STAGED if name == 'staged' else ''}")
@@ -113,6 +117,8 @@ def run_export(arguments: Namespace, settings: Settings) -> int:
     settings = configure(settings, {})
     start_logging(settings)
     with skitter.open(settings.state, name=settings.name, bodies_at=settings.bodies_at) as stored:
+        if "output" not in arguments:
+            stored._refuse_own_files(arguments.kind, settings.output, settings.format)
         stored.export(
             arguments.kind,
             settings.output or "-",

@@ -13,6 +13,7 @@ from skitter._engine.context import CrawlContext
 from skitter._engine.exchanges import Exchanges
 from skitter._engine.parser_pool import ParserPool, usable_cores
 from skitter._engine.pipeline import Parsers, Pipeline
+from skitter._engine.posts import Posts
 from skitter._engine.probes import Probes
 from skitter._engine.scanning import Scanning
 from skitter._engine.sessions import Sessions
@@ -61,18 +62,21 @@ def assemble(
     resolver = Resolver(settings, client.proxies)
     background = resources.enter_context(closing(Background(resolver, settings.robots_agent, wakeup)))
     resources.push_async_callback(wakeup.cancel_all)
-    login = client.secrets.sign_in_url
+    login, posts = client.secrets.sign_in_url, Posts()
     return Pipeline(
         settings=settings,
         clock=lambda: monotonic() + offset,
         stats=stats,
-        exchanges=Exchanges(context, store, commits, hosts, preflight, scheduler, sessions, shared_rate),
+        exchanges=Exchanges(
+            context, store, commits, hosts, preflight, scheduler, sessions, posts, shared_rate
+        ),
         hosts=hosts,
         preflight=preflight,
         background=background,
         scheduler=scheduler,
         sessions=sessions,
         fetcher=fetcher,
+        posts=posts,
         subrequests=subrequests,
         parsers=parsers,
         probes=Probes(subrequests, hosts, wakeup, login),

@@ -40,7 +40,8 @@ class SeedSource(Protocol):
     @property
     def ended(self) -> bool: ...
 
-    def take(self) -> list[Seed]: ...
+    def take(self) -> tuple[list[Seed], list[str]]:
+        """A batch, and the sources that it completes."""
 
     def confirm(self) -> None: ...
 

@@ -114,6 +114,7 @@ class Engine:
         """Let go of what is still in flight: its URLs are still queued in the store."""
         pipeline, exchanges = self._pipeline, self._pipeline.exchanges
         pipeline.fetcher.close()
+        pipeline.posts.waiting.clear()
         await self._await_exchange()
         while pipeline.commits.is_full:
             await self._exchange_now()
@@ -150,7 +151,7 @@ class Engine:
         if pipeline.hosts.by_id:
             return "the servers' answers" if pipeline.scheduler.active else None
         if next_due < inf:
-            return f"a paused host, for {next_due - now:.0f} s more"
+            return f"a paused host, for {next_due - now:.0f} s more" if next_due > now else None
         if self._context.stats.queued:
             return "other workers"
         return "the schedule" if self._context.settings.watch else "seeds"

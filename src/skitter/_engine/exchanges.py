@@ -8,6 +8,7 @@ from time import monotonic
 
 from skitter._engine.commits import CommitBuffer, Store
 from skitter._engine.context import CrawlContext
+from skitter._engine.posts import Posts
 from skitter._engine.sessions import Sessions
 from skitter._model.exchange import Batch, LeaseRequest, LeaseResult, Pressure
 from skitter._model.reasons import Outcome
@@ -37,6 +38,7 @@ class Exchanges:
         preflight: Preflight,
         scheduler: Scheduler,
         sessions: Sessions,
+        posts: Posts,
         shared_rate: SharedRate | None,
     ) -> None:
         self.latest = LeaseResult(next_due=-inf)
@@ -50,6 +52,7 @@ class Exchanges:
         self._preflight = preflight
         self._scheduler = scheduler
         self._sessions = sessions
+        self._posts = posts
         self._shared_rate = shared_rate
         self._running: tuple[Batch, LeaseRequest, float] | None = None
         self._ended_at = -inf
@@ -92,7 +95,8 @@ class Exchanges:
         is_host_due = takes_hosts and hosts.vacancies and self.latest.next_due <= now
         pressure = self.gauge.pressure if takes_hosts else Pressure.STEADY
         is_news = (pressure is Pressure.IDLE) != (self._reported is Pressure.IDLE)
-        if tokens or hosts.has_unsaved or context.seeds.is_ready or self.latest.has_more or is_news:
+        is_awaited = tokens or self._posts.waiting or context.seeds.is_ready
+        if is_awaited or hosts.has_unsaved or self.latest.has_more or is_news:
             commits.commit_by(now)
         elif self._is_fresh and hosts.has_leavers:
             commits.commit_by(now + (_LINGER if self._scheduler.queued else 0))
@@ -104,8 +108,12 @@ class Exchanges:
         visits = commits.take()
         report = hosts.report(visits, now)
         robots, sitemaps = self._preflight.take_findings()
-        seeds, sessions = context.seeds.take(), self._sessions.collect()
-        batch = Batch(visits, seeds, report.snapshots, robots, sitemaps, sessions, report.retired)
+        (seeds, loaded), sessions = context.seeds.take(), self._sessions.collect()
+        # The record of an earlier try, if it came later, would undo the intent.
+        posts = [] if commits.visits else self._posts.take_intents()
+        batch = Batch(
+            visits, seeds, report.snapshots, robots, sitemaps, sessions, report.retired, posts, loaded
+        )
         delivered = min((follower.position for follower in context.followers), default=1 << 62)
         request = LeaseRequest(
             demands=report.demands,
@@ -129,6 +137,7 @@ class Exchanges:
         (batch, request, started), self._running = self._running, None
         self.latest, self._ended_at, self._is_fresh = result, now, True
         self._context.seeds.confirm()
+        self._posts.confirm()
         self._commits.commit_by(now + _WHEN_IDLE)
         if self._shared_rate:
             self._shared_rate.grant(result.tokens_from, request.tokens, now, now - started)

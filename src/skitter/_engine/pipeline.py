@@ -18,6 +18,7 @@ from msgspec import Struct
 from skitter._engine.background import Background
 from skitter._engine.commits import BATCH_SECONDS, CommitBuffer
 from skitter._engine.exchanges import Exchanges
+from skitter._engine.posts import Posts
 from skitter._engine.probes import Probes
 from skitter._engine.sessions import Sessions
 from skitter._engine.sign_in import SignIn
@@ -81,6 +82,7 @@ class Pipeline:
     scheduler: Scheduler
     sessions: Sessions
     fetcher: Fetcher[tuple[Host, Sendable]]
+    posts: Posts
     subrequests: Subrequests
     parsers: Parsers
     probes: Probes
@@ -108,8 +110,7 @@ class Pipeline:
 
     def _admit(self, work: list[Work], now: float) -> list[Visit]:
         """Hand to the scheduler what may be sent. Returns the URLs that may not."""
-        work, locked = self.sessions.set_aside_locked(work)
-        visits = [fates.after_refusal(task, _LOCKED, time.time()) for task in locked]
+        work, visits = self._set_aside(work) if work else (work, [])
         self.preflight.slow_steps_done(self.background.finished(), now)
         for host, item, refusal in self.preflight.admit(work, now, self.exchanges.crawl_is_full):
             if isinstance(item, Task):
@@ -119,8 +120,22 @@ class Pipeline:
         self.background.start(self.preflight.take_slow_steps())
         return visits
 
+    def _set_aside(self, work: list[Work]) -> tuple[list[Work], list[Visit]]:
+        """Of user code's requests, those that would go out empty or for a second time."""
+        refused = {}
+        for task in (item for _, items in work for item in items if isinstance(item, Task) and item.extra):
+            if task.extra and self.sessions.unseal(task.extra) is None:
+                refused[id(task)] = fates.after_refusal(task, _LOCKED, time.time())
+            elif task.is_post and task.attempts and not self.settings.resend_posts:
+                refused[id(task)] = fates.after_refusal(task, Refusal(Reason.UNCONFIRMED_POST), time.time())
+        if refused:
+            work = [(host, [item for item in items if id(item) not in refused]) for host, items in work]
+        return work, [*refused.values()]
+
     def _send(self, started: list[tuple[Host, Sendable]]) -> None:
-        requests = []
+        requests: list[tuple[tuple[Host, Sendable], HttpRequest]] = [*self.posts.take_recorded()]
+        for (host, _), _ in requests:
+            host.sent_late(self.clock())
         for ticket in started:
             host, item = ticket
             origin = host.origin(item.url)
@@ -130,6 +145,9 @@ class Pipeline:
                 host.finish_handshake()
                 self.scheduler.release([host], self.clock())
                 self.subrequests.answer(item, Response())
+            elif request.method == "POST" and isinstance(item, Task):
+                self.under_way += 1
+                self.posts.waiting.append(((host, item), request))
             else:
                 self.under_way += isinstance(item, Task)
                 requests.append((ticket, request))
@@ -168,12 +186,16 @@ class Pipeline:
                 keep_routes=keep_routes,
                 scheme_in_doubt=not response.status and host.is_in_doubt(host.origin(item.url)),
             )
+            must_repeat = verdict is not ANSWERED and host.must_repeat(item, response, verdict, now)
             host.finish(item, response, verdict, now, random.random())
             if host.must_be_saved:
                 self.hosts.changed(host)
             self.stats.count(verdict.kind, response.elapsed)
             self.sessions.note_cookies(host.row.domain, response.head)
-            if isinstance(item, Task):
+            if must_repeat:
+                self.under_way -= isinstance(item, Task)
+                self.hosts.admit_again(host, [item])
+            elif isinstance(item, Task):
                 judged.append(Judged(item, response, verdict))
             elif item.is_for_robots:
                 self.preflight.robots_answered(item, response, now)

@@ -23,8 +23,10 @@ from skitter._engine.parser_pool import ParserPool
 from skitter._engine.sessions import Sessions
 from skitter._engine.subrequests import PageNetwork, Subrequests
 from skitter._engine.wakeup import Wakeup
+from skitter._model.codings import decode_body
 from skitter._model.errors import OutputError
-from skitter._model.packing import unpack
+from skitter._model.http import Head
+from skitter._model.packing import served_frame, unpack
 from skitter._model.reasons import PageError
 from skitter._model.records import Content, Job, Parsed, Purpose, Visit
 from skitter._model.text import printable, redact
@@ -48,6 +50,7 @@ class Ticket(NamedTuple):
     visit: Visit
     job: Job | None = None
     plain: Parsed | None = None
+    served: bytes = b""
 
 
 class Renderer:
@@ -102,7 +105,7 @@ class Renderer:
         )
 
     def finished(self, has_room: bool) -> list[tuple[Visit, Parsed]]:
-        for (visit, job, plain), parsed in self._pool.finished(has_room):
+        for (visit, job, plain, served), parsed in self._pool.finished(has_room):
             host = self._hosts.by_id[visit.task.host_id]
             if job and parsed.script_built:
                 self._pages, self._bytes = self._pages + 1, self._bytes + len(job.body)
@@ -110,6 +113,8 @@ class Renderer:
                 continue
             if plain and parsed.document:
                 self._learn(host, plain, _is_richer(parsed, plain))
+                if parsed.document.body:
+                    parsed.document.body += served
             parsed.rendered = plain is not None
             self._results.append((visit, parsed))
         results, self._results = self._results, []
@@ -153,7 +158,9 @@ class Renderer:
             status, _, rest = _ABOUT_THE_BYTES.sub(b"", job.head).partition(b"\n")
             head = status + b"\nContent-Type: text/html; charset=utf-8\r\n" + rest
             page = replace(job, head=head, body=rendered.html, rendered=True)
-            self._pool.submit([(Ticket(visit, None, plain), page)])
+            sent = Head(job.head)
+            served = served_frame(sent.stored, decode_body(job.body, sent.coding, self._settings.max_size))
+            self._pool.submit([(Ticket(visit, None, plain, served), page)])
 
     def _warn(self, url: str, lack: str) -> None:
         is_news = lack not in self._lacks and len(self._lacks) < _MOST_WARNINGS

@@ -8,9 +8,8 @@ from collections.abc import Container
 import msgspec
 
 from skitter._engine.secret_box import SecretBox
-from skitter._model.records import Extra, Task
+from skitter._model.records import Extra
 from skitter._net.cookies import CookieJar, domain_of_cookie
-from skitter._policy.active_hosts import Work
 from skitter._settings.settings import Settings
 
 log = logging.getLogger("skitter")
@@ -43,16 +42,6 @@ class Sessions:
         if extra.method == "POST":
             return tuple(headers), body
         return tuple(line for line in headers if not line.lower().startswith("content-type:")), None
-
-    def set_aside_locked(self, work: list[Work]) -> tuple[list[Work], list[Task]]:
-        """Take out each request whose form was sealed with another key: it must not go out empty."""
-        if not work:
-            return work, []
-        tasks = (item for _, items in work for item in items if isinstance(item, Task) and item.extra)
-        locked = {id(task): task for task in tasks if task.extra and self.unseal(task.extra) is None}
-        if locked:
-            work = [(host, [item for item in items if id(item) not in locked]) for host, items in work]
-        return work, list(locked.values())
 
     def note_cookies(self, domain: str, head: bytes) -> None:
         if head.find(b"ookie") >= 0 or head.find(b"OOKIE") >= 0:

@@ -48,6 +48,7 @@ class StoreProcess:
 
     def take_over(self) -> bool:
         """Once it `has_answered`, and between two exchanges. False if it could not start."""
+        self._frontier.db.finish_upkeep()
         with suppress(OSError, EOFError):
             self._channel.receive()
             self._channel.send_bytes(_pickled(self._frontier))
@@ -116,7 +117,7 @@ def serve(connection: socket.socket) -> None:
             message = decode(channel.receive())
             try:
                 result = frontier.exchange(*message)
-            except SkitterError as error:
+            except (SkitterError, MemoryError) as error:
                 channel.send_bytes(pickle.dumps(error))
             else:
                 channel.send(result)

@@ -16,7 +16,7 @@ from xxhash import xxh3_128_digest
 from skitter._frontier.directory import Directory
 from skitter._model.reasons import Reason
 from skitter._model.records import Extra, Purpose
-from skitter._model.urls import fingerprint, host_of, path_of
+from skitter._model.urls import LONGEST_HOST, fingerprint, host_of, path_of
 from skitter._policy.actions import action_in, may_name_action
 from skitter._policy.marks import Mark, mark_and_count, marked
 from skitter._policy.scope import Scope
@@ -114,6 +114,9 @@ class Admission:
             return []
         folders = [url[: url.rfind("/") + 1] for url in [candidate.url for candidate in candidates]]
         names = {folder: host_of(folder) for folder in set(folders)}
+        if max(map(len, names.values())) > LONGEST_HOST:
+            # These are no URLs, and no index on PostgreSQL could hold their hosts.
+            return self.admit([c for c in candidates if len(host_of(c.url)) <= LONGEST_HOST], counts, now)
         self._directory.load(set(names.values()), counts)
         hosts = {folder: self._directory.hosts[name] for folder, name in names.items()}
         open_folders = {folder for folder, host in hosts.items() if self._is_open(folder, host.domain)}

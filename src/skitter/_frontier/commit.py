@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import astuple
 
 from skitter._frontier.admission import Candidate, FoundBy
+from skitter._frontier.directory import LONGEST_SHARED_PLACE, can_claim
 from skitter._frontier.discovery import Discovery
 from skitter._frontier.guesses import Guesses
 from skitter._frontier.landings import ask_first_hops, landings
@@ -103,6 +104,11 @@ class Recorder:
         self._reschedule(revisited, {row[0]: row[1:] for row in history()}, tallies)
         duplicates = log.write()
         self._record_hosts(batch, tallies)
+        # A POST is never retried, so one that is queued with an attempt may have been sent.
+        sql = "UPDATE urls SET attempts = 1 FROM v WHERE urls.id = v.id"
+        db.execute_each("id INTEGER", sql, [(url_id,) for url_id in batch.posts])
+        for source in batch.loaded:
+            counts.set_loading(source, False)
         landed, moved = landings(visits, dict(first_hops()))
         self._merger.deliver(self._findings(batch, visits, landed, now), counts, now)
         self._merger.requeue.newly_named(batch, counts, now)
@@ -116,6 +122,12 @@ class Recorder:
 
     def _findings(self, batch: Batch, visits: list[Visit], landed: list[Seed], now: float) -> Parcel:
         found = Parcel([Candidate(seed.url, 0, None, FoundBy.GRANTED, seed=1) for seed in batch.seeds])
+        for seed, candidate in zip(batch.seeds, found.links, strict=True):
+            if not can_claim(self._db, seed):
+                candidate.reason = Reason.URL_TOO_LONG.value
+                candidate.detail = (
+                    f"on PostgreSQL, a seed's folder has at most {LONGEST_SHARED_PLACE:,} characters"
+                )
         found.claim(batch.seeds + landed)
         links = found.links
         links += [

@@ -13,6 +13,8 @@ from skitter._store.database import Database
 from skitter._store.ledger import Counts
 
 MOST_HOSTS = 30_000
+# An entry in a PostgreSQL index holds about 2,700 bytes, and a place shares one with its domain.
+LONGEST_SHARED_PLACE = 2300
 
 
 class KnownHost(NamedTuple):
@@ -77,6 +79,7 @@ class Directory:
         rows = {
             (domain_of(name_of(host_of(seed.url))), *_place(seed), int(seed.named))
             for seed in [*seeds, *self._settled(seeds)]
+            if can_claim(self._db, seed)
         }
         columns = "domain TEXT, origin TEXT, directory TEXT, named INTEGER"
         if not self._db.insert("scopes", columns, sorted(rows), or_ignore=True):
@@ -105,6 +108,14 @@ class Directory:
             for index, location in self._db.query_each("position INTEGER, host TEXT, key BLOB", sql, keys)
         ]
         return [Seed(place, named=False) for place in places if place]
+
+
+def can_claim(db: Database, seed: Seed) -> bool:
+    return (
+        not db.shared
+        or len(seed.url) <= LONGEST_SHARED_PLACE
+        or sum(map(len, _place(seed))) <= LONGEST_SHARED_PLACE
+    )
 
 
 def _place(seed: Seed) -> tuple[str, str]:

@@ -56,7 +56,7 @@ class Frontier:
         self.membership: Membership | None = None
         if db.shared:
             dismiss(db, former)
-        with self.writing() as counts:
+        with self.writing(is_opening=True) as counts:
             now = clock.resume(db, counts, alone=is_alone(db))
             # The crawl's clock is this far ahead of the monotonic one.
             self.clock_offset = now - monotonic()
@@ -69,10 +69,13 @@ class Frontier:
         self._counts, self._first_counts = counts, counts.copy()
 
     @contextmanager
-    def writing(self) -> Iterator[Counts]:
-        """A transaction that may write to any host, since no other worker's runs meanwhile."""
+    def writing(self, is_opening: bool = False) -> Iterator[Counts]:
+        """A transaction that may write to any host, since no other worker's runs meanwhile.
+
+        While a run `is_opening`, it has no shard and nothing in flight, so its lease counts from the end of this.
+        """
         with self.db.transaction():
-            if self.membership:
+            if self.membership and not is_opening:
                 self.membership.check()
                 self._merger.directory.forget_scopes()
             counts = read_counts(self.db)
@@ -80,6 +83,8 @@ class Frontier:
             yield counts
             if dict(counts) != before:
                 write_counts(self.db, counts)
+            if self.membership and is_opening:
+                self.membership.restart_lease()
         self._counts = counts
 
     @contextmanager

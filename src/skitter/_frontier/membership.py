@@ -61,6 +61,9 @@ class Membership:
         if not db.execute(sql, self._lease, pages, self.id):
             raise StateUnavailableError("this worker's lease ran out")
 
+    def restart_lease(self) -> None:
+        self._db.send(f"UPDATE workers SET expires_at = {CLOCK} + ? WHERE id = ?", self._lease, self.id)
+
     def check(self) -> None:
         """Fail the transaction if the lease has run out. Otherwise nobody can end it until the transaction does."""
         self._db.send(f"""DO $$ BEGIN

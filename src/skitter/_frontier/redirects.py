@@ -10,12 +10,9 @@ from skitter._frontier.admission import Candidate, FoundBy, wake
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Extra, Purpose, Visit
 from skitter._model.urls import fingerprint, host_of, origin_of
+from skitter._policy.fates import LOOP_TRIES, LOOP_TRIES_WITH_COOKIES
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
-
-# How often a redirect loop is followed before it fails, since a cookie that it sets often ends it.
-LOOP_TRIES = 3
-LOOP_TRIES_WITH_COOKIES = 8
 
 
 class _Hop(NamedTuple):

@@ -47,6 +47,9 @@ _BUDGETS = frozenset({Reason.BUDGET, Reason.HOST_BUDGET})
 _REVISITABLE = """(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT NULL
     OR reason IN ('robots', 'rate_limited', 'robots_unavailable', 'challenge', 'login_required'))
     AND coalesce(reason, '') <> 'action' AND (extra IS NULL OR extra NOT LIKE '["POST"%')"""
+# Only --resend-posts queues these again.
+_MAY_HAVE_ARRIVED = """(coalesce(extra, '') LIKE '["POST"%'
+    AND coalesce(reason, '') IN ('unconfirmed_post', 'timeout', 'network'))"""
 _UNREAD = (Reason.MEDIA, Reason.UNSUPPORTED, Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _JUDGED = """SELECT u.id, u.host, h.domain, u.url, u.depth, u.streak, u.purpose, u.outcome, u.reason, u.extra,
     u.priority, u.rank, u.hops FROM urls u JOIN hosts h ON h.id = u.host"""
@@ -89,7 +92,9 @@ class Requeue:
             judged.append(f"reason IN ({_sql_list(REFUSALS - {Reason.NOFOLLOW})})")
             judged.append("outcome = 'queued' AND seed = 0 AND purpose = 'page'")
         if judged or lifted:
-            queued = f"u.due IS NULL AND reason IN ({_sql_list(lifted) or 'NULL'})"
+            queued = (
+                f"u.due IS NULL AND reason IN ({_sql_list(lifted) or 'NULL'}) AND NOT {_MAY_HAVE_ARRIVED}"
+            )
             self._scan(" OR ".join(judged) or "false", queued, counts, now)
         if "follow" in changed and self._settings.follow:
             self._db.execute(f"UPDATE urls SET visited_depth = {1 << 40} WHERE outcome = 'fetched'")
@@ -108,11 +113,16 @@ class Requeue:
         self._queue(f"reason = '{reason}'", counts, now)
 
     def failed(self, counts: Counts, now: float) -> None:
-        self._queue("outcome = 'failed'", counts, now)
+        self._queue(f"outcome = 'failed' AND NOT {_MAY_HAVE_ARRIVED}", counts, now)
+
+    def unanswered_posts(self, counts: Counts, now: float) -> None:
+        self._queue(_MAY_HAVE_ARRIVED, counts, now)
 
     def without_pages(self, counts: Counts, now: float) -> None:
         """A crawl that got nothing is tried again from the start, since the user has likely fixed the cause."""
-        self._queue("(outcome = 'failed' OR reason = 'robots' AND seed = 1)", counts, now)
+        self._queue(
+            f"(outcome = 'failed' OR reason = 'robots' AND seed = 1) AND NOT {_MAY_HAVE_ARRIVED}", counts, now
+        )
 
     def everything(self, counts: Counts, now: float, unread: bool = False) -> None:
         """With `unread`, also the targets that give no page, such as downloads: a link to one can break too."""

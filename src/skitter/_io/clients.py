@@ -12,6 +12,8 @@ from skitter._model.server_urls import bad_url, describe
 
 AMQP_REFUSALS = re.compile("ACCESS_REFUSED|NOT_ALLOWED|CERTIFICATE|ShortString")
 _KAFKA = re.compile(r"kafka://(?:([^:/]*):([^/]*)@)?([^/?@]+)/([\w.-]{1,249})(?:\?(.*))?", re.ASCII)
+_KAFKA_CUT_OFF = re.compile("(?i)disconnected|transport failure|timed out|reset by peer|broken pipe")
+_REDIS_AWAY = ("OOM", "MISCONF", "BUSY ", "LOADING", "MASTERDOWN", "NOREPLICAS", "TRYAGAIN", "UNBLOCKED")
 # How long an output waits for its server.
 CONNECT_SECONDS = 5
 ANSWER_SECONDS = 30
@@ -61,6 +63,26 @@ def redis_client(redis: Any, url: str, address: str, connect: float, answer: flo
     except (ValueError, TypeError, redis.RedisError) as error:
         raise bad_url(url, error, "redis") from None
     return client
+
+
+def is_redis_away(redis: Any, error: Exception) -> bool:
+    """The library takes the code off a reply for which it has a class, and has more classes in each release."""
+    errors = redis.exceptions
+    classes = (
+        errors.ConnectionError,
+        errors.TimeoutError,
+        errors.ReadOnlyError,
+        errors.OutOfMemoryError,
+        errors.ClusterDownError,
+        errors.TryAgainError,
+    )
+    is_away = isinstance(error, classes) or str(error).startswith(_REDIS_AWAY)
+    return is_away and not isinstance(error, errors.AuthenticationError)
+
+
+def is_kafka_cut_off(fault: Any) -> bool:
+    """librdkafka calls it a failed authentication when the connection breaks in the middle of SASL."""
+    return fault.name() == "_AUTHENTICATION" and bool(_KAFKA_CUT_OFF.search(fault.str()))
 
 
 def unavailable(url: str, cause: object) -> OutputUnavailableError:

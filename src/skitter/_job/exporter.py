@@ -8,12 +8,13 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
-from itertools import islice
 from time import monotonic
 
 from skitter._analysis.log import Log
 from skitter._io.outputs.registry import Chosen
-from skitter._model.errors import OutputBusyError, OutputError, OutputUnavailableError
+from skitter._model.batches import batches
+from skitter._model.delivery import BATCH_BYTES, size_of
+from skitter._model.errors import OutputBusyError, OutputError, OutputUnavailableError, PartlyWrittenError
 from skitter._policy.pacing import backoff
 from skitter._store import cursors
 from skitter._store.cursors import Position
@@ -98,7 +99,7 @@ class Exporter:
                 self._persist()
             finally:
                 self._abandon()
-        except (OutputError, BrokenPipeError) as error:
+        except (OutputError, BrokenPipeError, MemoryError) as error:
             self.error = error
         except Exception as error:
             self.error = error if hasattr(error, "hint") else OutputError(f"{self.label}: {error!r}")
@@ -185,12 +186,18 @@ class Exporter:
             is_last = self._give_up_at is not None
             head = self.head
             entries = self._source.records(reader, self.position, chosen.fields, chosen.needs_exchange)
-            while not self._cut_short and (
-                batch := list(islice(entries, 50 if chosen.needs_exchange else BATCH))
-            ):
+            for batch in batches(entries, lambda entry: size_of(entry[1]), BATCH_BYTES, BATCH):
+                if self._cut_short:
+                    break
                 if not self._has_turn(db):
                     return False
-                bookmark = chosen.output.write([record for _, record in batch])
+                try:
+                    bookmark = chosen.output.write([record for _, record in batch])
+                except PartlyWrittenError as error:
+                    if error.count:
+                        cursors.save(db, self._key, Position(batch[error.count - 1][0], self._edition, {}))
+                        self._progressed()
+                    raise
                 self.position = batch[-1][0]
                 unsaved = Position(self.position, self._edition, dict(bookmark))
                 if chosen.shared or monotonic() > saved_at + _SAVE_EVERY:
@@ -211,7 +218,11 @@ class Exporter:
     def _recovered(self) -> None:
         if self.outage:
             log.info("the output %s is back", self.label)
-        self.outage, self._failures = None, 0
+        self.outage = None
+        self._progressed()
+
+    def _progressed(self) -> None:
+        self._failures = 0
         if self._give_up_at is not None:
             self._give_up_at = monotonic() + self._patience
 

@@ -10,6 +10,7 @@ from skitter._frontier.frontier import Frontier
 from skitter._frontier.old_pages import screen_stored_pages
 from skitter._frontier.requeue import Requeue
 from skitter._frontier.stored_actions import skip_stored_actions
+from skitter._job.delivery import Delivery
 from skitter._model.errors import UsageError
 from skitter._model.reasons import Reason
 from skitter._settings.settings import SETTINGS, Settings, layered, memory_of
@@ -88,10 +89,20 @@ def settle_facts(db: Database, mode: Mode, settings: Settings, seeds: list[str],
     return facts
 
 
-def begin(frontier: Frontier, mode: Mode, settings: Settings, facts: Facts) -> None:
-    """Queue what this run has to do besides its seeds, and store the facts, in one transaction."""
+def begin(
+    frontier: Frontier,
+    mode: Mode,
+    settings: Settings,
+    facts: Facts,
+    sources: list[str],
+    delivery: Delivery | None,
+) -> int:
+    """Queue what this run has to do besides its seeds, and store the facts, in one transaction.
+
+    Returns the last entry of the log that is not for its outputs.
+    """
     db, requeue = frontier.db, frontier.requeue
-    with frontier.writing() as counts:
+    with frontier.writing(is_opening=True) as counts:
         now, stored = db.now(), read_facts(db)
         before, after = Settings(**stored.settings), Settings(**facts.settings)
         changed = {name for name in SETTINGS if getattr(before, name) != getattr(after, name)}
@@ -104,6 +115,10 @@ def begin(frontier: Frontier, mode: Mode, settings: Settings, facts: Facts) -> N
             screen_stored_pages(db, counts["pages"])
             skip_stored_actions(db, settings, counts)
             counts["screened"] = 1
+        for source in sources:
+            counts.set_loading(source, True)
+        if settings.resend_posts:
+            requeue.unanswered_posts(counts, now)
         if settings.retry_failed:
             requeue.failed(counts, now)
         elif not counts["last_page"] and not counts.has_work:
@@ -114,13 +129,16 @@ def begin(frontier: Frontier, mode: Mode, settings: Settings, facts: Facts) -> N
             stored.reported,
         )
         goes_on = counts.has_work and stored.checks_links
-        if mode is Mode.REFRESH or (mode is Mode.CHECK and counts["last_page"] and not goes_on):
+        if delivery and delivery.is_of_closed_pass(stored):
+            log.info("this command was cut short in the last pass, and now writes that pass's changes")
+        elif mode is Mode.REFRESH or (mode is Mode.CHECK and counts["last_page"] and not goes_on):
             _open_pass(requeue, mode, settings, facts, counts, now)
         requeue.turned_away(Reason.LOGIN_REQUIRED, counts, now)
         # In a pass, walls wait for the next one. Otherwise a site with many could keep it open for ever.
         if not facts.refreshing:
             requeue.turned_away(Reason.CHALLENGE, counts, now)
         write_facts(db, facts)
+        return delivery.begin(db, facts) if delivery else facts.reported * (mode is Mode.REFRESH)
 
 
 def _open_pass(
@@ -139,10 +157,12 @@ def _open_pass(
     counts["pass_by_schedule"] = int(by_schedule)
 
 
-def end_refresh(db: Database, settings: Settings, reported: bool) -> None:
-    """Close the pass, so that the next refresh starts a new one."""
+def end_refresh(db: Database, settings: Settings, begun_at: float, reported: bool) -> None:
+    """Close the pass, so that the next refresh starts a new one. Another worker may have begun that already."""
     with db.transaction():
         facts = read_facts(db)
+        if facts.refreshed_at != begun_at:
+            return
         facts.refreshing = False
         if reported:
             facts.reported = read_counts(db)["last_change"]

@@ -20,6 +20,7 @@ from skitter._frontier.frontier import Frontier
 from skitter._io.inputs.credentials import gather_secrets
 from skitter._job import agreement, opening
 from skitter._job.costs import record_costs
+from skitter._job.delivery import Delivery
 from skitter._job.exporter import Exporter
 from skitter._job.opening import Mode
 from skitter._job.pack_upkeep import PackUpkeep
@@ -61,6 +62,8 @@ class Run:
         self._stopped_at: float | None = None
         self._is_temporary = False
         self._packs: PackUpkeep | None = None
+        self._delivery: Delivery | None = None
+        self._has_ended_pass = False
         self._resources = ExitStack()
         self._state_holder = ExitStack()
         try:
@@ -97,14 +100,15 @@ class Run:
         self._resources.callback(db.close)
         refuse_stream(db)
         with agreement.one_at_a_time(db):
-            facts = self._open(db, own, secrets)
+            floor = self._open(db, own, secrets)
         self._counts_before = ask_settled_counts(db)()
         self.stats.pages = self._counts_before["pages"]
-        self.log = Log(self.targets.kind, facts.reported if mode is Mode.REFRESH else 0)
+        self.log = Log(self.targets.kind, floor)
         self._start_exporters()
         self._resources.callback(feed.close)
 
-    def _open(self, db: Database, own: Settings, secrets: Secrets) -> Facts:
+    def _open(self, db: Database, own: Settings, secrets: Secrets) -> int:
+        """Returns the last entry of the log that is not for this run's outputs."""
         mode, feed = self._mode, self._seeds
         self.settings = settings = opening.remembered(read_facts(db), own)
         self._lease = settings.lease
@@ -130,8 +134,9 @@ class Run:
             self._resources.enter_context(
                 closing(StatusServer(settings.listen, self.stats, self.exporters, self.connect))
             )
-        opening.begin(self._supervisor.frontier, mode, settings, facts)
-        return facts
+        if mode is Mode.REFRESH and not settings.watch:
+            self._delivery = Delivery(db, self.targets.labels)
+        return opening.begin(self._supervisor.frontier, mode, settings, facts, feed.sources, self._delivery)
 
     def _open_packs(self, db: Database, own: Settings) -> None:
         if store := location.settle(db, own.bodies_at):
@@ -240,7 +245,7 @@ class Run:
             reader = Reader(db)
             if stopped_by != "stop":
                 undelivered += self.targets.write_at_end(reader, self.log.floor)
-            elapsed, seeds = monotonic() - self._started, self._seeds
+            elapsed = monotonic() - self._started
             self.summary = summarise(
                 reader,
                 self._mode,
@@ -249,7 +254,8 @@ class Run:
                 stopped_by,
                 elapsed,
                 undelivered,
-                seeds.bad,
+                self._seeds,
+                self.log.floor,
             )
             if stopped_by is None and not undelivered and len(self.followers) == len(self.exporters):
                 self.end_pass(db)
@@ -257,9 +263,16 @@ class Run:
                 self._packs.finish(db, lambda: self._stopped_at is not None)
 
     def end_pass(self, db: Database) -> None:
-        """The last step of a refresh: until it is taken, the same command reports the same changes."""
-        if self._context.facts.refreshing and self._mode is not Mode.CRAWL:
-            opening.end_refresh(db, self.settings, reported=self._mode is Mode.REFRESH)
+        facts, is_refresh = self._context.facts, self._mode is Mode.REFRESH
+        if is_refresh or (facts.refreshing and self._mode is Mode.CHECK):
+            opening.end_refresh(db, self.settings, facts.refreshed_at, reported=is_refresh)
+            self._has_ended_pass = True
+
+    def end_delivery(self) -> None:
+        """The very last step of a refresh: until it is taken, the same command reports the same changes."""
+        if self._delivery and self._has_ended_pass:
+            with closing(self.connect()) as db:
+                self._delivery.end(db)
 
     def _finish_exporters(self) -> None:
         for exporter in self.exporters:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import re
 import threading
 from collections import deque
@@ -19,6 +20,7 @@ log = logging.getLogger("skitter")
 
 BATCH = 5000
 _MOST_REPORTS = 100
+_ARGUMENTS = "the arguments"
 _SERVICE = re.compile(r"[a-zA-Z][\w+]*://")
 
 
@@ -29,12 +31,17 @@ class SeedFeed:
         self, seeds: Iterable[str], inputs: Sequence[str], secrets: Secrets, keep_routes: bool
     ) -> None:
         self.bad = 0
+        # The sources that this run has stored whole.
+        self.stored: set[str] = set()
         self._secrets = secrets
         self._keep_routes = keep_routes
         self._queues = [source for source in inputs if _SERVICE.match(source)]
         self._files = [source for source in inputs if source not in self._queues]
         self._waiting: deque[Seed] = deque()
         self._unconfirmed: list[Seed] = []
+        # Sources whose last seed is waiting, and those whose last seed is in the unconfirmed batch.
+        self._read: list[str] = []
+        self._loaded: list[str] = []
         self._change = threading.Condition()
         self._threads: list[threading.Thread] = []
         self._files_thread: threading.Thread | None = None
@@ -44,6 +51,7 @@ class SeedFeed:
         self._lazy = None if is_list else seeds
         self.listed = [self._url(seed) for seed in seeds] if is_list else []
         self._waiting.extend(map(Seed, self.listed))
+        self._read += [_ARGUMENTS] * bool(self.listed)
         self._lines: Iterator[tuple[str, str]] = iter(())
         if self._files:
             from skitter._io.inputs.seed_lists import check_readable
@@ -65,6 +73,17 @@ class SeedFeed:
         return bool(self.listed or self._lazy is not None or self._files or self._queues)
 
     @property
+    def sources(self) -> list[str]:
+        """The names of those that have an end. A file may be named by another path next time."""
+        return [_ARGUMENTS] * bool(self.listed or self._lazy is not None) + self._file_names
+
+    @property
+    def _file_names(self) -> list[str]:
+        return [
+            "standard input" if path == "-" else printable(os.path.basename(path)) for path in self._files
+        ]
+
+    @property
     def has_queues(self) -> bool:
         return bool(self._queues)
 
@@ -76,9 +95,11 @@ class SeedFeed:
 
     def start(self) -> None:
         if self._files:
-            self._files_thread = self._spawn(lambda: self._offer_all(self._lines))
+            self._files_thread = self._spawn(lambda: self._load(self._lines, self._file_names))
         if (lazy := self._lazy) is not None:
-            self._spawn(lambda: self._offer_all((f"seed {n}", seed) for n, seed in enumerate(lazy, 1)))
+            self._spawn(
+                lambda: self._load(((f"seed {n}", seed) for n, seed in enumerate(lazy, 1)), [_ARGUMENTS])
+            )
         for url in self._queues:
             self._spawn(lambda url=url: self._drain(url))  # type: ignore[misc]
         if self._files_thread:
@@ -87,7 +108,7 @@ class SeedFeed:
 
     @property
     def is_ready(self) -> bool:
-        return bool(self._waiting or self._unconfirmed or self._error)
+        return bool(self._waiting or self._unconfirmed or self._read or self._loaded or self._error)
 
     @property
     def is_loading(self) -> bool:
@@ -103,16 +124,20 @@ class SeedFeed:
     def ended(self) -> bool:
         return not any(thread.is_alive() for thread in self._threads) and not self.is_ready
 
-    def take(self) -> list[Seed]:
+    def take(self) -> tuple[list[Seed], list[str]]:
         if self._error:
             raise self._error
-        if self._waiting and not self._unconfirmed:
+        if (self._waiting or self._read) and not self._unconfirmed:
             with self._change:
                 self._unconfirmed = [self._waiting.popleft() for _ in range(min(BATCH, len(self._waiting)))]
+                if not self._waiting:
+                    self._loaded, self._read = self._loaded + self._read, []
                 self._change.notify_all()
-        return list(self._unconfirmed)
+        return list(self._unconfirmed), list(self._loaded)
 
     def confirm(self) -> None:
+        self.stored.update(self._loaded)
+        self._loaded = []
         if self._unconfirmed:
             with self._change:
                 self._unconfirmed = []
@@ -153,6 +178,12 @@ class SeedFeed:
             name = "standard input" if path == "-" else path
             for line in read_seeds(path):
                 yield f"{name}, line {line.number}", line.text
+
+    def _load(self, lines: Iterable[tuple[str, str]], sources: list[str]) -> None:
+        self._offer_all(lines)
+        with self._change:
+            if not self._closed:
+                self._read += sources
 
     def _offer_all(self, lines: Iterable[tuple[str, str]]) -> None:
         for place, typed in lines:

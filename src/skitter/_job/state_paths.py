@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 from skitter._analysis.states import SUFFIX, only_state
 from skitter._job.opening import Mode
 from skitter._job.seeds import SeedFeed
-from skitter._model.text import redact
+from skitter._model.text import identity_of
 
 # As a value of `state`: the file in the current folder that the command would use.
 NAMED_AFTER_SEEDS = "auto"
@@ -39,6 +39,6 @@ def default_state(feed: SeedFeed, inputs: Sequence[str], mode: Mode) -> str:
 
 def _identity(source: str, feed: SeedFeed) -> str:
     if "://" in source:
-        return redact(source)
+        return identity_of(source)
     # A pipe has no name that tells one list from another.
-    return os.path.abspath(source) if os.path.isfile(source) else f"{redact(feed.first_line())}/stdin"
+    return os.path.abspath(source) if os.path.isfile(source) else f"{identity_of(feed.first_line())}/stdin"

@@ -8,7 +8,9 @@ from itertools import islice
 
 from skitter._analysis.status import Status, status_of
 from skitter._job.opening import Mode
+from skitter._job.seeds import SeedFeed
 from skitter._model.reasons import Outcome, Reason
+from skitter._model.text import redact
 from skitter._model.urls import host_of
 from skitter._settings.settings import Settings
 from skitter._store.ledger import Counts
@@ -40,10 +42,16 @@ def summarise(
     stopped_by: str | None,
     elapsed: float,
     undelivered: list[str],
-    bad_seeds: int,
+    seeds: SeedFeed,
+    floor: int,
 ) -> Summary:
-    status, counts = status_of(reader), reader.counts()
+    status, counts, bad_seeds = status_of(reader, seeds.stored), reader.counts(), seeds.bad
     notes = [f"{bad_seeds:,} bad seed{'s were' if bad_seeds > 1 else ' was'} left out"] if bad_seeds else []
+    notes += [f"not all the seeds in {source} are stored; give them again" for source in status.unread_seeds]
+    if posts := status.reasons.get(Reason.UNCONFIRMED_POST):
+        notes.append(
+            f"{posts:,} {'POST was' if posts == 1 else 'POSTs were'} not sent again; {Reason.UNCONFIRMED_POST.hint}"
+        )
     if status.pages == 1 and status.complete and mode is Mode.CRAWL and Reason.FILTERED not in status.reasons:
         notes += _why_only_one(reader, settings, counts)
     if Reason.TRAP in status.reasons and counts["last_url"] > before["last_url"]:
@@ -68,7 +76,7 @@ def summarise(
         notes += never_matched(settings, {name[8:] for name in counts if name.startswith("matched:")})
     is_empty = not status.pages and not status.items and not counts["last_page"] and stopped_by != "stop"
     problem, hint = _why_none(reader, settings, status) if is_empty else (None, None)
-    changes = reader.changes(reader.facts().reported) if mode is Mode.REFRESH else ()
+    changes = reader.changes(floor) if mode is Mode.REFRESH else ()
     if mode is Mode.CHECK and status.failed:
         status = _without_excused(reader, status)
     return Summary(
@@ -78,8 +86,8 @@ def summarise(
         changes=dict(Counter(change.change for change in changes)),
         stopped_by=stopped_by,
         undelivered=tuple(undelivered),
-        notes=tuple(notes),
-        problem=problem,
+        notes=tuple(map(redact, notes)),
+        problem=problem and redact(problem),
         hint=hint,
     )
 

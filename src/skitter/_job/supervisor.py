@@ -118,13 +118,15 @@ class Supervisor:
         with suppress(StateError), closing(self.frontier.db):
             self.frontier.leave()
         self._context.stats.limit = "the database"
-        deadline = time.monotonic() + LONGEST_OUTAGE
+        deadline, cause = time.monotonic() + LONGEST_OUTAGE, ""
         while not self._context.stop:
             await asyncio.sleep(0.5)
             try:
                 self.frontier = self._rejoin(former)
                 return True
             except StateUnavailableError as error:
+                if str(error) != cause:
+                    log.warning("%s; waiting for it", cause := str(error))
                 if time.monotonic() > deadline:
                     raise StateError(
                         str(error), "run the same command once it is back; nothing is lost"

@@ -34,6 +34,7 @@ class Targets:
         ]
         if len({chosen.label for chosen in outputs}) < len(outputs):
             raise UsageError("the same output is named twice")
+        self.labels = [chosen.label for chosen in outputs]
         if not settings.bodies and any(chosen.needs_exchange for chosen in outputs):
             raise UsageError("WARC needs the bodies", "leave out --no-bodies")
         of_page = self.fields or ()

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
+from skitter._model.batches import weight
+
 Row: TypeAlias = Mapping[str, Any]
 Bookmark: TypeAlias = Mapping[str, Any]
 
@@ -17,6 +19,8 @@ class Exchange(NamedTuple):
     fetched_at: str
     head: bytes
     body: bytes
+    # What the browser made of it. For a page that release 1.0 rendered, there is nothing else.
+    dom: bytes | None = None
 
 
 class Record(NamedTuple):
@@ -25,6 +29,14 @@ class Record(NamedTuple):
     id: str
     row: Row
     exchange: Exchange | None = None
+
+
+# An output gets about so much text at once.
+BATCH_BYTES = 4 * 1024 * 1024
+
+
+def size_of(record: Record) -> int:
+    return weight(record.row.values()) + weight(record.exchange or ())
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,6 +40,14 @@ class OutputUnavailableError(OutputError):
     """An output's server is away. Skitter tries again, from the last batch that it acknowledged."""
 
 
+class PartlyWrittenError(OutputUnavailableError):
+    """The server has taken the first `count` records of a batch, and has no room for the next just now."""
+
+    def __init__(self, message: str, count: int = 0) -> None:
+        super().__init__(message)
+        self.count = count
+
+
 class OutputBusyError(OutputError):
     """Another process is writing the file. Among workers of one crawl, that is no fault."""
 
@@ -54,5 +62,19 @@ def import_extra(module: str, extra: str, feature: str) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         raise MissingExtraError(
-            f"{feature} needs the '{extra}' extra ({error})", f"pip install 'skitter[{extra}]'"
+            f"{feature} needs the '{extra}' extra ({error})", _install_line(extra)
         ) from None
+
+
+def _install_line(extra: str) -> str | None:
+    """It names the extra's own packages, since `skitter` on the public index is another project."""
+    import shlex
+    from importlib.metadata import PackageNotFoundError, requires
+
+    try:
+        needs = [line.partition(";") for line in requires("skitter") or ()]
+    except PackageNotFoundError:
+        return None
+    return shlex.join(
+        ["pip", "install", *(name.strip() for name, _, marker in needs if repr(extra) in marker)]
+    )

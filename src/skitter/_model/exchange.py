@@ -35,6 +35,10 @@ class Batch(Struct, frozen=True):
     sessions: dict[str, bytes] = {}
     # Hosts that leave the engine, each with the time before which it should not come back.
     retired: dict[int, float] = {}
+    # The URLs whose POST is sent once this batch is committed.
+    posts: list[int] = []
+    # The sources whose last seeds are in this batch.
+    loaded: list[str] = []
 
     @property
     def is_empty(self) -> bool:

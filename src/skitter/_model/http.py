@@ -43,6 +43,8 @@ class Response(Struct, gc=False):
     latency: float = 0.0
     fault: Reason | None = None
     detail: str | None = None
+    # The host's HTTP/2 is at fault, and the next try will do without it.
+    needs_http1: bool = False
 
 
 @cache
@@ -96,6 +98,12 @@ def location(head: bytes) -> str:
     """The Location header. Its charset is unknowable, so its bytes are percent-encoded as they are."""
     match = _pattern("location").search(head)
     return _HIGH_BYTE.sub(lambda byte: b"%%%02X" % byte[0][0], match[1]).decode().strip() if match else ""
+
+
+def is_partial(response: Response) -> bool:
+    """Whether a 206 lacks some of the file."""
+    size = len(response.body)
+    return header(response.head, "content-range").lower() != f"bytes 0-{size - 1}/{size}"
 
 
 def validators(head: bytes) -> tuple[str, ...]:

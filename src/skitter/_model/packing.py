@@ -28,6 +28,7 @@ class _Codecs(threading.local):
 
 
 _codecs = _Codecs()
+_SKIPPABLE = b"\x50\x2a\x4d\x18"
 
 
 def compress(data: bytes) -> bytes:
@@ -55,3 +56,17 @@ def pack_raw(pages: Iterable[Parsed]) -> None:
 
 def unpack(blob: bytes, shape: type[T]) -> T:
     return msgspec.msgpack.decode(_codecs.decompress(blob), type=shape)
+
+
+def served_frame(head: bytes, body: bytes) -> bytes:
+    """What the server sent for a rendered page. It follows the DOM's frame, as one that Zstandard skips."""
+    payload = pack((head, body))
+    size = (len(payload) + 4).to_bytes(4, "little")
+    return _SKIPPABLE + size + payload + size
+
+
+def served_in(stored: bytes) -> tuple[bytes, bytes] | None:
+    """The head and body in a stored body's `served_frame`."""
+    start = len(stored) - int.from_bytes(stored[-4:], "little")
+    is_there = start > 8 and stored[start - 8 : start] == _SKIPPABLE + stored[-4:]
+    return unpack(stored[start:-4], tuple[bytes, bytes]) if is_there else None

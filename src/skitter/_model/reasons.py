@@ -64,6 +64,11 @@ class Reason(StrEnum):
     PARSE_TIMEOUT = "parse_timeout", "parsing took longer than --parse-timeout", "raise --parse-timeout"
     PARSE_CRASH = "parse_crash", "the parser crashed or ran out of memory", "raise --parse-memory"
     USER_CODE = "user_code", "a parse function or plugin raised", "fix it, then pass --retry-failed"
+    UNCONFIRMED_POST = (
+        "unconfirmed_post",
+        "a POST that was being sent when a run ended, and may have arrived",
+        "pass --resend-posts if it is safe to send it twice",
+    )
     RENDER = "render", "the browser could not render it"
     MISSING_FRAGMENT = "missing_fragment", "the page has no such anchor"
 

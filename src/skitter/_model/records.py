@@ -56,6 +56,10 @@ class Task(Struct, array_like=True, gc=False, frozen=True, omit_defaults=True):
     # A link target that proved to be a style sheet, and so is read.
     is_style_sheet: bool = False
 
+    @property
+    def is_post(self) -> bool:
+        return self.extra is not None and self.extra.method == "POST"
+
 
 class Job(Struct, array_like=True, gc=False):
     """A response for a parser process."""

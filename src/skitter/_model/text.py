@@ -7,7 +7,12 @@ import re
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
-_SECRET_PARAMETER = re.compile(r"(?i)\b((?:\w*password|passwd|secret|\w*token|api_?key)=)[^&\s]+")
+_SECRET_PARAMETER = re.compile(
+    r"(?i)((?:passw(?:or)?d|passphrase|pwd|secret|token|signature|credentials?|authorization"
+    r"|(?:api|app|access|auth|client|license|private|secret|subscription)[_.-]?key"
+    r"|(?<=[?&;])(?:key|sig|auth|pass|jwt))=)[^&\s]+"
+)
+_RENEWED_PARAMETER = re.compile(r"(?i)\b((?:\w*password|passwd|secret|\w*token|api_?key)=)[^&\s]+")
 
 
 def storable(text: str) -> str:
@@ -30,3 +35,8 @@ def printable(text: str) -> str:
 def redact(text: str) -> str:
     """Remove credentials from every URL in `text`."""
     return _SECRET_PARAMETER.sub(r"\1***", _USERINFO.sub("", text))
+
+
+def identity_of(url: str) -> str:
+    """The same with a renewed password or token. States hold hashes of it, so it must never change."""
+    return _RENEWED_PARAMETER.sub(r"\1***", _USERINFO.sub("", url))

@@ -14,6 +14,8 @@ from skitter._model.errors import URLError
 from skitter._model.text import printable, redact
 
 SHARDS = 256
+# Four times what DNS allows.
+LONGEST_HOST = 1024
 
 _WEB_SCHEMES = ("http://", "https://")
 _HAS_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:[/?#]|$))")
@@ -125,7 +127,10 @@ def seed_url(typed: str, keep_routes: bool = False) -> str:
         url = _requestable(normalize_url(text), keep_routes)
     except ValueError:
         url = None
-    return url or _requestable(_parse(text).href, keep_routes) or ""
+    url = url or _requestable(_parse(text).href, keep_routes) or ""
+    if len(url) > LONGEST_HOST and len(host_of(url)) > LONGEST_HOST:
+        raise URLError(f"{_shown(url)} is not a valid URL: its host's name is too long")
+    return url
 
 
 def login_in(typed: str) -> str | None:

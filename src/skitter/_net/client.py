@@ -12,7 +12,7 @@ import pycurl
 from skitter._model.errors import UsageError
 from skitter._model.http import HttpRequest
 from skitter._model.secrets import Secrets
-from skitter._model.urls import origin_of
+from skitter._model.urls import host_of, origin_of
 from skitter._model.version import VERSION
 from skitter._net.cookies import CookieJar
 from skitter._net.routes import ProxyPool, Route, Router
@@ -25,6 +25,7 @@ _SYSTEM_BUNDLES = (
     "/etc/ssl/cert.pem",
 )
 _LONGEST_MILLISECONDS = 2**31 - 1
+_MOST_HTTP1_HOSTS = 10_000
 
 
 class Client:
@@ -45,7 +46,11 @@ class Client:
         if settings.contact:
             self._headers.append(f"From: {settings.contact}")
         self._ca_file, self._ca_folder = _authorities(settings)
+        if settings.proxy_cacert and not os.path.isfile(settings.proxy_cacert):
+            raise UsageError(f"--proxy-cacert: {settings.proxy_cacert} is not a file")
         self._certificate = _client_certificate(settings)
+        # The hosts whose HTTP/2 is broken, oldest first.
+        self.http1_hosts: dict[str, None] = {}
 
     def new_handle(self) -> Any:
         settings = self.settings
@@ -54,7 +59,8 @@ class Client:
             (pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS),
             (pycurl.NOSIGNAL, 1),
             (pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_2TLS),
-            (pycurl.PIPEWAIT, 1),
+            # In a pool, libcurl would also wait for a connection that is being made through another proxy.
+            (pycurl.PIPEWAIT, not self.proxies.has_several),
             (pycurl.HTTP_CONTENT_DECODING, 0),
             (pycurl.PATH_AS_IS, 1),
             (pycurl.BUFFERSIZE, min(256 * 1024, max(1024, (settings.max_bandwidth or 2**30) // 100))),
@@ -66,14 +72,17 @@ class Client:
             (pycurl.NOPROXY, ""),
             (pycurl.SSL_VERIFYPEER, not settings.insecure),
             (pycurl.SSL_VERIFYHOST, 0 if settings.insecure else 2),
+            (pycurl.PROXY_SSL_VERIFYPEER, not settings.proxy_insecure),
+            (pycurl.PROXY_SSL_VERIFYHOST, 0 if settings.proxy_insecure else 2),
         ):
             handle.setopt(option, value)
-        for options, path in (
-            ((pycurl.CAINFO, pycurl.PROXY_CAINFO), self._ca_file),
-            ((pycurl.CAPATH, pycurl.PROXY_CAPATH), self._ca_folder),
+        for option, path in (
+            (pycurl.CAINFO, self._ca_file),
+            (pycurl.CAPATH, self._ca_folder),
+            (pycurl.PROXY_CAINFO, settings.proxy_cacert or self._ca_file),
+            (pycurl.PROXY_CAPATH, None if settings.proxy_cacert else self._ca_folder),
         ):
-            for option in options:
-                handle.setopt(option, path and os.fsencode(path))
+            handle.setopt(option, path and os.fsencode(path))
         if settings.low_speed:
             speed, seconds = settings.low_speed.split(":")
             handle.setopt(pycurl.LOW_SPEED_LIMIT, int(speed))
@@ -112,6 +121,19 @@ class Client:
             setopt(pycurl.NOBODY, request.method == "HEAD")
         # On a reused connection that drops, libcurl would send a POST a second time.
         setopt(pycurl.FRESH_CONNECT, request.method == "POST")
+
+    def avoid_http2(self, url: str) -> None:
+        if len(self.http1_hosts) >= _MOST_HTTP1_HOSTS:
+            del self.http1_hosts[next(iter(self.http1_hosts))]
+        self.http1_hosts[host_of(url)] = None
+
+    def choose_version(self, handle: Any, url: str) -> bool:
+        """Returns whether the handle may speak HTTP/2."""
+        may = host_of(url) not in self.http1_hosts
+        handle.setopt(
+            pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_2TLS if may else pycurl.CURL_HTTP_VERSION_1_1
+        )
+        return may
 
     @staticmethod
     def point(handle: Any, address: str | None) -> None:

@@ -14,6 +14,7 @@ from skitter._net.routes import Proxy
 
 # CURLE_PROXY: a SOCKS handshake failed.
 _SOCKS = 97
+_HTTP2_STREAM = 92
 _BY_CODE = {
     pycurl.E_UNSUPPORTED_PROTOCOL: Reason.NETWORK,
     pycurl.E_URL_MALFORMAT: Reason.BAD_URL,
@@ -28,17 +29,20 @@ _BY_CODE = {
 }
 
 
-def reason_for(handle: Any, code: int, message: str, proxied: bool) -> Reason:
+def reason_for(handle: Any, code: int, message: str, proxy: Proxy | None) -> Reason:
     reason = _BY_CODE.get(code, Reason.NETWORK)
     unsent = not handle.getinfo(pycurl.REQUEST_SIZE)
-    if proxied:
+    if proxy:
         tunnel = handle.getinfo(pycurl.HTTP_CONNECTCODE)
         if code == _SOCKS:
             # Only a proxy that works can report on the host behind it.
             return Reason.CONNECT if "complete SOCKS" in message else Reason.PROXY
         if tunnel >= 300:
             return Reason.CONNECT if tunnel >= 500 else Reason.PROXY
-        if reason is Reason.CONNECT or (unsent and reason in (Reason.TIMEOUT, Reason.NETWORK)):
+        # Until there is a tunnel, the only TLS is the proxy's own.
+        is_own_tls = proxy.is_https and reason in (Reason.TLS, Reason.CERTIFICATE)
+        is_own = is_own_tls or reason in (Reason.TIMEOUT, Reason.NETWORK)
+        if reason is Reason.CONNECT or (unsent and not tunnel and is_own):
             return Reason.PROXY
     if reason is Reason.TLS and ("reset" in message or "SYSCALL" in message or "unexpected eof" in message):
         # A handshake that was cut off says nothing about the next one.
@@ -47,7 +51,18 @@ def reason_for(handle: Any, code: int, message: str, proxied: bool) -> Reason:
 
 
 def detail_of(fault: Reason, message: str, proxy: Proxy | None) -> str:
-    return f"proxy {proxy.label}: {redact(message)}" if proxy and fault is Reason.PROXY else redact(message)
+    if not (proxy and fault is Reason.PROXY):
+        return redact(message)
+    way_out = "; pass --proxy-cacert FILE, or --proxy-insecure" if "certificate" in message else ""
+    return f"proxy {proxy.label}: {redact(message)}{way_out}"
+
+
+def is_broken_http2(code: int, message: str) -> bool:
+    """As opposed to a stream that the server gave up on, which says nothing of the next."""
+    is_given_up = any(
+        cause in message for cause in ("REFUSED_STREAM", "INTERNAL_ERROR", "CANCEL", "NO_ERROR")
+    )
+    return code in (pycurl.E_HTTP2, _HTTP2_STREAM) and not is_given_up
 
 
 def refuses_login(response: Response) -> bool:

@@ -12,11 +12,12 @@ from typing import Any, Generic, TypeVar
 
 import pycurl
 
-from skitter._model.http import HttpRequest, Response
+from skitter._model.http import HttpRequest, Response, is_partial
 from skitter._model.reasons import Reason
 from skitter._net.client import Client, milliseconds
-from skitter._net.faults import detail_of, is_out_of_descriptors, reason_for, refuses_login
+from skitter._net.faults import detail_of, is_broken_http2, is_out_of_descriptors, reason_for, refuses_login
 from skitter._net.multi import Multi
+from skitter._net.proxy_probes import ProxyProbes
 from skitter._net.transfer import SMALL_BODY, ByteBudget, Transfer
 from skitter._policy.pacing import TokenBucket
 
@@ -35,6 +36,7 @@ class Fetcher(Generic[Ticket]):
     def __init__(self, client: Client, pool: int, wake: Callable[[], None]) -> None:
         self._received = 0
         self._multi = Multi(pool, wake)
+        self._probes = ProxyProbes(self._multi, client.settings.connect_timeout)
         self._client = client
         self._settings = client.settings
         self._wake = wake
@@ -97,9 +99,14 @@ class Fetcher(Generic[Ticket]):
             ended += self._tend_paused({handle for handle, _, _ in ended}, monotonic())
         responses = []
         for handle, code, message in ended:
-            transfer = self._busy.pop(handle)
+            if (transfer := self._busy.pop(handle, None)) is None:
+                responses += self._probed(handle, code)
+                continue
             response = self._response(transfer, code, message)
-            if not (response.fault and self._try_again(transfer, response)):
+            if not (
+                response.fault
+                and (self._probe(transfer, response, code) or self._try_again(transfer, response))
+            ):
                 self._idle.append(transfer)
                 responses.append((transfer.ticket, response))
         if responses and self._without_descriptor:
@@ -112,6 +119,7 @@ class Fetcher(Generic[Ticket]):
         self._is_closed = True
         for handle in self._busy:
             self._multi.remove(handle)
+        self._probes.close()
         self._multi.close()
         for transfer in (*self._idle, *self._busy.values(), *self._without_descriptor):
             transfer.handle.close()
@@ -142,6 +150,8 @@ class Fetcher(Generic[Ticket]):
             self._client.point(handle, address)
         transfer.aimed_trust, transfer.aimed_address = request.trusted if is_plain else None, address
         handle.setopt(pycurl.URL, request.url)
+        if self._client.http1_hosts:
+            transfer.may_use_http2 = self._client.choose_version(handle, request.url)
         transfer.limit = self._settings.max_size if request.enough is None else request.enough
         transfer.size, transfer.stop, transfer.started = 0, None, now
         self._busy[handle] = transfer
@@ -166,7 +176,48 @@ class Fetcher(Generic[Ticket]):
                 response.latency, transfer.paused_for = max(0.0, latency - transfer.paused_for), 0.0
         if code or transfer.route.proxy:
             _diagnose(transfer, response, code, message)
+            if response.fault and transfer.may_use_http2 and is_broken_http2(code, message):
+                self._client.avoid_http2(transfer.request.url)
+                response.needs_http1 = transfer.request.method != "POST"
+        if (
+            status == 206
+            and not response.fault
+            and self._wants_whole(transfer.request)
+            and is_partial(response)
+        ):
+            response.fault, response.detail = (
+                Reason.TRUNCATED,
+                "it answers 206, with a part that was not asked for",
+            )
         return response
+
+    def _wants_whole(self, request: HttpRequest) -> bool:
+        headers = (*request.headers, *(self._settings.header if request.trusted else ()))
+        return request.enough != 0 and not any(line.lower().startswith("range:") for line in headers)
+
+    def _probe(self, transfer: Transfer, response: Response, code: int) -> bool:
+        """True if the response must wait until it is known who was silent."""
+        proxy = transfer.route.proxy
+        may_have_posted = transfer.request.method == "POST" and response.fault is Reason.TIMEOUT
+        if not proxy or code != pycurl.E_OPERATION_TIMEDOUT or response.status or may_have_posted:
+            return False
+        self._probes.add(proxy, transfer, response)
+        self._wake()
+        return True
+
+    def _probed(self, handle: Any, code: int) -> list[tuple[Ticket, Response]]:
+        is_alive, waiting = self._probes.ended(handle, code)
+        responses = []
+        for transfer, response in waiting:
+            if not is_alive:
+                response.fault = Reason.PROXY
+                response.detail = detail_of(Reason.PROXY, "it does not answer", transfer.route.proxy)
+            elif response.fault is Reason.PROXY:
+                response.fault, response.detail = Reason.CONNECT, "no answer through a proxy that works"
+            if not self._try_again(transfer, response):
+                self._idle.append(transfer)
+                responses.append((transfer.ticket, response))
+        return responses
 
     def _try_again(self, transfer: Transfer, response: Response) -> bool:
         """Start over where the host saw nothing of the request."""
@@ -231,8 +282,8 @@ def _diagnose(transfer: Transfer, response: Response, code: int, message: str) -
         response.fault = None if is_expected else transfer.stop
     elif code and not (response.status >= 300 and response.head.endswith((b"\n\r\n", b"\n\n"))):
         # A redirect or an error has said all in its headers, whatever befalls its body.
-        response.fault = reason_for(transfer.handle, code, message, proxy is not None)
+        response.fault = reason_for(transfer.handle, code, message, proxy)
     if response.fault is Reason.PROXY or (response.fault and not transfer.stop):
         response.detail = detail_of(response.fault, message, proxy)
-    if proxy and response.fault is not Reason.PROXY:
+    if proxy and response.fault is not Reason.PROXY and code != pycurl.E_OPERATION_TIMEDOUT:
         proxy.failures = 0

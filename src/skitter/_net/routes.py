@@ -25,6 +25,7 @@ class Proxy:
         self.url = url
         scheme, _, rest = url.partition("://")
         self.label = f"{scheme}://{rest.rpartition('@')[2]}"
+        self.is_https = scheme == "https"
         self.resolves_names = scheme not in ("socks4", "socks5")
         self.failures = 0
         self.rests_until = 0.0
@@ -38,6 +39,7 @@ class ProxyPool:
         self._by_scheme = {scheme: [proxies[url] for url in urls] for scheme, urls in by_scheme.items()}
         self._bypass = [entry.lower() for entry in bypass]
         self._any = bool(proxies)
+        self.has_several = any(len(urls) > 1 for urls in by_scheme.values())
         self._turn = 0
 
     def __bool__(self) -> bool:

@@ -69,6 +69,7 @@ class Transfer:
         "is_small",
         "limit",
         "lines",
+        "may_use_http2",
         "paused_for",
         "request",
         "route",
@@ -92,6 +93,7 @@ class Transfer:
         self.chunks: list[bytes] = []
         self.size = 0
         self.paused_for = 0.0
+        self.may_use_http2 = True
         # Why we dropped it ourselves.
         self.stop: Reason | None = None
         # What the handle's options are set for. The trust is None unless that was a plain GET.

@@ -13,6 +13,10 @@ from skitter._policy.sign_ins import SIGN_IN_FORM
 from skitter._policy.verdicts import Kind, Verdict
 from skitter._settings.settings import Settings
 
+# How often a redirect loop is followed before it fails, since a cookie that it sets often ends it.
+LOOP_TRIES = 3
+LOOP_TRIES_WITH_COOKIES = 8
+
 
 def after_refusal(task: Task, refusal: Refusal, at: float, mirror_of: str | None = None) -> Visit:
     """A task that ends without a request. A mirror's page leads to the same path on the mirrored host."""
@@ -40,9 +44,11 @@ def after_response(
         return _again(visit, head_refused=True, is_style_sheet=True)
     if kind is Kind.RETRY:
         return _retried(visit, settings, now, chance)
+    if asks_for_cookie(task, verdict) and task.attempts + 1 < LOOP_TRIES_WITH_COOKIES:
+        # It goes next, before another answer can replace its cookie.
+        return _again(visit, attempts=task.attempts + 1, priority=task.priority + 1)
     if kind is Kind.REDIRECTED:
-        set_cookie = bool(header(response.head, "set-cookie"))
-        return _redirected(replace(visit, set_cookie=set_cookie), verdict.location, settings)
+        return _redirected(replace(visit, set_cookie=verdict.sets_cookie), verdict.location, settings)
     if kind is Kind.FAIL:
         return visit
     return replace(visit, outcome=Outcome.SKIPPED if kind is Kind.SKIP else Outcome.FETCHED)
@@ -72,6 +78,11 @@ def after_session_ended(visit: Visit) -> Visit:
     return _again(replace(visit, location=None), priority=visit.task.priority + 1)
 
 
+def asks_for_cookie(task: Task, verdict: Verdict) -> bool:
+    """Whether the site sets a cookie, and redirects to the same URL to see it."""
+    return verdict.sets_cookie and verdict.location == task.url and not task.is_post
+
+
 def is_style_sheet(response: Response) -> bool:
     return header(response.head, "content-type").lower().startswith("text/css")
 
@@ -92,7 +103,7 @@ def _again(visit: Visit, due: float = 0.0, **changes: int) -> Visit:
 def _retried(visit: Visit, settings: Settings, now: float, chance: float) -> Visit:
     task, attempts = visit.task, visit.task.attempts + 1
     # A form that may have arrived is not sent twice, and a guess is not worth waiting for.
-    once = (task.extra and task.extra.method == "POST") or task.purpose == Purpose.GUESS
+    once = task.is_post or task.purpose == Purpose.GUESS
     if once or attempts > settings.retries:
         return replace(visit, task=replace(task, attempts=attempts), outcome=Outcome.FAILED)
     return _again(visit, now + backoff(attempts, settings.retry_delay, chance), attempts=attempts)

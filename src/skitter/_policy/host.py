@@ -21,7 +21,7 @@ from skitter._model.packing import unpack
 from skitter._model.reasons import Reason, Refusal
 from skitter._model.records import Purpose, Task
 from skitter._policy import robots
-from skitter._policy.fates import falls_back_on_get
+from skitter._policy.fates import asks_for_cookie, falls_back_on_get
 from skitter._policy.pacing import LONGEST_PAUSE, Pace, backoff
 from skitter._policy.verdicts import ANSWERED, Kind, Verdict
 from skitter._settings.settings import Settings
@@ -130,7 +130,7 @@ class Host:
 
         self._settings = settings
         self._checks_links = checks_links
-        self._sent_at = self._paused_at = -inf
+        self._sent_at = self._paused_at = self._alone_from = -inf
         # Faults that suggest an outage, and pauses, each counted while they come in a row.
         self._faults = self._pauses = self._walls = 0
         self._has_given_page = False
@@ -250,6 +250,9 @@ class Host:
         self, origin: Origin, cause: Refusal, retry_after: float | None, now: float, chance: float
     ) -> None:
         """DNS or robots.txt failed. The origin refuses its URLs for a while, or is tried again at `retry_at`."""
+        if cause.reason is Reason.TIMEOUT and (origin.has_answered or not self._checks_links):
+            # Only to a link check is a host that never answers more than a robots.txt that cannot be read.
+            cause = cause._replace(reason=Reason.ROBOTS_UNAVAILABLE)
         # A name that worked before is more likely a fault of our own network.
         is_lasting = cause.reason in LASTING and not (cause.reason is Reason.DNS and self.pages)
         if not is_lasting and cause.reason is not Reason.PROXY and self.is_in_doubt(origin):
@@ -277,6 +280,13 @@ class Host:
         """A request that took its turn earlier has only now left."""
         self._wait_until(now + self.pace.delay)
 
+    def must_repeat(self, item: Sendable, response: Response, verdict: Verdict, now: float) -> bool:
+        """Whether a try does not count, since it failed by our own way of asking. Call before `finish`."""
+        was_alone = self.limit == 1 and now - response.elapsed >= self._alone_from
+        return response.needs_http1 or (
+            isinstance(item, Task) and asks_for_cookie(item, verdict) and not was_alone
+        )
+
     def finish(self, item: Sendable, response: Response, verdict: Verdict, now: float, chance: float) -> None:
         origin, kind = self.origin(item.url), verdict.kind
         self.active -= 1
@@ -289,7 +299,8 @@ class Host:
             if isinstance(item, Task):
                 self.recover(now - response.elapsed)
         elif isinstance(item, Task):
-            self._learn(item, origin, response, verdict, now, chance)
+            if not response.needs_http1:
+                self._learn(item, origin, response, verdict, now, chance)
         elif (kind is Kind.THROTTLED or verdict.retry_after) and not item.is_for_robots:
             self._pause_for(response, verdict, now, chance)
         if self.pace.delay:
@@ -316,7 +327,9 @@ class Host:
         """An answer that is no fault shows that the host is up, unless it was asked for before the pause."""
         if started >= self._paused_at:
             self._faults = self._pauses = 0
-            self.pause_cause, self.limit = None, self._settings.host_concurrency
+            self.pause_cause = None
+            if started >= self._alone_from:
+                self.limit = self._settings.host_concurrency
 
     def _learn(
         self, task: Task, origin: Origin, response: Response, verdict: Verdict, now: float, chance: float
@@ -326,6 +339,9 @@ class Host:
         if verdict.kind is Kind.THROTTLED or verdict.kind is Kind.UNREACHABLE or is_told_to_wait:
             self._pause_for(response, verdict, now, chance)
             return
+        if asks_for_cookie(task, verdict) or (verdict.sets_cookie and task.attempts):
+            # Requests side by side would keep replacing each other's cookie.
+            self._alone_from, self.limit = now, 1
         if not verdict.suggests_outage:
             self.recover(started)
         elif not task.attempts and task.purpose != Purpose.CHECK and not self.is_in_doubt(origin):

@@ -31,6 +31,8 @@ def judge_robots(
         return RobotsUnavailable(Refusal(fault, response.detail or fault.meaning))
     if fault in (Reason.PRIVATE_ADDRESS, Reason.BAD_URL, Reason.DNS):
         return ""
+    if fault is Reason.TIMEOUT and not (hops or status):
+        return RobotsUnavailable(Refusal(fault, f"{first}: {response.detail or fault}"))
     if fault:
         return _unavailable(f"{first}: {response.detail or fault}")
     if status == 429 or status >= 500:

@@ -41,6 +41,8 @@ class Verdict(Struct, frozen=True, gc=False):
     retry_after: float | None = None
     # Whether a host that is down would answer so for every URL.
     suggests_outage: bool = False
+    # Whether a redirect sets a cookie, which may end a loop.
+    sets_cookie: bool = False
 
 
 ANSWERED = Verdict(Kind.ANSWERED)
@@ -80,7 +82,9 @@ def judge(
     if kind is Kind.REDIRECTED:
         target = http.location(response.head)
         if location := target and resolve(url, target, keep_routes):
-            return Verdict(kind, location=location)
+            return Verdict(
+                kind, location=location, sets_cookie=bool(http.header(response.head, "set-cookie"))
+            )
         return Verdict(kind, Reason.BAD_REDIRECT, storable(target[:200]) or "no Location header")
     if kind is Kind.THROTTLED:
         return Verdict(kind, Reason.HTTP_STATUS, retry_after=http.retry_after(response.head, now))

@@ -105,6 +105,9 @@ class Settings:
     proxy: tuple[str, ...] = _requests((), _texts, "URL",
         "An HTTP or SOCKS proxy; repeat for a pool. none: go direct.", "-x", remembered=False)
     proxy_file: str | None = _requests(None, v.text, "FILE", "Proxies, one a line.", remembered=False)
+    proxy_cacert: str | None = _requests(None, v.text, "FILE",
+        "Trust the certificates in this file for https proxies.", remembered=False)
+    proxy_insecure: bool = _requests(False, v.switch, "", "Do not check https proxies' certificates.", remembered=False)
     timeout: float = _requests("60s", _some_time, "DURATION", "Longest time for one request.")
     connect_timeout: float = _requests("10s", _some_time, "DURATION", "Longest time to connect.")
     low_speed: str | None = _requests(None, v.low_speed, "SIZE[:DURATION]",
@@ -112,6 +115,8 @@ class Settings:
     retries: int = _requests(3, v.count, "N", "Further tries after a passing fault.")
     retry_delay: float = _requests("1s", v.duration, "DURATION", "The first wait before a retry; it doubles.")
     retry_failed: bool = _requests(False, v.switch, "", "Queue the failed URLs again.", remembered=False)
+    resend_posts: bool = _requests(False, v.switch, "",
+        "Send again each POST that may have arrived, but whose answer did not.", remembered=False)
     max_size: int = _requests("32MB", _some_bytes, "SIZE", "Largest body, counted after decoding.")
     cacert: str | None = _requests(None, v.text, "FILE", "Trust the certificates in this file.")
     capath: str | None = _requests(None, v.text, "FOLDER", "Trust the certificates in this folder.")

@@ -1,4 +1,9 @@
-"""Checkpointing SQLite's write-ahead log in a thread, without making the writer wait for the disk."""
+"""Checkpointing SQLite's write-ahead log in a thread, without making the writer wait for the disk.
+
+SQLite before 3.51.3 has the "WAL-reset bug" (sqlite.org/wal.html): a checkpoint that starts just as another
+connection starts the log over can lose a later commit. The log starts over only once all of it is moved. So
+checkpoints here never overlap, and each follows a write that none has moved.
+"""
 
 from __future__ import annotations
 
@@ -40,9 +45,11 @@ class Checkpoints:
         elif self._thread and (size > _LARGE_LOG or size - self._size_at_start < _LITTLE):
             self._thread = None
             # The log starts over only once all of it is moved, and the writer has added to it since.
+            self._add_to_log()
             self._query("PRAGMA wal_checkpoint(PASSIVE)")
         elif size > USUAL_LOG:
             self._size_at_start = size
+            self._add_to_log()
             self._thread = threading.Thread(target=self._checkpoint, name="skitter-checkpoint", daemon=True)
             self._thread.start()
 
@@ -50,6 +57,11 @@ class Checkpoints:
         if self._thread:
             self._thread.join()
             self._thread = None
+
+    def _add_to_log(self) -> None:
+        """A commit may have changed no page. This always does."""
+        [(value,)] = self._query("PRAGMA application_id")
+        self._query(f"PRAGMA application_id = {value:d}")
 
     def _checkpoint(self) -> None:
         # A fault is met again, and reported, by the writer's own checkpoint.
@@ -59,6 +71,7 @@ class Checkpoints:
     def _force(self) -> None:
         """Readers that overlap keep the log from ever starting over; this waits a moment for a gap."""
         self.wait()
+        self._add_to_log()
         self._query("PRAGMA busy_timeout = 250")
         is_held = self._query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
         self._force_at = self._commits + (_FORCE_EVERY if is_held else 0)

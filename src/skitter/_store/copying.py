@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from itertools import islice
 from typing import Any
 
+from skitter._model.batches import batches, weight
 from skitter._model.errors import StateError
 from skitter._store import schema
 from skitter._store.database import Database, column_names
@@ -15,7 +15,7 @@ from skitter._store.ledger import read_counts, read_facts, write_facts
 from skitter._store.packs import location
 from skitter._store.packs.reading import PackReader
 from skitter._store.packs.records import IN_PACK, Record, place_of
-from skitter._store.packs.rows import batches, stubs
+from skitter._store.packs.rows import stubs
 from skitter._store.packs.store import PackStore
 from skitter._store.packs.writing import PackWriter
 from skitter._store.postgres_schema import LOGS
@@ -121,7 +121,7 @@ class _Copy:
         rows = self._source.stream(
             f"SELECT {column_names(columns)} FROM {self._whole(table)} WHERE {condition}"
         )
-        while chunk := list(islice(rows, step)):
+        for chunk in batches(rows, weight, most_rows=step):
             self._target.insert(table, columns, chunk)
 
     def _repack(self) -> None:

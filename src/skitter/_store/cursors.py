@@ -28,6 +28,12 @@ def save(db: Database, output: str, position: Position) -> None:
     db.execute(sql, output, msgspec.json.encode(position).decode())
 
 
+def is_kept_in(db: Database, label: str) -> bool:
+    """Whether a crawl or a refresh, on any machine, follows the log into this output."""
+    names = (name.rpartition(" ") for (name,) in db.query("SELECT output FROM cursors"))
+    return any(kind != "pass" and f":{place}".endswith(f":{label}") for place, _, kind in names)
+
+
 def claim(db: Database, output: str, worker: str, seconds: float) -> bool:
     """Take or renew, for `seconds`, the lease that lets one worker write a shared output."""
     sql = """INSERT INTO cursors (output, worker, claimed_until) VALUES (?, ?, ?) ON CONFLICT (output) DO UPDATE

@@ -101,6 +101,9 @@ class Database(Protocol):
     def make_durable(self) -> None:
         """From now on, a commit also outlives a power cut."""
 
+    def finish_upkeep(self) -> None:
+        """Wait for this connection's background work, before another becomes the writer."""
+
     def delegate(self) -> Callable[[], Database]:
         """A function that can be pickled, with which a child process connects to write in this one's stead."""
 

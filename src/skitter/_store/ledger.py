@@ -13,6 +13,7 @@ from skitter._model.records import Purpose
 from skitter._store.database import Database
 
 _OUTCOMES = tuple(f"{outcome}/" for outcome in Outcome)
+_LOADING = "loading:"
 LOG_COUNTERS = ("last_page", "last_item", "last_change")
 
 
@@ -54,6 +55,16 @@ class Counts(Counter[str]):
     @property
     def has_work(self) -> bool:
         return bool(self["pending"] or self["staged"])
+
+    @property
+    def loading(self) -> list[str]:
+        """The sources of seeds that are not stored whole."""
+        return [
+            name.removeprefix(_LOADING) for name, n in self.items() if name.startswith(_LOADING) and n > 0
+        ]
+
+    def set_loading(self, source: str, is_loading: bool) -> None:
+        self[_LOADING + source] = int(is_loading)
 
     @property
     def is_begun(self) -> bool:

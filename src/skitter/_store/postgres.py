@@ -21,6 +21,8 @@ from skitter._store.postgres_schema import LOGS
 
 # Well under the 256 MB that a jsonb value can hold.
 _LARGEST_JSON = 100_000_000
+# Connection faults, deadlocks, shutdowns, and a server that is read-only during a fail-over.
+_PASSING = ("08", "40", "57", "25006")
 _NO_RIGHTS = "the user needs CREATE on the database, or to own the schema {}"
 # Every join here is a few rows against an index, and every scan follows an index. The statistics of a new table
 # suggest otherwise, so other plans are turned off, and none is cached from when the table was small.
@@ -94,7 +96,7 @@ class Postgres:
             yield
         except self._psycopg.Error as error:
             cause = redact(str(error)).partition("\n")[0]
-            is_transient = self._connection.closed or (error.sqlstate or "")[:2] in ("08", "40", "57")
+            is_transient = self._connection.closed or (error.sqlstate or "").startswith(_PASSING)
             hint = _NO_RIGHTS.format(self.schema) if error.sqlstate == "42501" else None
             raise (StateUnavailableError if is_transient else StateError)(
                 f"{self.label}: {cause}", hint
@@ -229,6 +231,9 @@ class Postgres:
     def make_durable(self) -> None:
         self.execute("SET synchronous_commit = on")
         self._is_durable = True
+
+    def finish_upkeep(self) -> None:
+        """The server does its own."""
 
     def delegate(self) -> Callable[[], Postgres]:
         return partial(_connect_for_parent, self._connect_again, self._is_durable)

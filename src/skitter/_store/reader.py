@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import msgspec
 
+from skitter._model.batches import batches
 from skitter._model.errors import StateError
 from skitter._model.packing import unpack
 from skitter._model.records import LinkSet, PageRow
@@ -18,12 +20,13 @@ from skitter._store.ledger import Counts, Facts, read_counts, read_facts
 from skitter._store.packs.location import refuse_absent, store_of
 from skitter._store.packs.reading import PackReader
 from skitter._store.packs.records import Record, place_of
-from skitter._store.packs.rows import batches, filled, needs_record, size_of
+from skitter._store.packs.rows import filled, needs_record, size_of
 from skitter._store.packs.store import PackStore
 
 STEP = 1000
 # Pages are read a few at a time when their large values come along.
 _HEAVY_STEP = 100
+_STEP_BYTES = 4 * 1024 * 1024
 _LARGE = ("head", "content", "body")
 
 
@@ -104,14 +107,26 @@ class Reader:
         return read_facts(self.db)
 
     def scan(
-        self, select: str, key: str, condition: str = "true", after: int = 0, step: int = STEP
+        self,
+        select: str,
+        key: str,
+        condition: str = "true",
+        after: int = 0,
+        step: int = STEP,
+        sizes: str = "",
     ) -> Iterator[Any]:
-        """Every row of `select` in the order of `key`, which must be its first column."""
-        sql = f"{select} WHERE {key} > ? AND {condition} ORDER BY {key} LIMIT {step}"
+        """Every row of `select` in the order of `key`, which must be its first column.
+
+        `sizes` selects the bytes of the same rows, if they can be large.
+        """
+        rest, limit = f"WHERE {key} > ? AND {condition} ORDER BY {key} LIMIT ?", step
         while True:
-            rows = self.db.query(sql, after)
+            if sizes:
+                totals = [*accumulate(size for (size,) in self.db.query(f"{sizes} {rest}", after, step))]
+                limit = min(step, bisect(totals, _STEP_BYTES) + 1)
+            rows = self.db.query(f"{select} {rest}", after, limit)
             yield from rows
-            if len(rows) < step:
+            if len(rows) < limit:
                 return
             after = rows[-1][0]
 
@@ -119,7 +134,7 @@ class Reader:
         self, parts: Collection[str] = (), after: int = 0, host: int | None = None
     ) -> Iterator[PageRow]:
         """The current pages in order, with those `parts` of ALL_PARTS that are named."""
-        step = 16 if "body" in parts else _HEAVY_STEP if "content" in parts else STEP
+        step = _HEAVY_STEP if "body" in parts or "content" in parts else STEP
         condition = "superseded = 0" + ("" if host is None else f" AND host = {host:d}")
         return self._scan_pages(parts, condition, after, step)
 
@@ -166,7 +181,9 @@ class Reader:
 
     def items(self, after: int = 0) -> Iterator[tuple[int, int, str]]:
         """Each item's `seq`, its URL's id, and its JSON."""
-        return self.scan("SELECT seq, url_id, item FROM items", "seq", after=after)
+        return self.scan(
+            "SELECT seq, url_id, item FROM items", "seq", after=after, sizes="SELECT length(item) FROM items"
+        )
 
     def changes(self, after: int = 0, since: float = 0.0) -> Iterator[ChangeRow]:
         select = f"SELECT {', '.join(ChangeRow._fields)} FROM changes"
@@ -196,7 +213,9 @@ class Reader:
     def link_sets(self) -> Iterator[tuple[int, str, int | None, LinkSet]]:
         """For each page with links: its URL's id, its URL, its `seq` (None if noindex) and its links."""
         select = "SELECT l.url_id, u.url, u.page, l.links FROM links l JOIN urls u ON u.id = l.url_id"
-        rows: Iterable[Any] = self.scan(select, "l.url_id", step=_HEAVY_STEP)
+        rows: Iterable[Any] = self.scan(
+            select, "l.url_id", step=_HEAVY_STEP, sizes="SELECT length(links) FROM links l"
+        )
         if self._has_packs():
             # A row in `links` is newer than a record.
             condition = f"{_IN_PACK} AND (SELECT 1 FROM links WHERE url_id = p.url_id) IS NULL"
@@ -275,9 +294,13 @@ class Reader:
     ) -> Iterator[PageRow]:
         """A row that is replaced before its record is read is left out, so the scan then looks for later ones."""
         select, left_out = f"SELECT {self._columns(parts)} FROM pages p", -1
+        lengths = " + ".join(f"coalesce(length({name}), 0)" for name in _LARGE if name in parts)
+        sizes = lengths and f"SELECT {lengths} FROM pages p"
         while left_out != self._left_out:
             left_out = self._left_out
-            for row in self._with_records(self.scan(select, "seq", condition, after, step), parts, condition):
+            for row in self._with_records(
+                self.scan(select, "seq", condition, after, step, sizes), parts, condition
+            ):
                 after = row.seq
                 yield row
 

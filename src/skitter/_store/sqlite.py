@@ -20,7 +20,7 @@ from skitter._store.lock import WriterLock
 from skitter._store.prefetch import Prefetch
 
 APPLICATION_ID = 0x534B4954
-OLDEST_SQLITE = (3, 35)
+OLDEST_SQLITE = (3, 34)
 
 # One statement carries many rows, because every statement gives up the GIL and must win it back.
 _MOST_ROWS = 256
@@ -38,7 +38,10 @@ class SQLite:
         self._checkpoints = Checkpoints(self._path, self.query, lambda: self._connect("mode=rw"))
         self._prefetch = Prefetch(lambda: self._connect("mode=ro"))
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
-            raise StateError(f"SQLite {sqlite3.sqlite_version} is too old: Skitter needs 3.35 or later")
+            raise StateError(
+                f"SQLite {sqlite3.sqlite_version} is too old: Skitter needs 3.34 or later",
+                "use a Python with a newer one",
+            )
         # libpq's other way to name a database can hold a password, which must not become a file's name.
         if "://" in path or re.search(r"(?:^|\s)(?:host|dbname|password)=", path):
             raise UsageError("--state takes a file or a postgresql:// URL")
@@ -248,6 +251,9 @@ class SQLite:
 
     def make_durable(self) -> None:
         self.execute("PRAGMA synchronous = FULL")
+
+    def finish_upkeep(self) -> None:
+        self._checkpoints.wait()
 
     def delegate(self) -> Callable[[], SQLite]:
         return partial(_connect_for_parent, self._path, self.label, self.query("PRAGMA synchronous")[0][0])

@@ -120,7 +120,7 @@ class Connection:
         _, succeeded, failed = self._multi.info_read()
         self._ended = bool(succeeded or failed)
         for _, code, message in failed:
-            self._fault = PageError(reason_for(self.handle, code, message, bool(self._proxy)), message)
+            self._fault = PageError(reason_for(self.handle, code, message, self._proxy), message)
 
     def _watch(self, what: int, socket: int, *_: Any) -> None:
         with suppress(KeyError):

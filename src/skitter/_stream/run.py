@@ -16,7 +16,7 @@ from typing import Any
 from skitter._io.inputs.credentials import gather_secrets
 from skitter._model.delivery import Record
 from skitter._model.errors import UsageError
-from skitter._model.text import printable, redact
+from skitter._model.text import identity_of, printable, redact
 from skitter._model.urls import login_in, origin_of, seed_url
 from skitter._net.client import Client
 from skitter._settings.settings import Settings
@@ -64,7 +64,8 @@ class StreamUrl:
         is_socket = web != typed.strip()
         if is_socket and settings.protocol != "auto":
             raise UsageError("--protocol is for http(s) streams, and this is a WebSocket")
-        self.label = redact("ws" + self.url.removeprefix("http") if is_socket else self.url)
+        spelled = "ws" + self.url.removeprefix("http") if is_socket else self.url
+        self.label, self.identity = redact(spelled), identity_of(spelled)
         self.protocol = WEBSOCKET if is_socket else settings.protocol
         check_protocol(self.protocol, settings)
         if self.protocol == "json":
@@ -181,7 +182,7 @@ class StreamRun:
         if settings.state:
             db = connect(os.path.expanduser(settings.state), settings.name, Access.CREATE)
             resources.callback(db.close)
-            self._log = StreamLog(db, self._address.label, settings.fresh)
+            self._log = StreamLog(db, self._address.identity, settings.fresh)
             self._checkpoint = self._log.checkpoint
             saved = self._log.position(_LOOP)
             self._consumed = saved.seq if saved else 0

@@ -11,7 +11,6 @@ import msgspec
 from xxhash import xxh3_128_hexdigest
 
 from skitter._model.errors import StateError, UsageError
-from skitter._model.text import redact
 from skitter._store import cursors
 from skitter._store.cursors import Position
 from skitter._store.database import Database
@@ -29,10 +28,10 @@ class Checkpoint(msgspec.Struct):
 
 
 class StreamLog:
-    def __init__(self, db: Database, url: str, fresh: bool) -> None:
+    def __init__(self, db: Database, identity: str, fresh: bool) -> None:
         self._db = db
         # Any part of a URL may be a secret, and a renewed token does not make it another stream.
-        self._key = xxh3_128_hexdigest(redact(url).encode())
+        self._key = xxh3_128_hexdigest(identity.encode())
         lock = "SELECT pg_try_advisory_lock(hashtext(current_setting('search_path') || ' stream'))"
         if db.shared and not db.query(lock)[0][0]:
             raise StateError(f"another stream is running on {db.label}", "stop it, or choose another --name")

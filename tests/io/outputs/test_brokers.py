@@ -3,7 +3,7 @@
 import json
 import time
 import uuid
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 import redis
@@ -11,9 +11,10 @@ import redis
 import skitter as library
 from skitter._io.inputs.queues import is_queue, open_seed_queue
 from skitter._model.errors import OutputError, OutputUnavailableError, UsageError
-from support.brokers import KINDS, RedisStream
+from support.brokers import KINDS, RedisStream, sasl_broker
 from support.command import rows, skitter, start, wait_until
 from support.killing import kill_repeatedly
+from support.proxies import closed_port
 
 pytestmark = pytest.mark.filterwarnings("ignore:BlockingConnection is deprecated")
 
@@ -190,3 +191,63 @@ def test_a_service_crawls_the_seeds_that_come_and_loses_none_to_a_kill(queue, we
     process.communicate()
     assert process.returncode == 143
     assert sorted(row["url"] for row in rows("p.jsonl")) == urls
+
+
+@pytest.mark.parametrize("command", ["crawl", "export"])
+def test_a_full_rabbitmq_queue_gets_each_record_once(rabbitmq, web, command):
+    urls, name, got = web.tree(30), uuid.uuid4().hex, []
+    skitter("crawl", web.url, "--delay", 0, "--fields", "url")
+    words = ("crawl",) if command == "crawl" else ("export", "pages", "--fields", "url")
+    with rabbitmq.connect() as connection:
+        channel = connection.channel()
+        channel.queue_declare(name, arguments={"x-max-length": 7, "x-overflow": "reject-publish"})
+        with start(*words, "-o", f"{rabbitmq.url}?queue={name}") as writer:
+            while (is_running := writer.poll() is None) | bool(
+                body := channel.basic_get(name, auto_ack=True)[2]
+            ):
+                got += [json.loads(body)["url"]] if body else []
+                time.sleep(0.01 * is_running)
+    assert (sorted(got), writer.returncode) == (sorted(urls), 0)
+
+
+def test_seeds_come_from_a_rabbitmq_stream(rabbitmq):
+    with rabbitmq.connect() as connection:
+        channel = connection.channel()
+        channel.queue_declare("log", durable=True, arguments={"x-queue-type": "stream"})
+        channel.confirm_delivery()
+        channel.basic_publish("", "log", "https://a.test/early")
+        with closing(open_seed_queue(f"{rabbitmq.url}?queue=log")) as seeds:
+            assert take(seeds, 1) == ["https://a.test/early"]
+            seeds.acknowledge()
+            channel.basic_publish("", "log", "https://a.test/late")
+            assert take(seeds, 1) == ["https://a.test/late"]
+
+
+def test_a_redis_replica_without_its_master_is_waited_for(feed, redis_server):
+    queue = RedisStream(redis_server, uuid.uuid4().hex)
+    queue.put("https://a.test/")
+    output = feed.output(queue.url)
+    with redis.from_url(redis_server.url) as admin, closed_port() as nobody:
+        admin.config_set("replica-serve-stale-data", "no")
+        admin.replicaof(*nobody.split(":"))
+        try:
+            with pytest.raises(OutputUnavailableError, match="MASTER is down"):
+                output.open(None)
+            seeds = open_seed_queue(queue.url)
+            assert seeds.receive(1, 0.1) == []
+        finally:
+            admin.replicaof("NO", "ONE")
+    with closing(seeds):
+        assert take(seeds, 1) == ["https://a.test/"]
+
+
+@pytest.mark.parametrize("refuses", [False, True])
+def test_kafka_s_login_is_fatal_only_if_the_broker_refuses_it(feed, refuses):
+    with sasl_broker(refuses) as broker:
+        url = f"kafka://ann:pw@{broker.address}/topic?security.protocol=SASL_PLAINTEXT"
+        with pytest.raises(OutputError) as failure:
+            feed.output(url).open(None)
+        assert isinstance(failure.value, OutputUnavailableError) != refuses and broker.logins
+        with closing(open_seed_queue(url)) as seeds, pytest.raises(UsageError) if refuses else nullcontext():
+            logins = broker.logins + 3
+            wait_until(lambda: seeds.receive(1, 0.1) or (broker.logins >= logins and not refuses))

@@ -87,7 +87,7 @@ def test_a_missing_extra_gives_the_install_line(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(MissingExtraError) as refusal:
         choose(tmp_path / "a.parquet")
-    assert refusal.value.hint == "pip install 'skitter[parquet]'"
+    assert refusal.value.hint == "pip install 'pyarrow>=17'"
 
 
 def test_a_plugin_is_found_by_scheme_or_extension(tmp_path, monkeypatch):

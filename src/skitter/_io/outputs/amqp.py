@@ -6,6 +6,7 @@ import hashlib
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count, takewhile
 from typing import Any
 
 from skitter._io.clients import (
@@ -19,8 +20,8 @@ from skitter._io.clients import (
 )
 from skitter._io.outputs.values import rows_of, to_json
 from skitter._model.delivery import Bookmark, Destination, Record
-from skitter._model.errors import import_extra
-from skitter._model.server_urls import take_option
+from skitter._model.errors import PartlyWrittenError, import_extra
+from skitter._model.server_urls import describe, take_option
 
 _MAX_ID_BYTES = 255
 
@@ -33,6 +34,8 @@ class AmqpQueue:
         self._parameters = amqp_parameters(self._pika, self._url, address, CONNECT_SECONDS, ANSWER_SECONDS)
         self._parameters.blocked_connection_timeout = ANSWER_SECONDS
         self._connection: Any = None
+        # The ids of the records that the broker has confirmed, in a batch of which it has refused others.
+        self._accepted: set[str] = set()
 
     def open(self, bookmark: Bookmark | None) -> bool:
         with self._talking():
@@ -40,8 +43,11 @@ class AmqpQueue:
             self._channel = amqp_channel(self._pika, self._connection, self._queue)
             self._returned = False
             self._channel.add_on_return_callback(self._on_return)
-            # A transaction is one round trip a batch. Pika's blocking confirms are one a message.
-            self._channel.tx_select()
+            self._unconfirmed: dict[int, str] = {}
+            self._tags = count(1)
+            # The blocking channel's own confirms cost a round trip, and a write to the broker's disk, a message.
+            self._channel._impl.confirm_delivery(self._on_confirm, lambda _: None)
+            self._channel.queue_declare(self._queue, passive=True)
         self._used_at = time.monotonic()
         return bookmark is not None
 
@@ -52,16 +58,47 @@ class AmqpQueue:
             self.open(None)
         with self._talking():
             for record, row in zip(records, rows_of(records, self._fields), strict=True):
+                if record.id in self._accepted:
+                    continue
+                self._unconfirmed[next(self._tags)] = record.id
                 properties = self._pika.BasicProperties(
                     content_type="application/json", delivery_mode=2, message_id=_message_id(record.id)
                 )
                 self._channel.basic_publish("", self._queue, to_json(row), properties, mandatory=True)
-            self._channel.tx_commit()
-            self._connection.process_data_events(0)
+            self._await_confirms()
         if self._returned:
+            self._accepted.clear()
             raise unavailable(self._url, f"the queue {self._queue} was deleted")
         self._used_at = time.monotonic()
+        taken = [*takewhile(self._accepted.__contains__, (record.id for record in records))]
+        self._accepted.difference_update(taken)
+        if len(taken) < len(records):
+            raise PartlyWrittenError(describe(self._url, f"the queue {self._queue} is full"), len(taken))
         return {"sent": True}
+
+    def _await_confirms(self) -> None:
+        deadline = time.monotonic() + ANSWER_SECONDS
+        while self._unconfirmed:
+            if time.monotonic() > deadline:
+                raise TimeoutError("the broker confirms no message")
+            self._connection.process_data_events(1)
+            if not self._channel.is_open:
+                raise self._channel._closing_reason
+        self._connection.process_data_events(0)
+
+    def _on_confirm(self, frame: Any) -> None:
+        confirm = frame.method
+        tags = (
+            [t for t in self._unconfirmed if t <= confirm.delivery_tag]
+            if confirm.multiple
+            else [confirm.delivery_tag]
+        )
+        ids = [self._unconfirmed.pop(tag) for tag in tags if tag in self._unconfirmed]
+        if isinstance(confirm, self._pika.spec.Basic.Ack):
+            self._accepted.update(ids)
+        if not self._unconfirmed:
+            # It ends the wait.
+            self._connection.call_later(0, lambda: None)
 
     def close(self) -> None:
         connection, self._connection = self._connection, None

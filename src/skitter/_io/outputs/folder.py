@@ -4,23 +4,28 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
 from hashlib import blake2b
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
 import yaml
 
 from skitter._io.outputs.sinks import lock, writing
+from skitter._io.outputs.spool import Spool
 from skitter._io.outputs.values import plain, rows_of
 from skitter._model.delivery import Bookmark, Destination, Record
+from skitter._model.errors import OutputError, OutputUnavailableError
+from skitter._model.text import printable
 
 _URL = re.compile(r"(?:(\w+)://)?([^/?#]*?)(?::(\d{1,5}))?(?:/([^?#]*))?([?#].*)?", re.DOTALL)
 _UNSAFE = re.compile(r"[^\w.-]+|^[.-]+|\.$")
 _PLAIN = re.compile(r"[a-z0-9_.-]+")
 _NAME_BYTES = 100
 _PATH_BYTES = 500
+_MOST_LOSSES = 3
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
@@ -78,20 +83,27 @@ class Folder:
         self._fields = list(destination.fields or ())
         self._descriptor: int | None = None
         self._ends: list[str] = []
+        self._losses = 0
+        self._is_damaged = False
 
     def open(self, bookmark: Bookmark | None) -> bool:
         with writing(str(self._root)):
             self._root.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(self._root, os.O_RDONLY)
             lock(descriptor, str(self._root))
-            self._descriptor = descriptor
             self._draft.unlink(missing_ok=True)
             ends = bookmark["ends"] if bookmark and bookmark.get("fields") == self._fields else []
-            resumed = bool(ends) and all((self._root / name).is_file() for name in ends)
-        self._ends = ends if resumed else []
+            resumed = (
+                bool(ends) and not self._is_damaged and all((self._root / name).is_file() for name in ends)
+            )
+            self._ends, self._is_damaged = ends if resumed else [], False
+            self._written = Spool(str(self._root))
+            self._descriptor = descriptor
         return resumed
 
     def write(self, records: Sequence[Record]) -> Bookmark:
+        self._refuse_missing(self._ends)
+        names = []
         for row in rows_of(records, self._fields):
             front = plain(row)
             markdown = (front.pop("markdown") or "").removesuffix("\n")
@@ -103,6 +115,9 @@ class Folder:
                 self._draft.write_bytes(f"---\n{matter}---\n\n{markdown}\n".encode())
                 self._draft.replace(path)
             self._ends = [self._ends[0] if self._ends else name, name]
+            names.append({"name": name})
+        with writing(str(self._root)):
+            self._written.add(names)
         return {"fields": self._fields, "ends": self._ends}
 
     def close(self) -> None:
@@ -111,3 +126,16 @@ class Folder:
             with suppress(OSError):
                 self._draft.unlink()
             os.close(descriptor)
+            with writing(str(self._root)), closing(self._written):
+                self._refuse_missing(
+                    chain(self._ends, (row["name"] for rows in self._written.drain() for row in rows))
+                )
+
+    def _refuse_missing(self, names: Iterable[str]) -> None:
+        """It is rebuilt when it is opened again, but not for ever."""
+        if self._is_damaged or all(os.path.exists(os.path.join(self._root, name)) for name in names):
+            return
+        self._is_damaged = True
+        self._losses += 1
+        error = OutputError if self._losses > _MOST_LOSSES else OutputUnavailableError
+        raise error(f"something else deleted files in {printable(str(self._root))}")

@@ -6,7 +6,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from skitter._io.clients import ANSWER_SECONDS, CONNECT_SECONDS, kafka_address, refused, unavailable
+from skitter._io.clients import (
+    ANSWER_SECONDS,
+    CONNECT_SECONDS,
+    is_kafka_cut_off,
+    kafka_address,
+    refused,
+    unavailable,
+)
 from skitter._io.outputs.values import rows_of, to_json
 from skitter._model.delivery import Bookmark, Destination, Record
 from skitter._model.errors import OutputError, import_extra
@@ -81,6 +88,6 @@ class KafkaTopic:
                 return refused(
                     self._url, error.str(), "raise the topic's max.message.bytes, or trim --fields"
                 )
-            if _FATAL.search(error.name()):
+            if _FATAL.search(error.name()) and not is_kafka_cut_off(error):
                 return refused(self._url, error.str(), "check the URL, the password and the user's rights")
         return unavailable(self._url, fault.str())

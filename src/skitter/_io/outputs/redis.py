@@ -5,13 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from skitter._io.clients import ANSWER_SECONDS, CONNECT_SECONDS, redis_client, refused, unavailable
+from skitter._io.clients import (
+    ANSWER_SECONDS,
+    CONNECT_SECONDS,
+    is_redis_away,
+    redis_client,
+    refused,
+    unavailable,
+)
 from skitter._io.outputs.values import rows_of, to_json
 from skitter._model.delivery import Bookmark, Destination, Record
 from skitter._model.errors import import_extra
 from skitter._model.server_urls import take_option
-
-_PASSING = ("OOM", "MISCONF", "BUSY", "MASTERDOWN", "NOREPLICAS", "TRYAGAIN")
 
 
 class RedisStream:
@@ -46,12 +51,11 @@ class RedisStream:
     @contextmanager
     def _talking(self) -> Iterator[None]:
         errors = self._redis.exceptions
-        passing = (errors.ConnectionError, errors.TimeoutError, errors.ReadOnlyError, errors.OutOfMemoryError)
         try:
             yield
         except errors.AuthenticationError as error:
             raise refused(self._url, error, "check the user and password") from None
         except errors.RedisError as error:
-            if isinstance(error, passing) or str(error).startswith(_PASSING):
+            if is_redis_away(self._redis, error):
                 raise unavailable(self._url, error) from None
             raise refused(self._url, error, "check the URL and the user's rights") from None

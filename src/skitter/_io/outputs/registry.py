@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from skitter._io.outputs.paths import STDOUT, check_file, check_folder, is_stream
+from skitter._io.outputs.replacing import replacing
 from skitter._model.delivery import Destination, Output
 from skitter._model.errors import UsageError
 from skitter._model.fields import DEFAULT_FIELDS
@@ -31,6 +33,17 @@ class Chosen:
     fields: Sequence[str] | None
     # It takes unverified links beside the broken ones, each row with the field `unverified`.
     is_test_report: bool = False
+    # For a format that fills one file: the same output, at another path.
+    at_path: Callable[[str], Output] | None = None
+
+    @contextmanager
+    def as_a_whole(self) -> Iterator[Output]:
+        """The output, for writing in one go. A file takes its place only once it is complete."""
+        if self.at_path is None:
+            yield self.output
+        else:
+            with replacing(self.label) as path:
+                yield self.at_path(path)
 
 
 class _Format(NamedTuple):
@@ -151,10 +164,17 @@ def _build(name: str, known: _Format | None, destination: Destination, label: st
     if fields is not None:
         fields = tuple(dict.fromkeys((*fields, *needs)))
     make = resolve_name(f"{__package__}.{known.maker}")
-    if name == "junit":
-        return Chosen(make(destination), label, shared, False, None, is_test_report=True)
-    output = make(replace(destination, fields=fields), *known.options)
-    return Chosen(output, label, shared, needs_exchange, fields)
+    if is_test_report := name == "junit":
+        fields = None
+
+    def at_path(target: str) -> Any:
+        return make(replace(destination, target=target, fields=fields), *known.options)
+
+    is_one_file = not shared and name not in ("sqlite", "folder")
+    output = at_path(destination.target)
+    return Chosen(
+        output, label, shared, needs_exchange, fields, is_test_report, at_path if is_one_file else None
+    )
 
 
 def _plugins() -> dict[str, Callable[[], Any]]:

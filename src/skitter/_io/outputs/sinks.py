@@ -112,10 +112,7 @@ class FileSink:
 
     def append(self, data: bytes) -> None:
         with writing(self.path):
-            found = os.fstat(self._descriptor)
-            if not found.st_nlink or found.st_size != self.size:
-                self.close()
-                raise OutputUnavailableError(f"something else deleted or changed {printable(self.path)}")
+            self._refuse_damaged()
             rest = memoryview(data)
             try:
                 while rest:
@@ -157,9 +154,22 @@ class FileSink:
 
     def close(self) -> None:
         if self.is_open:
-            self.is_open = False
             with writing(self.path):
-                os.close(self._descriptor)
+                self._refuse_damaged()
+                self._release()
+
+    def _refuse_damaged(self) -> None:
+        """It is rebuilt when it is opened again."""
+        with suppress(FileNotFoundError):
+            found = os.stat(self._real_path)
+            if os.path.samestat(found, os.fstat(self._descriptor)) and found.st_size == self.size:
+                return
+        self._release()
+        raise OutputUnavailableError(f"something else deleted or changed {printable(self.path)}")
+
+    def _release(self) -> None:
+        self.is_open = False
+        os.close(self._descriptor)
 
 
 class StreamSink:

@@ -44,8 +44,7 @@ class SqliteTable:
 
     def write(self, records: Sequence[Record]) -> Bookmark:
         rows = self._table.rows(records)
-        if not os.path.exists(self._path):
-            raise OutputUnavailableError(f"{self._place} was deleted")
+        self._refuse_deleted()
         with self._transaction() as db:
             columns = self._add_columns(db, {field: None for row in rows.values() for field in row})
             names = [quoted(name) for name in columns.values()]
@@ -60,6 +59,11 @@ class SqliteTable:
         connection, self._connection = self._connection, None
         if connection:
             connection.close()
+            self._refuse_deleted()
+
+    def _refuse_deleted(self) -> None:
+        if not os.path.exists(self._path):
+            raise OutputUnavailableError(f"{self._place} was deleted")
 
     def _insert(self, names: Sequence[str]) -> str:
         listed, marks = ", ".join([self._key, *names]), "?" + ", ?" * len(names)

@@ -6,7 +6,7 @@ import hashlib
 import re
 import uuid
 from base64 import b32encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from http.client import responses
 from urllib.parse import quote
@@ -44,7 +44,7 @@ class Warc:
 
     def write(self, records: Sequence[Record]) -> Bookmark:
         # A gzip member for each record lets a reader seek to any of them.
-        self._sink.append(b"".join(self._compress(_response(record)) for record in records))
+        self._sink.append(b"".join(self._compress(part) for record in records for part in _records(record)))
         return self._sink.mark()
 
     def close(self) -> None:
@@ -57,7 +57,7 @@ def _warcinfo() -> bytes:
     return _record("warcinfo", uuid.uuid4(), now, {"Content-Type": "application/warc-fields"}, block)
 
 
-def _response(record: Record) -> bytes:
+def _records(record: Record) -> Iterator[bytes]:
     exchange = record.exchange
     if exchange is None:
         raise OutputError(
@@ -72,7 +72,14 @@ def _response(record: Record) -> bytes:
     }
     identity = uuid.uuid5(uuid.NAMESPACE_URL, f"{url} {exchange.fetched_at} {record.id}")
     date = exchange.fetched_at.replace("+00:00", "Z")
-    return _record("response", identity, date, headers, _http_head(exchange) + exchange.body)
+    has_response = exchange.dom is None or bool(exchange.head)
+    if has_response:
+        yield _record("response", identity, date, headers, _http_head(exchange) + exchange.body)
+    if exchange.dom is not None:
+        headers = {"WARC-Target-URI": url, "Content-Type": "text/html; charset=utf-8"}
+        if has_response:
+            headers["WARC-Refers-To"] = f"<{identity.urn}>"
+        yield _record("conversion", uuid.uuid5(identity, "dom"), date, headers, exchange.dom)
 
 
 def _http_head(exchange: Exchange) -> bytes:

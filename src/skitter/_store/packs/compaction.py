@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterator
 from math import inf
 from typing import NamedTuple
 
+from skitter._model.batches import batches
 from skitter._store.database import Database
 from skitter._store.packs.reading import PackReader
 from skitter._store.packs.records import IN_PACK, Pack, Place, Record, encode, place_of
-from skitter._store.packs.rows import batches
 from skitter._store.packs.store import PackStore, left_behind, name_of
 from skitter._store.packs.writing import PACK_BYTES
 

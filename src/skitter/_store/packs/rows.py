@@ -2,30 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Collection
 
 from skitter._model.http import validator_lines
 from skitter._model.records import PageRow
 from skitter._store.packs.records import IN_PACK, Record, place_of
-
-T = TypeVar("T")
-
-
-def batches(
-    rows: Iterable[T], size_of: Callable[[T], int], most_bytes: int = 8 * 1024 * 1024, most_rows: float = 2000
-) -> Iterator[list[T]]:
-    """By default, as many rows as should have their records read together."""
-    batch: list[T] = []
-    size = 0
-    for row in rows:
-        batch.append(row)
-        size += size_of(row)
-        if size >= most_bytes or len(batch) >= most_rows:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def stubs(head: bytes, content: bytes | None, body: bytes | None) -> tuple[bytes, bytes | None, bytes | None]:

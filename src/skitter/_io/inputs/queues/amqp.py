@@ -23,7 +23,11 @@ class AmqpSeeds:
         address, self._queue = take_option(url, "queue", DEFAULT_NAME)
         self._parameters = amqp_parameters(self._pika, url, address, TIMEOUT_SECONDS, _HEARTBEAT_SECONDS)
         self._connection: Any = None
-        self._arrived: deque[tuple[int, bytes]] = deque()
+        self._arrived: deque[tuple[int, int | None, bytes]] = deque()
+        self._may_be_stream = True
+        # A stream keeps no consumer's place. These are where to go on, and the last message that was handed out.
+        self._offset: int | str = "first"
+        self._last_offset: int | None = None
         self._last_tag = 0
 
     def connect(self) -> None:
@@ -31,9 +35,23 @@ class AmqpSeeds:
             return
         with self._talking():
             self._connection = self._pika.BlockingConnection(self._parameters)
-            self._channel = amqp_channel(self._pika, self._connection, self._queue)
-            self._channel.basic_qos(prefetch_count=_PREFETCH)
-            self._channel.basic_consume(self._queue, self._on_message)
+            if self._may_be_stream:
+                try:
+                    # A stream would otherwise leave out what it holds already. Other queues refuse this.
+                    self._consume({"x-stream-offset": self._offset})
+                    return
+                except self._pika.exceptions.ChannelClosedByBroker as error:
+                    if "x-stream-offset" not in error.reply_text:
+                        raise
+                    self._may_be_stream = False
+                    with suppress(self._pika.exceptions.ChannelClosedByBroker):
+                        self._connection.process_data_events(0)
+            self._consume({})
+
+    def _consume(self, arguments: dict[str, Any]) -> None:
+        self._channel = amqp_channel(self._pika, self._connection, self._queue)
+        self._channel.basic_qos(prefetch_count=_PREFETCH)
+        self._channel.basic_consume(self._queue, self._on_message, arguments=arguments)
 
     def fetch(self, limit: int, timeout: float) -> list[bytes]:
         with self._talking():
@@ -43,7 +61,7 @@ class AmqpSeeds:
             raise BrokerUnavailableError(f"the broker stopped delivering from {self._queue}")
         bodies: list[bytes] = []
         while self._arrived and len(bodies) < limit:
-            self._last_tag, body = self._arrived.popleft()
+            self._last_tag, self._last_offset, body = self._arrived.popleft()
             bodies.append(body)
         return bodies
 
@@ -52,6 +70,8 @@ class AmqpSeeds:
             with self._talking():
                 self._channel.basic_ack(self._last_tag, multiple=True)
             self._last_tag = 0
+            if self._may_be_stream and self._last_offset is not None:
+                self._offset = self._last_offset + 1
 
     def close(self) -> None:
         connection, self._connection = self._connection, None
@@ -63,7 +83,7 @@ class AmqpSeeds:
         self._last_tag = 0
 
     def _on_message(self, channel: Any, method: Any, properties: Any, body: bytes) -> None:
-        self._arrived.append((method.delivery_tag, body))
+        self._arrived.append((method.delivery_tag, (properties.headers or {}).get("x-stream-offset"), body))
 
     @contextmanager
     def _talking(self) -> Iterator[None]:

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from skitter._io.clients import kafka_address
+from skitter._io.clients import is_kafka_cut_off, kafka_address
 from skitter._io.inputs.queues.broker import GROUP, BrokerUnavailableError
 from skitter._model.errors import UsageError, import_extra
 from skitter._model.server_urls import bad_url, describe, take_option
@@ -53,7 +53,7 @@ class KafkaSeeds:
         faults = [*self._faults, *(message.error() for message in messages if message.error())]
         self._faults.clear()
         for fault in faults:
-            if _FATAL.search(fault.name()):
+            if _FATAL.search(fault.name()) and not is_kafka_cut_off(fault):
                 raise UsageError(describe(self._url, fault.str()), "check the password and the user's rights")
         messages = [message for message in messages if not message.error()]
         if faults and not messages:

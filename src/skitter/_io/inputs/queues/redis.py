@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from skitter._io.clients import redis_client
+from skitter._io.clients import is_redis_away, redis_client
 from skitter._io.inputs.queues.broker import DEFAULT_NAME, GROUP, TIMEOUT_SECONDS, BrokerUnavailableError
 from skitter._model.errors import UsageError, import_extra
 from skitter._model.server_urls import describe, take_option
@@ -18,7 +18,6 @@ from skitter._model.server_urls import describe, take_option
 ABANDONED_MS = 10_000
 _SWEEP_SECONDS = 1.0
 _START = b"0-0"
-_PASSING = ("NOGROUP", "UNBLOCKED", "MISCONF", "BUSY ", "MASTERDOWN", "NOREPLICAS", "TRYAGAIN")
 
 
 class RedisSeeds:
@@ -86,14 +85,11 @@ class RedisSeeds:
 
     @contextmanager
     def _talking(self) -> Iterator[None]:
-        errors = self._redis.exceptions
-        passing = (errors.ConnectionError, errors.TimeoutError, errors.ReadOnlyError, errors.OutOfMemoryError)
         try:
             yield
-        except errors.RedisError as error:
+        except self._redis.RedisError as error:
             self._joined = False
-            away = isinstance(error, passing) or str(error).startswith(_PASSING)
-            if away and not isinstance(error, errors.AuthenticationError):
+            if is_redis_away(self._redis, error) or str(error).startswith("NOGROUP"):
                 raise BrokerUnavailableError(error) from None
             raise UsageError(
                 describe(self._url, error), "check the password, and the ?stream= name"

@@ -1,0 +1,64 @@
+"""Answers that are valid only in part."""
+
+from itertools import count
+
+import pytest
+
+from support.crawls import crawl
+from support.nginx import nginx
+from support.tls import authority
+from support.web import Reply, html, is_routine, redirect
+
+
+def test_a_host_whose_http2_is_invalid_gets_http1(web, tmp_path):
+    authority().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
+        pem := tmp_path / "site.pem"
+    )
+    links = [f"/{number}" for number in range(5)]
+    web.fallback = lambda seen: Reply(
+        404 if is_routine(seen.path) else 200, {"Upgrade": "h2,h2c"}, html(seen.path, links)
+    )
+    directives = (
+        f"ssl_certificate {pem}; ssl_certificate_key {pem}; location / {{ proxy_pass {web.origin}; }}"
+    )
+    with nginx(tmp_path, "ssl http2", directives) as server:
+        done = crawl(server.url, cacert="ca.pem", retries=0)
+        protocols = [protocol for _, _, protocol in server.requests()]
+    assert len(done.pages) == 6
+    assert protocols[0] == "HTTP/2.0" and set(protocols[1:]) == {"HTTP/1.1"}
+
+
+def test_a_part_that_was_not_asked_for_is_no_page(web):
+    body = html("Part")
+    ranges = {
+        "/part": f"bytes 0-{len(body) - 1}/9000",
+        "/bare": None,
+        "/all": f"bytes 0-{len(body) - 1}/{len(body)}",
+    }
+    web.page("/", ranges)
+    for path, given in ranges.items():
+        web.replies(path, Reply(206, {"Content-Range": given}, body))
+    done = crawl(web.url, retries=0)
+    assert sorted(done.pages) == [web.url, web.url + "all"]
+    assert done.summary.reasons == {"truncated": 2}
+    assert list(crawl(web.url + "part", fresh=True, header="Range: bytes=0-99").pages) == [web.url + "part"]
+
+
+@pytest.mark.parametrize("kind", ["for each page", "only the newest", "lasts one page"])
+def test_no_page_is_lost_to_a_race_for_a_cookie(web, kind):
+    paths, numbers, valid = [f"/{number}" for number in range(24)], count(), {}
+
+    def serve(seen):
+        if is_routine(seen.path):
+            return Reply(404)
+        key = seen.path if kind == "for each page" else ""
+        if seen.headers["Cookie"] == valid.get(key, "none"):
+            if kind == "lasts one page":
+                valid.pop(key, None)
+            return Reply(body=html(seen.path))
+        valid[key] = cookie = f"pass={next(numbers)}"
+        return Reply(302, redirect(seen.path, Set_Cookie=cookie).headers, wait=hash(cookie) % 4 / 200)
+
+    web.fallback = serve
+    done = crawl([web.origin + path for path in paths], host_concurrency=8)
+    assert (len(done.pages), done.summary.failed) == (24, 0)
