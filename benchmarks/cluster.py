@@ -19,6 +19,7 @@ import argparse
 import tempfile
 from argparse import Namespace
 from bisect import bisect_left
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -26,7 +27,7 @@ from statistics import median
 from fleet import Crawl, Fleet
 from measure import COST, SKITTER, Command, cost, note, require, row, run, table
 from postgres_server import Postgres, postgres
-from relay import relay
+from relay import Relay
 from synthetic_web import Web, address_of
 
 from skitter._model.urls import SHARDS, domain_of, shard_of
@@ -125,8 +126,8 @@ def idle(database: Postgres, options: Namespace) -> None:
 
 def rate(database: Postgres, options: Namespace) -> None:
     web = Web(hosts=options.hosts, pages=options.rate_pages)
-    with relay(database.port, options.round_trip) as port:
-        far = replace(database, port=port)
+    with closing(Relay(database.port, options.round_trip)) as relay:
+        far = replace(database, port=relay.port)
         round_trip = far.round_trip()
         require(round_trip >= options.round_trip, f"the relay's round trip is only {round_trip:.4f} s")
         table(

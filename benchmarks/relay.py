@@ -1,4 +1,4 @@
-"""A TCP relay that makes a server on loopback seem far away. Linux only."""
+"""A TCP relay that makes a server on loopback seem far away, or cuts its connections. Linux only."""
 
 from __future__ import annotations
 
@@ -7,35 +7,53 @@ import multiprocessing
 import signal
 import socket
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection
 
 
-@contextmanager
-def relay(port: int, round_trip: float) -> Iterator[int]:
-    """A port that leads to `port`. Bytes are held for half of `round_trip` each way, however many they are."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        near = listener.getsockname()[1]
-        process = multiprocessing.get_context("fork").Process(
-            target=lambda: asyncio.run(_serve(listener, port, round_trip / 2))
-        )
-        process.start()
-    try:
-        yield near
-    finally:
-        process.kill()
-        process.join()
+class Relay:
+    """`port` leads to `target`. Bytes are held for half of `round_trip` each way, however many they are."""
+
+    def __init__(self, target: int, round_trip: float) -> None:
+        self._pipe, theirs = multiprocessing.Pipe()
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            self.target, self.port = target, listener.getsockname()[1]
+            self._process = multiprocessing.get_context("fork").Process(
+                target=lambda: asyncio.run(_serve(listener, target, round_trip / 2, theirs))
+            )
+            self._process.start()
+
+    def cut(self) -> int:
+        """Drop every connection, with what is on its way. Returns how many there were."""
+        self._pipe.send(None)
+        return int(self._pipe.recv())
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
 
 
-async def _serve(listener: socket.socket, port: int, delay: float) -> None:
+async def _serve(listener: socket.socket, port: int, delay: float, orders: Connection) -> None:
+    pairs: set[tuple[asyncio.StreamWriter, asyncio.StreamWriter]] = set()
+
     async def connected(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         # Nagle's algorithm would add a delay of its own.
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with closing(writer), suppress(OSError):
             far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
+            pairs.add((writer, far_writer))
             await asyncio.gather(_carry(reader, far_writer, delay), _carry(far_reader, writer, delay))
+            pairs.discard((writer, far_writer))
+
+    def cut() -> None:
+        orders.recv()
+        orders.send(len(pairs))
+        while pairs:
+            for writer in pairs.pop():
+                writer.transport.abort()
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    asyncio.get_running_loop().add_reader(orders.fileno(), cut)
     await (await asyncio.start_server(connected, sock=listener)).serve_forever()
 
 

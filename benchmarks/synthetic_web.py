@@ -62,6 +62,7 @@ class Web:
     sick: float = 0.0  # Share of hosts that fail on every page but their first.
     flaky: float = 0.0  # Share of requests for other pages that fail.
     faults: tuple[str, ...] = FAULTS
+    edition: int = 0  # In a later one, every third page has other text, and one in seventeen is gone.
     port: int = 0
     scheme: str = "http"  # Of links only: https is for pages that another server will serve.
 
@@ -124,7 +125,7 @@ class Web:
 
     def html(self, host: int, page: int) -> bytes:
         links = self._links(page * self.links + 1, self.pages if self.spread else self.sizes[host])
-        key = _mixed(page * self.hosts + host)
+        key = _mixed(page * self.hosts + host) + self.edition * (page % 3 == 0)
         title = f"{_WORDS[key % 5000].capitalize()} {page} of site {host}"
         head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><main><h1>{title}</h1>'
         tail = f"</main><nav><ul>{links}</ul></nav></html>"
@@ -232,7 +233,7 @@ class _Visitor(asyncio.Protocol):
         web, tally, number = self.site.web, self.site.tally, path.rpartition(b"-")[2].removesuffix(b".html")
         if self.transport.is_closing():
             return
-        if not number.isdigit() or not 0 <= self.host < web.hosts:
+        if not number.isdigit() or not 0 <= self.host < web.hosts or (web.edition and int(number) % 17 == 5):
             self.transport.write(_response("404 Not Found"))
             return
         page, sickness = int(number), web.fault_of(self.host)

@@ -158,7 +158,7 @@ def _hint(reason: Reason | None, row: UrlRow | None) -> str | None:
     if row and row.purpose == Purpose.GUESS and row.outcome == Outcome.FAILED:
         return "this was only a guess at a sitemap, and counts as no failure"
     if reason and reason.hint:
-        return reason.hint
+        return reason.hint_for(row.detail if row else None)
     if reason is Reason.EXCLUDED:
         return "run again with another --include or --exclude"
     if row and row.due is not None:

@@ -28,6 +28,8 @@ _MOST_BYTES = 32 * 1024 * 1024
 # What a new link takes in memory on its way into the store, and how many times its size in MessagePack that is.
 _LINK_BYTES = 600
 _RAW_GROWTH = 10
+# A body is copied on its way into the store.
+_COPIES = 2
 # A batch of this size, with this many URLs to come, shows that a process for the store will pay for its start.
 _FAST_BATCH = 64
 _WORTH_MOVING = 500
@@ -53,7 +55,7 @@ class CommitBuffer:
             if parsed := visit.parsed:
                 self._bytes += _LINK_BYTES * len(parsed.follow) + _RAW_GROWTH * len(parsed.raw_links or b"")
                 if document := parsed.document:
-                    self._bytes += len(document.body or b"") + len(document.content or b"")
+                    self._bytes += _COPIES * (len(document.body or b"") + len(document.content or b""))
             self._totals.append(self._bytes)
             if self._logs_each or (visit.reason and visit.reason is Reason.USER_CODE):
                 _log(visit)

@@ -23,7 +23,7 @@ from skitter._settings.settings import MOST_PARSERS, Settings
 Ticket = TypeVar("Ticket")
 
 _JOBS_EACH = 128
-_MOST_BYTES = 48 * 1024 * 1024
+_BYTES_EACH = 6 * 1024 * 1024
 _FAILED_STARTS = 3
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -87,7 +87,9 @@ class ParserPool(Generic[Ticket]):
 
     @property
     def is_full(self) -> bool:
-        return self.backlog >= _JOBS_EACH * self._most or self._bytes > _MOST_BYTES
+        return self.backlog >= _JOBS_EACH * self._most or (
+            self._bytes > _BYTES_EACH * self._most and self.backlog > self._most
+        )
 
     @property
     def limit(self) -> str | None:

@@ -42,7 +42,7 @@ class Sitemap:
 
     def check_room(self) -> None:
         if len(self.pages) + len(self.sitemaps) >= MAX_URLS:
-            raise PageError(Reason.TOO_LARGE, f"more than {MAX_URLS:,} URLs")
+            raise PageError(Reason.TOO_LARGE, f"more than {MAX_URLS:,} URLs, a fixed limit")
 
 
 def read_sitemap(body: bytes, url: str, *, expected: bool) -> Sitemap | None:
@@ -110,7 +110,7 @@ def _unpacked(body: bytes) -> Iterator[bytes]:
         yield chunk[:room]
         room -= len(chunk)
         if room < 0:
-            raise PageError(Reason.TOO_LARGE, f"more than {MAX_BYTES >> 20} MB")
+            raise PageError(Reason.TOO_LARGE, f"more than {MAX_BYTES >> 20} MB, a fixed limit")
 
 
 def _codec(head: bytes) -> str:

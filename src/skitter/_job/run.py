@@ -271,7 +271,8 @@ class Run:
     def end_delivery(self) -> None:
         """The very last step of a refresh: until it is taken, the same command reports the same changes."""
         if self._delivery and self._has_ended_pass:
-            with closing(self.connect()) as db:
+            # An error would call for the same command, which starts a new pass if this step was taken after all.
+            with suppress(StateError), closing(self.connect()) as db:
                 self._delivery.end(db)
 
     def _finish_exporters(self) -> None:

@@ -104,7 +104,7 @@ def _without_excused(reader: Reader, status: Status) -> Status:
 def _why_none(reader: Reader, settings: Settings, status: Status) -> tuple[str, str | None]:
     ended = next(reader.urls("u.seed = 1 AND u.reason IS NOT NULL"), None)
     if ended and ended.reason:
-        return _told(ended), _way_in(ended, settings) or Reason(ended.reason).hint or None
+        return _told(ended), _way_in(ended, settings) or Reason(ended.reason).hint_for(ended.detail) or None
     for host in status.postponed:
         return f"{host.host}: {host.detail}", Reason(
             host.reason
@@ -112,7 +112,7 @@ def _why_none(reader: Reader, settings: Settings, status: Status) -> tuple[str, 
     if status.queued:
         return "the time ran out first", "run the same command to go on"
     if other := next(reader.urls("u.reason IS NOT NULL"), None):
-        return _told(other), Reason(str(other.reason)).hint or None
+        return _told(other), Reason(str(other.reason)).hint_for(other.detail) or None
     return ("the seeds lead to no page" if reader.counts().is_begun else "there is no valid seed"), None
 
 
@@ -145,7 +145,9 @@ def _why_only_one(reader: Reader, settings: Settings, counts: Counts) -> list[st
     if page.detail:
         causes.append("it looks script-built, so try --render auto --fresh")
     for reason, amount in (counts.reasons(Outcome.SKIPPED) | counts.reasons(Outcome.FAILED)).items():
-        hint = Reason(reason).hint
+        hint = Reason(reason).hint_for(
+            next((row.detail for row in reader.urls(f"reason = '{reason}'")), None)
+        )
         causes.append(
             f"{amount:,} {'link' if amount == 1 else 'links'} left out: {Reason(reason).meaning}"
             + (f" ({hint})" if hint else "")

@@ -22,7 +22,7 @@ _EXTRACT = Path(__file__).parents[1] / "_extract"
 _HTML = ("content/**/*", "charset*", "controls*", "html*", "visible_text*"), ("turbohtml", "mathml-to-latex")
 _DOCUMENTS = (
     ("documents/**/*", "charset*", "xml_reader*"),
-    ("turbohtml", "firecrawl-anydoc", "pypdfium2", "python-bidi", "pillow", "tinytag"),
+    ("turbohtml", "firecrawl-anydoc", "pypdfium2", "python-bidi", "python-calamine", "pillow", "tinytag"),
 )
 # These differ between two installs of one release.
 _BUILT = (".c", ".pxd", ".pyc", ".so")

@@ -27,6 +27,9 @@ class Reason(StrEnum):
         reason.hint = hint
         return reason
 
+    def hint_for(self, detail: str | None) -> str:
+        return "no setting raises that limit" if "a fixed limit" in (detail or "") else self.hint
+
     SCOPE = "scope", "outside the crawl's scope", "widen it with --scope host, domain or any"
     EXCLUDED = "excluded", "ruled out by --include or --exclude"
     DEPTH = "depth", "deeper than --depth", "run again with a larger --depth"
@@ -57,7 +60,7 @@ class Reason(StrEnum):
     TIMEOUT = "timeout", "no whole answer in time", "raise --timeout"
     NETWORK = "network", "the connection broke, or the answer was not HTTP"
     TRUNCATED = "truncated", "the body was cut short"
-    TOO_LARGE = "too_large", "larger than --max-size", "raise --max-size"
+    TOO_LARGE = "too_large", "larger than --max-size, or than its format's limit", "raise --max-size"
     TOO_MANY_LINKS = "too_many_links", "more links than --max-links", "raise --max-links"
     DAMAGED = "damaged", "the file is damaged"
     ENCRYPTED = "encrypted", "the file is encrypted"

@@ -15,6 +15,9 @@ from skitter._model.extraction import Extracted, Link, Source
 from skitter._model.reasons import PageError, Reason
 
 MAX_UNPACKED = 256 * 1024 * 1024
+_CELLS = ("xl/worksheets/", "xl/sharedStrings")
+# The converter takes some forty times this in memory.
+_LARGE_SHEETS = 16 * 1024 * 1024
 _MAX_PROPERTIES = 1024 * 1024
 
 # The elements of each package's Dublin Core part, and our names for them.
@@ -35,6 +38,10 @@ _PROPERTIES = {
 def extract(source: Source) -> Extracted:
     body = source.body
     properties = _package_properties(body) if body.startswith(b"PK") else {}
+    if _has_large_sheet(body):
+        from skitter._extract.documents.large_sheets import markdown_and_text
+
+        return _extracted(*markdown_and_text(body), properties, _Reader())
     try:
         # "hosted" would upload the file to a third party.
         markdown = anydoc.to_markdown_bytes(body, ocr="reject")
@@ -48,6 +55,20 @@ def extract(source: Source) -> Extracted:
     reader = _Reader()
     blocks = [*document.blocks, *(block for note in document.notes for block in note.blocks)]
     text = "\n".join(reader.lines(blocks))
+    return _extracted(markdown, text, properties, reader)
+
+
+def _has_large_sheet(body: bytes) -> bool:
+    if not body.startswith(b"PK"):
+        return False
+    with zipfile.ZipFile(io.BytesIO(body)) as package:
+        return (
+            sum(part.file_size for part in package.infolist() if part.filename.startswith(_CELLS))
+            > _LARGE_SHEETS
+        )
+
+
+def _extracted(markdown: str, text: str, properties: dict[str, str], reader: _Reader) -> Extracted:
     return Extracted(
         markdown.strip(),
         text,
