@@ -36,7 +36,7 @@ PACKED_ROW_BYTES = 913
 # cluster.py --works stores: what PostgreSQL stores for a page beyond what SQLite does.
 DATABASE_BYTES_A_PAGE = 1000
 # The largest runs of scale.py and of cluster.py.
-MOST_URLS_IN_SQLITE = 10_000_000
+MOST_URLS_IN_SQLITE = 50_000_000
 MOST_URLS_IN_POSTGRES = 20_000
 MOST_WORKERS = 4
 # Fitted to small crawls. planning.py checks the time and the disk that they lead to.
