@@ -330,7 +330,7 @@ def test_a_missing_extra_gives_the_install_line(web, monkeypatch):
     monkeypatch.setitem(sys.modules, "playwright.async_api", None)
     with pytest.raises(skitter.SkitterError) as caught:
         skitter.crawl(web.url, render="auto").run()
-    assert "[browser]" in caught.value.hint
+    assert "playwright" in caught.value.hint
     assert not web.log
 
 

@@ -131,5 +131,5 @@ def test_without_the_extra_the_error_gives_the_install_line(web, monkeypatch):
     monkeypatch.setitem(sys.modules, "prometheus_client.core", None)
     with pytest.raises(library.SkitterError) as raised:
         library.crawl(web.url, listen=0).run()
-    assert "[metrics]" in raised.value.hint
+    assert "prometheus-client" in raised.value.hint
     assert web.log == []

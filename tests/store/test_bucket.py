@@ -7,6 +7,7 @@ import re
 import signal
 import threading
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -229,7 +230,9 @@ def test_ctrl_c_ends_an_export_that_waits_for_a_frozen_store(web, new_web, s3, m
     frozen, asked, thaw = new_web(), threading.Event(), threading.Event()
     frozen.fallback = lambda seen: asked.set() or (thaw.wait(60) and Reply(500))
     monkeypatch.setenv("AWS_ENDPOINT_URL", frozen.origin)
-    with start("export", "pages", "--state", STATE) as export:
+    # A shell's background job, as the tests may be, starts with SIGINT ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with start("export", "pages", "--state", STATE, preexec_fn=heed) as export:
         assert asked.wait(60)
         export.send_signal(signal.SIGINT)
         try:

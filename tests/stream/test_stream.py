@@ -379,7 +379,7 @@ def test_what_cannot_work_is_refused(web, monkeypatch):
     monkeypatch.setitem(sys.modules, "ijson", None)
     with pytest.raises(MissingExtraError) as refusal:
         stream(web.url).run()
-    assert "[stream]" in refusal.value.hint
+    assert "ijson" in refusal.value.hint
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.json", "out.csv", "out.parquet"])

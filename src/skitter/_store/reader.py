@@ -134,7 +134,7 @@ class Reader:
         self, parts: Collection[str] = (), after: int = 0, host: int | None = None
     ) -> Iterator[PageRow]:
         """The current pages in order, with those `parts` of ALL_PARTS that are named."""
-        step = _HEAVY_STEP if "body" in parts or "content" in parts else STEP
+        step = 16 if "body" in parts else _HEAVY_STEP if "content" in parts else STEP
         condition = "superseded = 0" + ("" if host is None else f" AND host = {host:d}")
         return self._scan_pages(parts, condition, after, step)
 
