@@ -98,6 +98,7 @@ class Outputs:
         for queue in self._queues:
             messages = queue.read()
             self.redelivered += len(messages) - len(set(messages))
+            require(len(messages) <= 3 * len(set(messages)), f"a flood of {len(messages)} messages")
             records[f"{type(queue).__name__} 0"] = Counter(
                 repr(json.loads(body)) for _, body in set(messages)
             )

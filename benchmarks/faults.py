@@ -17,7 +17,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import count
@@ -34,10 +34,11 @@ FIELDS = {"crawl": "url,title,markdown", "refresh": "url,change,title,markdown"}
 class Worker:
     def __init__(self, command: Command, log: Path) -> None:
         self._command, self._log = [*map(str, command)], log
+        self.failures = 0
         self._start()
 
     def _start(self) -> None:
-        self.was_disturbed = False
+        self.may_fail = False
         with open(self._log, "w") as log:
             self.process = subprocess.Popen(self._command, env=ENVIRONMENT, stdout=log, stderr=log)
 
@@ -45,7 +46,8 @@ class Worker:
         """One that failed is started again, if a fault explains that."""
         if code := self.process.poll():
             log = self._log.read_text()
-            require(self.was_disturbed and "Traceback" not in log, f"a worker exited with {code}\n{log}")
+            require(self.may_fail and "Traceback" not in log, f"a worker exited with {code}\n{log}")
+            self.failures += code > 0
             self._start()
         return code == 0
 
@@ -75,6 +77,7 @@ def fill(disk: Path, seconds: float) -> None:
 class Trial:
     def __init__(self, services: Services, logs: Path, options: argparse.Namespace) -> None:
         self.faults: Counter[str] = Counter()
+        self.failures = 0
         self._services, self._logs, self._options = services, logs, options
         self._chance = random.Random(options.seed)
         self._web = Web(hosts=options.hosts, pages=options.pages)
@@ -116,23 +119,41 @@ class Trial:
         return written
 
     def _see_through(self, workers: list[Worker], outputs: Outputs, disk: Path, most_faults: int) -> None:
-        chance, deadline = self._chance, time.monotonic() + self._options.limit
-        faults: dict[str, Callable[[], object]] = {
-            "A worker killed": lambda: chance.choice(running).process.kill(),
-            "The disk filled": lambda: fill(disk, 0.15),
-            **{f"Connections to {name} cut": relay.cut for name, relay in self._services.relays.items()},
-        }
+        deadline, last = time.monotonic() + self._options.limit, self.faults.total() + most_faults
         while running := [worker for worker in workers if not worker.is_done()]:
             require(time.monotonic() < deadline, f"no end in sight\n{(self._logs / '0').read_text()}")
-            time.sleep(chance.uniform(0, 2 * self._options.pause))
+            time.sleep(self._chance.uniform(0, 2 * self._options.pause))
             # A refresh that never began cannot be told from the next one.
-            if outputs.are_begun() and most_faults > 0 and self.faults.total() < self._options.faults:
-                [name] = chance.choices([*faults], weights=(3, 1, 2, 1, 1))
-                if all(worker.process.poll() is None for worker in running) and faults[name]() != 0:
-                    self.faults[name] += 1
-                    most_faults -= 1
-                for worker in running:
-                    worker.was_disturbed = True
+            is_time = outputs.are_begun() and self.faults.total() < min(last, self._options.faults)
+            if is_time and all(worker.process.poll() is None for worker in running):
+                for worker in self._cause_fault(running, disk, is_shared=len(workers) > 1):
+                    worker.may_fail = True
+        self.failures += sum(worker.failures for worker in workers)
+
+    def _cause_fault(self, running: list[Worker], disk: Path, is_shared: bool) -> list[Worker]:
+        """Returns the workers that may exit because of it. None may for an output's server."""
+        [kind] = self._chance.choices(["kill", "fill", *self._services.relays], weights=(3, 1, 2, 1, 1))
+        if kind == "kill":
+            (victim := self._chance.choice(running)).process.kill()
+            self.faults["A worker killed"] += 1
+            return [victim]
+        if kind == "fill":
+            fill(disk, 0.15)
+            self.faults["The disk kept full for 0.15 s"] += 1
+            return running
+        if not self._services.relays[kind].cut():
+            return []
+        self.faults[f"Connections to {kind} cut"] += 1
+        return running if is_shared and kind == "PostgreSQL" else []
+
+    def check_clean(self, written: dict[str, Outputs]) -> None:
+        """Against what the site holds, or a loss in every run would pass."""
+        pages = [page for size in self._web.sizes for page in range(size)]
+        wanted = {"crawl": len(pages), "refresh": sum(page % 3 == 0 or page % 17 == 5 for page in pages)}
+        for command, outputs in written.items():
+            for name, records in outputs.records.items():
+                amount = len(records) - name.startswith("csv")
+                require(amount == wanted[command], f"a clean {command} wrote {amount} records to {name}")
 
 
 def main() -> None:
@@ -154,7 +175,7 @@ def main() -> None:
     with ExitStack() as held:
         logs = Path(held.enter_context(tempfile.TemporaryDirectory()))
         trial = Trial(held.enter_context(closing(Services())), logs, options)
-        clean = trial.round(False, 0)
+        trial.check_clean(clean := trial.round(False, 0))
         for number in count():
             if trial.faults.total() >= options.faults:
                 break
@@ -162,7 +183,11 @@ def main() -> None:
                 totals.update(differences(clean[command], outputs))
             note(f"round {number + 1}: {trial.faults.total()} faults, {dict(totals)}")
     table(f"{trial.faults.total():,} faults in {number} rounds, with seed {options.seed}", "What", "Count")
-    for name, amount in (*sorted(trial.faults.items()), *totals.items()):
+    for name, amount in (
+        *sorted(trial.faults.items()),
+        ("Exits with an error", trial.failures),
+        *totals.items(),
+    ):
         row(name, amount)
     sys.exit(bool(totals["Lost"] or totals["Repeated or wrong"]))
 

@@ -45,7 +45,8 @@ def test_a_redirect_that_sets_cookies_ends_at_the_page(web, through):
 
     web.handlers["/"] = web.handlers["/gate"] = step
     done = crawl(web.url)
-    assert (list(done.pages), done.summary.failed, len(web.paths)) == ([web.url], 0, 5)
+    assert (list(done.pages), done.summary.failed) == ([web.url], 0)
+    assert len(web.paths) == (5 if through == "/" else 6)
 
 
 def test_a_loop_and_an_endless_chain_each_fail_once(web):

@@ -30,7 +30,7 @@ def test_a_large_workbook_reads_as_a_small_one_does():
     assert "| a\\|b c | 3 | -2.5 | TRUE |  | 2020-01-02 |" in small.markdown
 
 
-@pytest.mark.parametrize("last", ["B2", "Z500000"])
+@pytest.mark.parametrize("last", ["B2", "Z500000", "XFD1048576"])
 def test_a_workbook_past_the_converter_s_limit_is_read_or_names_the_limit(web, last):
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:

@@ -98,3 +98,25 @@ def test_large_pages_are_read_and_written_a_few_at_a_time(web, monkeypatch):
         stored.export("pages", "b.jsonl", fields="url,markdown,text")
     assert batches == [2] * 14
     assert max(len(found) for found in steps if found and len(found[0]) > 1) < 7
+
+
+def test_nor_under_another_name_or_after_a_move(web, monkeypatch):
+    web.tree(2)
+    Path("project").mkdir()
+    skitter(
+        "crawl",
+        web.url,
+        "--delay",
+        0,
+        "--state",
+        "project/a.skitter",
+        "-o",
+        "project/a.jsonl",
+        "-o",
+        "project/md/",
+    )
+    Path("link.jsonl").symlink_to("project/a.jsonl")
+    for folder, output in (("project", "link.jsonl"), ("project", "project/md/"), ("moved", "moved/a.jsonl")):
+        Path("project").rename(folder)
+        monkeypatch.setenv("SKITTER_OUTPUT", output)
+        assert "own output" in skitter("export", "pages", "--state", f"{folder}/a.skitter", code=2).stderr

@@ -265,7 +265,7 @@ def test_a_commit_takes_three_round_trips_in_a_crawl_and_in_a_refresh(web, state
 def test_an_older_release_s_workers_hold_up_the_upgrade_and_cannot_join_after_it(web, state):
     with sql(state) as old:
         old.execute((FORMATS / "1" / "state.sql").read_text() + "; SET search_path = skitter_default")
-        old.execute("GRANT SELECT ON pages TO PUBLIC")
+        old.execute("GRANT SELECT ON pages TO PUBLIC; CREATE PUBLICATION everything FOR ALL TABLES")
         join = "INSERT INTO workers VALUES ('old', 'old', 0, extract(epoch FROM now()) + 60)"
         old.execute(join)
         ended = threading.Event()

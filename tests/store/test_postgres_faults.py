@@ -68,3 +68,16 @@ def test_a_database_that_is_read_only_for_a_moment_is_waited_for(web, state, cap
         db.execute(f"ALTER DATABASE {db.info.dbname} RESET default_transaction_read_only")
     running.join()
     assert crawl.summary.complete and crawl.summary.pages == 2
+
+
+def test_so_is_one_that_is_read_only_when_a_worker_starts(web, state, caplog):
+    web.page("/")
+    with sql(state) as db:
+        db.execute(f"ALTER DATABASE {db.info.dbname} SET default_transaction_read_only = on")
+        db.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+        crawl = skitter.crawl(web.url, state=state, output=state)
+        (running := threading.Thread(target=crawl.run)).start()
+        wait_until(lambda: "read-only" in caplog.text or not running.is_alive())
+        db.execute(f"ALTER DATABASE {db.info.dbname} RESET default_transaction_read_only")
+    running.join()
+    assert crawl.summary.pages == 1 and not crawl.summary.undelivered

@@ -15,7 +15,7 @@ from skitter._analysis.selection import Moment, Selection, moment_of, refuse_mis
 from skitter._analysis.states import open_crawl
 from skitter._analysis.status import Status, status_of
 from skitter._extract.page import Page
-from skitter._io.outputs.paths import is_stream
+from skitter._io.outputs.paths import is_or_was
 from skitter._io.outputs.registry import choose_output
 from skitter._model.delivery import Destination
 from skitter._model.errors import UsageError
@@ -154,10 +154,10 @@ class Stored:
         """For outputs that the user did not name for this export."""
         for target in targets if kind in KINDS else ():
             chosen = choose_output(Destination(target, kind), format)
-            if (
-                chosen.at_path
-                and not is_stream(chosen.label)
-                and cursors.is_kept_in(self._reader.db, chosen.label)
+            # A SQLite file only gains a table.
+            would_replace = os.path.isdir(chosen.label) or (chosen.at_path and os.path.isfile(chosen.label))
+            if would_replace and any(
+                is_or_was(chosen.label, path) for path in cursors.paths(self._reader.db)
             ):
                 raise UsageError(
                     f"{chosen.label} is the crawl's own output, which a config file or SKITTER_OUTPUT names",

@@ -19,6 +19,7 @@ from skitter._cli.logs import log, start_logging
 from skitter._cli.progress import Display
 from skitter._cli.wording import amount, span
 from skitter._model.reasons import Reason
+from skitter._model.text import redact
 from skitter._settings.settings import Settings, layered
 
 # Exit codes.
@@ -45,7 +46,10 @@ def run_crawl(arguments: Namespace, settings: Settings) -> int:
     summary, signalled = _run_watched(skitter.crawl(arguments.seeds, settings=settings), settings)
     _log_summary(summary)
     is_only = [name for name in os.listdir() if name.endswith(".skitter")] == [summary.state]
-    state = "" if is_only else f" --state {shlex.quote(summary.state)}"
+    place = [redact(str(settings.state))] if "://" in str(settings.state) else [summary.state]
+    if settings.name != "default" and "://" in place[0]:
+        place += ["--name", settings.name]
+    state = "" if is_only else f" --state {shlex.join(place)}"
     if summary.complete and summary.pages and not summary.new_pages:
         log.info("the crawl is complete; to look for changes: skitter refresh%s (--fresh starts over)", state)
     if summary.pages and not settings.output:

@@ -15,7 +15,7 @@ from skitter._api.configure import configure
 from skitter._cli.wording import amount
 from skitter._model.errors import UsageError
 from skitter._model.reasons import Reason
-from skitter._model.text import printable
+from skitter._model.text import printable, redact
 from skitter._settings.settings import Settings, given
 
 if TYPE_CHECKING:
@@ -66,10 +66,10 @@ def run_explain(arguments: Namespace, settings: Settings) -> int:
     if arguments.json:
         print(json.dumps(asdict(answer)))
         return 0
-    print(printable(answer.url))
+    print(printable(redact(answer.url)))
     for label, text in _met(answer) if answer.outcome else _unmet(answer):
         if text:
-            print(f"  {label:<16}{printable(text)}")
+            print(f"  {label:<16}{printable(redact(text))}")
     return 0
 
 

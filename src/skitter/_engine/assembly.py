@@ -11,6 +11,7 @@ from skitter._engine.background import Background
 from skitter._engine.commits import CommitBuffer, Store
 from skitter._engine.context import CrawlContext
 from skitter._engine.exchanges import Exchanges
+from skitter._engine.laps import Laps
 from skitter._engine.parser_pool import ParserPool, usable_cores
 from skitter._engine.pipeline import Parsers, Pipeline
 from skitter._engine.posts import Posts
@@ -77,6 +78,7 @@ def assemble(
         sessions=sessions,
         fetcher=fetcher,
         posts=posts,
+        laps=Laps(hosts),
         subrequests=subrequests,
         parsers=parsers,
         probes=Probes(subrequests, hosts, wakeup, login),

@@ -13,11 +13,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from msgspec import Struct
-
 from skitter._engine.background import Background
 from skitter._engine.commits import BATCH_SECONDS, CommitBuffer
 from skitter._engine.exchanges import Exchanges
+from skitter._engine.laps import Judged, Lap, Laps
 from skitter._engine.posts import Posts
 from skitter._engine.probes import Probes
 from skitter._engine.sessions import Sessions
@@ -34,13 +33,13 @@ from skitter._policy.active_hosts import ActiveHosts, Work
 from skitter._policy.host import Host, Sendable, Subrequest
 from skitter._policy.preflight import Preflight
 from skitter._policy.scheduler import Scheduler
-from skitter._policy.verdicts import ANSWERED, Verdict, judge
+from skitter._policy.verdicts import ANSWERED, judge
 from skitter._settings.settings import Settings
 
 # How long a starving scheduler waits for the pages that are still on their way.
 _SHORT_WAIT = 0.01
 # Looking up a member of an enum is slow, and these are needed for every page.
-_CHECK, _FETCHED, _QUEUED = Purpose.CHECK.value, Outcome.FETCHED, Outcome.QUEUED
+_PAGE, _CHECK, _FETCHED, _QUEUED = Purpose.PAGE.value, Purpose.CHECK.value, Outcome.FETCHED, Outcome.QUEUED
 _LOCKED = Refusal(Reason.USER_CODE, "it was sealed with another --key-file")
 
 
@@ -64,12 +63,6 @@ class Parsers(Protocol):
         """Unless the next stage `has_room`, results are left with the parsers."""
 
 
-class Judged(Struct, gc=False):
-    task: Task
-    response: Response
-    verdict: Verdict
-
-
 @dataclass
 class Pipeline:
     settings: Settings
@@ -83,6 +76,7 @@ class Pipeline:
     sessions: Sessions
     fetcher: Fetcher[tuple[Host, Sendable]]
     posts: Posts
+    laps: Laps
     subrequests: Subrequests
     parsers: Parsers
     probes: Probes
@@ -115,6 +109,8 @@ class Pipeline:
         for host, item, refusal in self.preflight.admit(work, now, self.exchanges.crawl_is_full):
             if isinstance(item, Task):
                 visits.append(fates.after_refusal(item, refusal, time.time(), host.mirror_of))
+            elif isinstance(item.ticket, Lap):
+                self.laps.go_on(host, item.ticket, None)
             else:
                 self.subrequests.answer(item, Response(fault=refusal.reason, detail=refusal.detail))
         self.background.start(self.preflight.take_slow_steps())
@@ -159,6 +155,7 @@ class Pipeline:
 
     def _request_for(self, task: Task) -> HttpRequest:
         request = HttpRequest(task.url, [], False, "GET", task.validators, None, None, self._wants_media)
+        request.is_page = task.purpose == _PAGE
         if task.purpose == _CHECK and _reads_style_sheet(task):
             request.wants_media = True
         elif task.purpose == _CHECK:
@@ -174,7 +171,7 @@ class Pipeline:
 
     def _judge(self, responses: list[tuple[tuple[Host, Sendable], Response]]) -> list[Judged]:
         """Each host learns from its answers. A subrequest's answer goes to whoever asked."""
-        judged, now, keep_routes = [], self.clock(), self.settings.render != "never"
+        judged, now, keep_routes = self.laps.take_given_up(), self.clock(), self.settings.render != "never"
         for host, _ in self.fetcher.take_late():
             host.sent_late(now)
         for (host, item), response in responses:
@@ -196,7 +193,12 @@ class Pipeline:
                 self.under_way -= isinstance(item, Task)
                 self.hosts.admit_again(host, [item])
             elif isinstance(item, Task):
-                judged.append(Judged(item, response, verdict))
+                if verdict.location and host.is_in_cookie_loop(item, verdict):
+                    self.laps.go_on(host, Lap(Judged(item, response, verdict), 0), verdict.location)
+                else:
+                    judged.append(Judged(item, response, verdict))
+            elif isinstance(item.ticket, Lap):
+                self.under_way -= self.laps.go_on(host, item.ticket, verdict.location)
             elif item.is_for_robots:
                 self.preflight.robots_answered(item, response, now)
             else:

@@ -125,9 +125,7 @@ class Recorder:
         for seed, candidate in zip(batch.seeds, found.links, strict=True):
             if not can_claim(self._db, seed):
                 candidate.reason = Reason.URL_TOO_LONG.value
-                candidate.detail = (
-                    f"on PostgreSQL, a seed's folder has at most {LONGEST_SHARED_PLACE:,} characters"
-                )
+                candidate.detail = f"its folder passes a fixed limit on PostgreSQL: {LONGEST_SHARED_PLACE:,}"
         found.claim(batch.seeds + landed)
         links = found.links
         links += [

@@ -49,7 +49,9 @@ _REVISITABLE = """(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT
     AND coalesce(reason, '') <> 'action' AND (extra IS NULL OR extra NOT LIKE '["POST"%')"""
 # Only --resend-posts queues these again.
 _MAY_HAVE_ARRIVED = """(coalesce(extra, '') LIKE '["POST"%'
-    AND coalesce(reason, '') IN ('unconfirmed_post', 'timeout', 'network'))"""
+    AND coalesce(reason, '') IN ('unconfirmed_post', 'timeout', 'network', 'truncated'))"""
+# A changed setting alone is no reason to send any of these again.
+_WAS_POSTED = f"""({_MAY_HAVE_ARRIVED} OR coalesce(extra, '') LIKE '["POST"%' AND status IS NOT NULL)"""
 _UNREAD = (Reason.MEDIA, Reason.UNSUPPORTED, Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _JUDGED = """SELECT u.id, u.host, h.domain, u.url, u.depth, u.streak, u.purpose, u.outcome, u.reason, u.extra,
     u.priority, u.rank, u.hops FROM urls u JOIN hosts h ON h.id = u.host"""
@@ -92,9 +94,7 @@ class Requeue:
             judged.append(f"reason IN ({_sql_list(REFUSALS - {Reason.NOFOLLOW})})")
             judged.append("outcome = 'queued' AND seed = 0 AND purpose = 'page'")
         if judged or lifted:
-            queued = (
-                f"u.due IS NULL AND reason IN ({_sql_list(lifted) or 'NULL'}) AND NOT {_MAY_HAVE_ARRIVED}"
-            )
+            queued = f"u.due IS NULL AND reason IN ({_sql_list(lifted) or 'NULL'}) AND NOT {_WAS_POSTED}"
             self._scan(" OR ".join(judged) or "false", queued, counts, now)
         if "follow" in changed and self._settings.follow:
             self._db.execute(f"UPDATE urls SET visited_depth = {1 << 40} WHERE outcome = 'fetched'")
@@ -121,7 +121,7 @@ class Requeue:
     def without_pages(self, counts: Counts, now: float) -> None:
         """A crawl that got nothing is tried again from the start, since the user has likely fixed the cause."""
         self._queue(
-            f"(outcome = 'failed' OR reason = 'robots' AND seed = 1) AND NOT {_MAY_HAVE_ARRIVED}", counts, now
+            f"(outcome = 'failed' OR reason = 'robots' AND seed = 1) AND NOT {_WAS_POSTED}", counts, now
         )
 
     def everything(self, counts: Counts, now: float, unread: bool = False) -> None:

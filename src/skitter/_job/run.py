@@ -34,7 +34,7 @@ from skitter._model.fields import OPTIONAL_CONTENT_FIELDS
 from skitter._model.secrets import Secrets
 from skitter._net.client import Client
 from skitter._settings.settings import Settings, given, layered
-from skitter._store.connect import connect, refuse_stream
+from skitter._store.connect import connect, once_writable, refuse_stream
 from skitter._store.database import Access, Database
 from skitter._store.ledger import Facts, ask_settled_counts, read_facts
 from skitter._store.packs import location
@@ -94,9 +94,11 @@ class Run:
                 location.check_usable(own.bodies_at)
         access = Access.CREATE if feed.has_sources else Access.WRITE
         if own.fresh:
-            db = location.connect_afresh(self.state, own.name, own.lease, own.bodies_at)
+            db = once_writable(
+                partial(location.connect_afresh, self.state, own.name, own.lease, own.bodies_at)
+            )
         else:
-            db = connect(self.state, own.name, access, lease=own.lease)
+            db = once_writable(partial(self.connect, access))
         self._resources.callback(db.close)
         refuse_stream(db)
         with agreement.one_at_a_time(db):

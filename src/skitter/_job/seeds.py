@@ -74,13 +74,13 @@ class SeedFeed:
 
     @property
     def sources(self) -> list[str]:
-        """The names of those that have an end. A file may be named by another path next time."""
+        """Those that have an end, as the same command names them on any machine."""
         return [_ARGUMENTS] * bool(self.listed or self._lazy is not None) + self._file_names
 
     @property
     def _file_names(self) -> list[str]:
         return [
-            "standard input" if path == "-" else printable(os.path.basename(path)) for path in self._files
+            "standard input" if path == "-" else printable(os.path.normpath(path)) for path in self._files
         ]
 
     @property

@@ -47,7 +47,10 @@ def summarise(
 ) -> Summary:
     status, counts, bad_seeds = status_of(reader, seeds.stored), reader.counts(), seeds.bad
     notes = [f"{bad_seeds:,} bad seed{'s were' if bad_seeds > 1 else ' was'} left out"] if bad_seeds else []
-    notes += [f"not all the seeds in {source} are stored; give them again" for source in status.unread_seeds]
+    notes += [
+        f"not all the seeds in {source} are stored; give that again, if only as an empty file"
+        for source in status.unread_seeds
+    ]
     if posts := status.reasons.get(Reason.UNCONFIRMED_POST):
         notes.append(
             f"{posts:,} {'POST was' if posts == 1 else 'POSTs were'} not sent again; {Reason.UNCONFIRMED_POST.hint}"

@@ -30,6 +30,7 @@ class HttpRequest(Struct, gc=False):
     # Stop after this many bytes and call it whole.
     enough: int | None = None
     wants_media: bool = True
+    is_page: bool = False
 
 
 class Response(Struct, gc=False):
@@ -100,10 +101,10 @@ def location(head: bytes) -> str:
     return _HIGH_BYTE.sub(lambda byte: b"%%%02X" % byte[0][0], match[1]).decode().strip() if match else ""
 
 
-def is_partial(response: Response) -> bool:
-    """Whether a 206 lacks some of the file."""
-    size = len(response.body)
-    return header(response.head, "content-range").lower() != f"bytes 0-{size - 1}/{size}"
+def is_partial(response: Response, in_doubt: bool) -> bool:
+    """Whether a 206 lacks some of the file. `in_doubt` is the answer for one that does not say."""
+    size, span = len(response.body), header(response.head, "content-range").lower()
+    return span != f"bytes 0-{size - 1}/{size}" if span else in_doubt
 
 
 def validators(head: bytes) -> tuple[str, ...]:

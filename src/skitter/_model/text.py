@@ -9,8 +9,8 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udff
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
 _SECRET_PARAMETER = re.compile(
     r"(?i)((?:passw(?:or)?d|passphrase|pwd|secret|token|signature|credentials?|authorization"
-    r"|(?:api|app|access|auth|client|license|private|secret|subscription)[_.-]?key"
-    r"|(?<=[?&;])(?:key|sig|auth|pass|jwt))=)[^&\s]+"
+    r"|(?:api|app|access|auth|client|license|private|secret|subscription)(?:[_.-]|%2D|%5F)?key"
+    r"|(?<=[?&;])(?:key|sig|auth|pass|jwt))(?:]|%5D)?=)[^&\s]+"
 )
 _RENEWED_PARAMETER = re.compile(r"(?i)\b((?:\w*password|passwd|secret|\w*token|api_?key)=)[^&\s]+")
 

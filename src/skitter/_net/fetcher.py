@@ -183,7 +183,7 @@ class Fetcher(Generic[Ticket]):
             status == 206
             and not response.fault
             and self._wants_whole(transfer.request)
-            and is_partial(response)
+            and is_partial(response, transfer.request.is_page)
         ):
             response.fault, response.detail = (
                 Reason.TRUNCATED,

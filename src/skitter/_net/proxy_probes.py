@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import pycurl
@@ -13,6 +14,8 @@ from skitter._net.routes import Proxy
 from skitter._net.transfer import Transfer
 
 _LONGEST_WAIT = 5.0
+# Where libcurl looks for a proxy that has no port.
+_USUAL_PORT = 1080
 
 
 class ProxyProbes:
@@ -50,6 +53,8 @@ class ProxyProbes:
     def _new_handle(self, proxy: Proxy) -> Any:
         """It names no site and carries no password."""
         handle: Any = pycurl.Curl()
+        if not proxy.is_https and not re.search(r":\d+/?$", proxy.label):
+            handle.setopt(pycurl.PORT, _USUAL_PORT)
         for option, value in (
             (pycurl.URL, f"{'https' if proxy.is_https else 'http'}://{proxy.label.partition('://')[2]}"),
             (pycurl.CUSTOMREQUEST, "OPTIONS"),

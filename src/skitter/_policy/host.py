@@ -21,7 +21,7 @@ from skitter._model.packing import unpack
 from skitter._model.reasons import Reason, Refusal
 from skitter._model.records import Purpose, Task
 from skitter._policy import robots
-from skitter._policy.fates import asks_for_cookie, falls_back_on_get
+from skitter._policy.fates import LOOP_TRIES_WITH_COOKIES, asks_for_cookie, falls_back_on_get
 from skitter._policy.pacing import LONGEST_PAUSE, Pace, backoff
 from skitter._policy.verdicts import ANSWERED, Kind, Verdict
 from skitter._settings.settings import Settings
@@ -133,7 +133,7 @@ class Host:
         self._sent_at = self._paused_at = self._alone_from = -inf
         # Faults that suggest an outage, and pauses, each counted while they come in a row.
         self._faults = self._pauses = self._walls = 0
-        self._has_given_page = False
+        self._has_given_page = self._redirects_with_cookies = False
         self._requests = self._throttled = 0
         self._addresses: str | None = None
 
@@ -280,11 +280,19 @@ class Host:
         """A request that took its turn earlier has only now left."""
         self._wait_until(now + self.pace.delay)
 
+    def is_in_cookie_loop(self, task: Task, verdict: Verdict) -> bool:
+        """Whether the frontier has queued it again for a loop through other URLs, which a cookie may end."""
+        is_again = 0 < task.attempts < LOOP_TRIES_WITH_COOKIES - 1 and not task.due and not task.is_post
+        return is_again and self._redirects_with_cookies and verdict.location not in (None, task.url)
+
+    def _needs_its_cookie(self, task: Task, verdict: Verdict) -> bool:
+        return asks_for_cookie(task, verdict) or self.is_in_cookie_loop(task, verdict)
+
     def must_repeat(self, item: Sendable, response: Response, verdict: Verdict, now: float) -> bool:
         """Whether a try does not count, since it failed by our own way of asking. Call before `finish`."""
         was_alone = self.limit == 1 and now - response.elapsed >= self._alone_from
         return response.needs_http1 or (
-            isinstance(item, Task) and asks_for_cookie(item, verdict) and not was_alone
+            isinstance(item, Task) and self._needs_its_cookie(item, verdict) and not was_alone
         )
 
     def finish(self, item: Sendable, response: Response, verdict: Verdict, now: float, chance: float) -> None:
@@ -339,7 +347,8 @@ class Host:
         if verdict.kind is Kind.THROTTLED or verdict.kind is Kind.UNREACHABLE or is_told_to_wait:
             self._pause_for(response, verdict, now, chance)
             return
-        if asks_for_cookie(task, verdict) or (verdict.sets_cookie and task.attempts):
+        self._redirects_with_cookies |= verdict.sets_cookie
+        if self._needs_its_cookie(task, verdict):
             # Requests side by side would keep replacing each other's cookie.
             self._alone_from, self.limit = now, 1
         if not verdict.suggests_outage:

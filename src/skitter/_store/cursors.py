@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 import msgspec
@@ -28,10 +29,13 @@ def save(db: Database, output: str, position: Position) -> None:
     db.execute(sql, output, msgspec.json.encode(position).decode())
 
 
-def is_kept_in(db: Database, label: str) -> bool:
-    """Whether a crawl or a refresh, on any machine, follows the log into this output."""
-    names = (name.rpartition(" ") for (name,) in db.query("SELECT output FROM cursors"))
-    return any(kind != "pass" and f":{place}".endswith(f":{label}") for place, _, kind in names)
+def paths(db: Database) -> list[str]:
+    """The files and folders into which a crawl or a refresh, on any machine, follows the log."""
+    keys = (
+        re.fullmatch(r"(?:[^/]*:)?(/[^/].*) (?!pass)\w+", key, re.DOTALL)
+        for (key,) in db.query("SELECT output FROM cursors")
+    )
+    return [key[1] for key in keys if key]
 
 
 def claim(db: Database, output: str, worker: str, seconds: float) -> bool:

@@ -18,6 +18,10 @@ class StateUnavailableError(StateError):
     """The database is unreachable, or this worker's lease ran out. Connecting again may fix it."""
 
 
+class ReadOnlyError(StateUnavailableError):
+    """The server takes no writes, as during a fail-over."""
+
+
 class Access(Enum):
     READ = "read"
     # Alongside a writer, for cursors and heartbeats.

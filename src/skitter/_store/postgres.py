@@ -15,7 +15,7 @@ from skitter._model.errors import StateError, UsageError, import_extra
 from skitter._model.server_urls import POSTGRES_REFUSALS, bad_url, check_credentials
 from skitter._model.text import redact
 from skitter._store import postgres_schema, schema
-from skitter._store.database import Access, Answer, Rows, StateUnavailableError, column_names
+from skitter._store.database import Access, Answer, ReadOnlyError, Rows, StateUnavailableError, column_names
 from skitter._store.outbox import Outbox
 from skitter._store.postgres_schema import LOGS
 
@@ -60,6 +60,10 @@ class Postgres:
                     SET tcp_user_timeout = {idle_timeout}; SET skitter.writer = '{is_writer}';
                     {_PLANNER_SETTINGS}"""
                 )
+            if access in (Access.WRITE, Access.CREATE) and self.query("SHOW transaction_read_only") == [
+                ("on",)
+            ]:
+                raise ReadOnlyError(f"{self.label} is read-only", "if it is a standby, name the primary")
             self.format = postgres_schema.prepare(self, access, fresh)
         except BaseException:
             self.close()
@@ -98,6 +102,11 @@ class Postgres:
             cause = redact(str(error)).partition("\n")[0]
             is_transient = self._connection.closed or (error.sqlstate or "").startswith(_PASSING)
             hint = _NO_RIGHTS.format(self.schema) if error.sqlstate == "42501" else None
+            hint = (
+                "a seed is too long for PostgreSQL; keep this crawl in SQLite"
+                if "index row" in cause
+                else hint
+            )
             raise (StateUnavailableError if is_transient else StateError)(
                 f"{self.label}: {cause}", hint
             ) from None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import selectors
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -13,7 +14,7 @@ import pycurl
 from skitter._model.http import HttpRequest
 from skitter._model.reasons import PageError, Reason
 from skitter._net.client import Client
-from skitter._net.faults import reason_for
+from skitter._net.faults import is_broken_http2, reason_for
 from skitter._net.routes import Route
 from skitter._net.websocket import aim_at_websocket
 from skitter._policy.pacing import TokenBucket
@@ -56,6 +57,8 @@ class Connection:
         self._sockets = selectors.PollSelector()
         self.handle = handle = client.new_handle()
         client.aim(handle, request, route)
+        client.choose_version(handle, request.url)
+        self._avoid_http2 = partial(client.avoid_http2, request.url)
         handle.setopt(pycurl.URL, request.url)
         handle.setopt(pycurl.TIMEOUT_MS, 0)
         handle.setopt(pycurl.TCP_KEEPALIVE, 1)
@@ -120,6 +123,8 @@ class Connection:
         _, succeeded, failed = self._multi.info_read()
         self._ended = bool(succeeded or failed)
         for _, code, message in failed:
+            if is_broken_http2(code, message):
+                self._avoid_http2()
             self._fault = PageError(reason_for(self.handle, code, message, self._proxy), message)
 
     def _watch(self, what: int, socket: int, *_: Any) -> None:

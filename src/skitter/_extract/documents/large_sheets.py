@@ -12,6 +12,7 @@ from skitter._model.reasons import PageError, Reason
 
 # Blank ones count too: two far corners make a table of billions.
 MOST_CELLS = 10_000_000
+_TOO_MANY = f"more than {MOST_CELLS:,} cells, a fixed limit"
 
 
 def markdown_and_text(body: bytes) -> tuple[str, str]:
@@ -24,7 +25,7 @@ def markdown_and_text(body: bytes) -> tuple[str, str]:
             sheet = book.get_sheet_by_name(name)
             cells_left -= sheet.height * sheet.width
             if cells_left < 0:
-                raise PageError(Reason.TOO_LARGE, f"more than {MOST_CELLS:,} cells, a fixed limit")
+                raise PageError(Reason.TOO_LARGE, _TOO_MANY)
             if not sheet.height:
                 continue
             if len(names) > 1:
@@ -44,6 +45,8 @@ def markdown_and_text(body: bytes) -> tuple[str, str]:
                     rule = ""
             markdown.write("\n")
     except CalamineError as error:
+        if "Cell limit exceeded" in str(error):
+            raise PageError(Reason.TOO_LARGE, _TOO_MANY) from None
         raise PageError(Reason.DAMAGED, f"the document cannot be read: {error}") from None
     return markdown.getvalue().strip(), text.getvalue().rstrip("\n")
 

@@ -16,7 +16,7 @@ from skitter._model.reasons import PageError, Reason
 
 MAX_UNPACKED = 256 * 1024 * 1024
 _CELLS = ("xl/worksheets/", "xl/sharedStrings")
-# The converter takes some forty times this in memory.
+# The converter takes some seventy times this in memory.
 _LARGE_SHEETS = 16 * 1024 * 1024
 _MAX_PROPERTIES = 1024 * 1024
 

@@ -20,6 +20,13 @@ def is_stream(path: str) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
+def is_or_was(path: str, recorded: str) -> bool:
+    """Whether `path` is the recorded one, or seems to be that one after its folder was moved."""
+    if os.path.exists(recorded):
+        return os.path.samefile(path, recorded)
+    return os.path.basename(path) == os.path.basename(recorded)
+
+
 def check_file(path: str, binary: bool) -> None:
     if path == STDOUT:
         if binary and (sys.stdout.isatty() or not hasattr(sys.stdout, "buffer")):

@@ -119,6 +119,9 @@ class PostgresTable:
             # A primary key's B-tree refuses a URL of some 2,700 bytes. A hash index takes any.
             unique = ", EXCLUDE USING hash (url WITH =)" if self._table.key == "url" else " PRIMARY KEY"
             self._db.execute(f"CREATE TABLE {self._name} ({self._key} text NOT NULL{unique})")
+            if self._table.key == "url":
+                # Without a primary key, logical replication would forbid updates.
+                self._db.execute(f"ALTER TABLE {self._name} REPLICA IDENTITY FULL")
         keyed = self._db.execute(
             "SELECT 1 FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]"
             " WHERE indrelid = to_regclass($1) AND attname = $2 AND indnkeyatts = 1"

@@ -28,6 +28,8 @@ def replacing(path: str) -> Iterator[str]:
             with open(draft, "rb") as file:
                 os.fsync(file.fileno())
             if is_there:
+                with suppress(PermissionError):
+                    os.chown(draft, (old := os.stat(real)).st_uid, old.st_gid)
                 shutil.copymode(real, draft)
             os.replace(draft, real)
         except BaseException as error:
