@@ -67,3 +67,12 @@ def test_a_second_writer_is_refused(feed, tmp_path):
     feed.output(f"{tmp_path}/", "pages").open(None)
     with pytest.raises(OutputError, match="another crawl"):
         feed.send(feed.output(f"{tmp_path}/", "pages"))
+
+
+def test_a_folder_that_fails_to_open_is_not_left_locked(feed, tmp_path):
+    output = feed.output(f"{tmp_path}/site/", "pages")
+    (in_the_way := tmp_path / "site" / ".skitter.part").mkdir(parents=True)
+    with pytest.raises(OutputError, match="cannot write"):
+        feed.send(output, feed.pages(1))
+    in_the_way.rmdir()
+    assert feed.send(output, feed.pages(1))[1]

@@ -83,6 +83,7 @@ class Folder:
         self._fields = list(destination.fields or ())
         self._descriptor: int | None = None
         self._ends: list[str] = []
+        self._written: Spool | None = None
         self._losses = 0
         self._is_damaged = False
 
@@ -91,6 +92,7 @@ class Folder:
             self._root.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(self._root, os.O_RDONLY)
             lock(descriptor, str(self._root))
+            self._descriptor = descriptor
             self._draft.unlink(missing_ok=True)
             ends = bookmark["ends"] if bookmark and bookmark.get("fields") == self._fields else []
             resumed = (
@@ -98,10 +100,10 @@ class Folder:
             )
             self._ends, self._is_damaged = ends if resumed else [], False
             self._written = Spool(str(self._root))
-            self._descriptor = descriptor
         return resumed
 
     def write(self, records: Sequence[Record]) -> Bookmark:
+        assert self._written is not None
         self._refuse_missing(self._ends)
         names = []
         for row in rows_of(records, self._fields):
@@ -126,9 +128,11 @@ class Folder:
             with suppress(OSError):
                 self._draft.unlink()
             os.close(descriptor)
-            with writing(str(self._root)), closing(self._written):
+        written, self._written = self._written, None
+        if written:
+            with writing(str(self._root)), closing(written):
                 self._refuse_missing(
-                    chain(self._ends, (row["name"] for rows in self._written.drain() for row in rows))
+                    chain(self._ends, (row["name"] for rows in written.drain() for row in rows))
                 )
 
     def _refuse_missing(self, names: Iterable[str]) -> None:
