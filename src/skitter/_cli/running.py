@@ -46,8 +46,8 @@ def run_crawl(arguments: Namespace, settings: Settings) -> int:
     summary, signalled = _run_watched(skitter.crawl(arguments.seeds, settings=settings), settings)
     _log_summary(summary)
     is_only = [name for name in os.listdir() if name.endswith(".skitter")] == [summary.state]
-    place = [redact(str(settings.state))] if "://" in str(settings.state) else [summary.state]
-    if settings.name != "default" and "://" in place[0]:
+    place = [redact(url)] if (url := _server_url(settings)) else [summary.state]
+    if settings.name != "default" and url:
         place += ["--name", settings.name]
     state = "" if is_only else f" --state {shlex.join(place)}"
     if summary.complete and summary.pages and not summary.new_pages:
@@ -106,11 +106,14 @@ def run_check(arguments: Namespace, settings: Settings) -> int:
     code = _exit_code(summary, signalled, checks_links=True)
     if signalled or summary.problem:
         return code
-    # The summary names a server without its password.
-    state = settings.state if "://" in str(settings.state) else summary.state
-    with skitter.open(state, name=settings.name) as stored:
+    with skitter.open(_server_url(settings) or summary.state, name=settings.name) as stored:
         is_broken = show_links(stored, summary.complete, as_table=on_terminal and "-" not in settings.output)
     return BROKEN if is_broken and not summary.undelivered else code
+
+
+def _server_url(settings: Settings) -> str | None:
+    """The summary has only a label for a server, which does not open it."""
+    return settings.state if "://" in str(settings.state) else None
 
 
 def _add_seeds(parser: ArgumentParser) -> None:

@@ -42,8 +42,11 @@ class CommitBuffer:
         self.due_at = -inf
         # The bytes of the visits up to and including each.
         self._totals: list[int] = []
-        self._bytes = 0
         self._logs_each = log.isEnabledFor(logging.DEBUG)
+
+    @property
+    def _bytes(self) -> int:
+        return self._totals[-1] if self._totals else 0
 
     @property
     def is_full(self) -> bool:
@@ -51,12 +54,13 @@ class CommitBuffer:
 
     def add(self, visits: list[Visit], hosts: int) -> None:
         self.visits += visits
+        total = self._bytes
         for visit in visits:
             if parsed := visit.parsed:
-                self._bytes += _LINK_BYTES * len(parsed.follow) + _RAW_GROWTH * len(parsed.raw_links or b"")
+                total += _LINK_BYTES * len(parsed.follow) + _RAW_GROWTH * len(parsed.raw_links or b"")
                 if document := parsed.document:
-                    self._bytes += _COPIES * (len(document.body or b"") + len(document.content or b""))
-            self._totals.append(self._bytes)
+                    total += _COPIES * (len(document.body or b"") + len(document.content or b""))
+            self._totals.append(total)
             if self._logs_each or (visit.reason and visit.reason is Reason.USER_CODE):
                 _log(visit)
         if len(self.visits) >= BATCH_PAGES + min(hosts, _MOST_FOR_HOSTS) or self._bytes > _MOST_BYTES:
@@ -71,7 +75,6 @@ class CommitBuffer:
         visits, self.visits = self.visits[:count], self.visits[count:]
         taken = self._totals[len(visits) - 1] if visits else 0
         self._totals = [total - taken for total in self._totals[count:]]
-        self._bytes -= taken
         self.due_at = -inf if self.visits else inf
         return visits
 

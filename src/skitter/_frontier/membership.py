@@ -175,8 +175,12 @@ class Membership:
         return gained
 
 
+def live_workers(db: Database) -> list[str]:
+    return [worker for (worker,) in db.query("SELECT id FROM workers WHERE expires_at > ?", db.now())]
+
+
 def is_alone(db: Database) -> bool:
-    return not db.query("SELECT 1 FROM workers WHERE expires_at > ?", db.now())
+    return not live_workers(db)
 
 
 def has_company(db: Database) -> bool:

@@ -129,7 +129,7 @@ class Merger:
             # A host's rows then lie together, and its pages of the index stay in the processor's cache.
             by_host: defaultdict[str, list[Candidate]] = defaultdict(list)
             for link in parcel.links:
-                by_host[link.url.split("/", 3)[2]].append(link)
+                by_host[host_of(link.url)].append(link)
             self._db.prefetch(hosts := sorted(by_host))
             parcel.links = [*chain.from_iterable(map(by_host.pop, hosts))]
         names: set[str] = set()

@@ -44,14 +44,15 @@ _REASONS_BY_SETTING = {
     "parse_memory": (Reason.PARSE_CRASH,),
 }
 _BUDGETS = frozenset({Reason.BUDGET, Reason.HOST_BUDGET})
-_REVISITABLE = """(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT NULL
+_IS_POST = """coalesce(extra, '') LIKE '["POST"%'"""
+_REVISITABLE = f"""(outcome IN ('fetched', 'redirected', 'failed') OR page IS NOT NULL
     OR reason IN ('robots', 'rate_limited', 'robots_unavailable', 'challenge', 'login_required'))
-    AND coalesce(reason, '') <> 'action' AND (extra IS NULL OR extra NOT LIKE '["POST"%')"""
+    AND coalesce(reason, '') <> 'action' AND NOT {_IS_POST}"""
 # Only --resend-posts queues these again.
-_MAY_HAVE_ARRIVED = """(coalesce(extra, '') LIKE '["POST"%'
+_MAY_HAVE_ARRIVED = f"""({_IS_POST}
     AND coalesce(reason, '') IN ('unconfirmed_post', 'timeout', 'network', 'truncated'))"""
 # A changed setting alone is no reason to send any of these again.
-_WAS_POSTED = f"""({_MAY_HAVE_ARRIVED} OR coalesce(extra, '') LIKE '["POST"%' AND status IS NOT NULL)"""
+_WAS_POSTED = f"({_MAY_HAVE_ARRIVED} OR {_IS_POST} AND status IS NOT NULL)"
 _UNREAD = (Reason.MEDIA, Reason.UNSUPPORTED, Reason.PRIVATE_ADDRESS, Reason.PROXY)
 _JUDGED = """SELECT u.id, u.host, h.domain, u.url, u.depth, u.streak, u.purpose, u.outcome, u.reason, u.extra,
     u.priority, u.rank, u.hops FROM urls u JOIN hosts h ON h.id = u.host"""

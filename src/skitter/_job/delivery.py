@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import socket
 from collections.abc import Iterable
 
 from skitter._store import cursors
@@ -15,8 +14,7 @@ class Delivery:
     """A command is known by its machine and its outputs. Its row among the cursors lasts until it has ended."""
 
     def __init__(self, db: Database, outputs: Iterable[str]) -> None:
-        place = f"{socket.gethostname()}:" if db.shared else ""
-        self._key = f"{place}{' '.join(sorted(outputs))} pass"
+        self._key = cursors.key_of(" ".join(sorted(outputs)), "pass", db.shared)
         self._owed = cursors.load(db, self._key)
 
     def is_of_closed_pass(self, stored: Facts) -> bool:

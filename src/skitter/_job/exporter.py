@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import socket
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -48,8 +47,7 @@ class Exporter:
         self._connect = connect
         self._lease = lease if chosen.shared else None
         self._id = os.urandom(8).hex()
-        place = "" if chosen.shared or lease is None else f"{socket.gethostname()}:"
-        self._key = f"{place}{chosen.label} {source.kind}"
+        self._key = cursors.key_of(chosen.label, source.kind, lease is not None and not chosen.shared)
         self._wake = threading.Event()
         self._opened = threading.Event()
         self._give_up_at: float | None = None

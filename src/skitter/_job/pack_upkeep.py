@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from time import monotonic
 
+from skitter._frontier.membership import is_alone, live_workers
 from skitter._model.errors import StateError
 from skitter._store.database import Database, StateUnavailableError
 from skitter._store.ledger import read_counts
@@ -54,7 +55,7 @@ class PackUpkeep:
             if not db.shared:
                 with db.transaction():
                     db.execute("UPDATE pack_store SET writer = NULL WHERE writer = ?", self._writer())
-            if not _live_workers(db):
+            if is_alone(db):
                 self._compact(db, is_cancelled, at_end=True)
             if unsealed := self._store.unsealed():
                 with db.transaction():
@@ -72,7 +73,7 @@ class PackUpkeep:
             self._store.seal(left_behind(self._store.unsealed(writer), {writer}), self._ended.is_set)
         if self._watches and (started := monotonic()) >= self._next_compaction:
             with closing(self._connect()) as db:
-                if min(_live_workers(db), default=writer) == writer:
+                if min(live_workers(db), default=writer) == writer:
                     self._compact(db, self._ended.is_set, at_end=False)
             self._next_compaction = started + (monotonic() - started) / _WATCHING_SHARE
 
@@ -83,10 +84,6 @@ class PackUpkeep:
             is_cheap = at_end and counts["pages"] < _LARGE_CRAWL
             if is_cheap or replaced - before > counts["pages"] * _WORTH_A_SCAN:
                 Compaction(db, self._store, is_cancelled).run(replaced)
-
-
-def _live_workers(db: Database) -> list[str]:
-    return [worker for (worker,) in db.query("SELECT id FROM workers WHERE expires_at > ?", db.now())]
 
 
 @contextmanager

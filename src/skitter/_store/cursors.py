@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import socket
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,6 +17,11 @@ class Position(NamedTuple):
     edition: str
     # What the output needs in order to resume, such as an offset in its file.
     bookmark: dict[str, Any] | None
+
+
+def key_of(label: str, kind: str, names_machine: bool) -> str:
+    """Among several workers, one path is another file on each machine."""
+    return f"{socket.gethostname()}:{label} {kind}" if names_machine else f"{label} {kind}"
 
 
 def load(db: Database, output: str) -> Position | None:
