@@ -197,11 +197,11 @@ def test_a_worker_with_other_settings_is_refused_until_the_others_have_stopped(w
     seeds = [f"http://{name}:{web.port}/" for name in gates]
     with two_workers(state, seeds, depth=0):
         with pytest.raises(skitter.UsageError, match="differ from this one in --depth, --exclude"):
-            skitter.crawl(state=state, depth=1, exclude="2", concurrency=5).run()
+            skitter.crawl(state=state, depth=1, exclude="/2$", concurrency=5).run()
         for gate in gates.values():
             gate.set()
     assert skitter.crawl(state=state).run().pages == 2
-    assert skitter.crawl(state=state, depth=1, exclude="2").run().pages == 6
+    assert skitter.crawl(state=state, depth=1, exclude="/2$").run().pages == 6
 
 
 @contextmanager
