@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
 from skitter._analysis.broken import unchecked_links
@@ -54,6 +54,17 @@ class Stored:
     def explain(self, url: str) -> Explanation:
         """Why a URL was or was not fetched."""
         return explain(self._reader, url)
+
+    def search(
+        self, query: str, *, limit: int = 10, progress: Callable[[int, int], object] | None = None
+    ) -> list[dict[str, Any]]:
+        """The best pages for these words, each with `url`, `title`, `snippet` and `score`.
+
+        The index first catches up with the crawl, and calls `progress` with the pages done and their total.
+        """
+        from skitter._analysis.search import search
+
+        return search(self._reader, query, limit, progress)
 
     def pages(
         self,

@@ -90,6 +90,14 @@ COMMANDS = {
         "stored",
         (_MOVED_PACKS,),
     ),
+    "search": Command(
+        "Search the pages of a stored crawl",
+        """skitter search 'retry after'
+        skitter search '"exactly once" cursor' --json""",
+        (*_STATE, "bodies_at", *_LOGGING),
+        "search",
+        (_MOVED_PACKS,),
+    ),
     "status": Command("Show a crawl's counts and progress", "skitter status --json", _STATE, "stored"),
     "explain": Command(
         "Say why a URL was or was not fetched",
