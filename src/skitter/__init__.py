@@ -12,6 +12,7 @@ from skitter._model.version import VERSION as __version__
 _HOMES = {
     "_api.copy": ("copy",),
     "_api.crawl": ("Crawl", "Progress", "check", "crawl", "refresh"),
+    "_api.get": ("get",),
     "_api.plan": ("plan",),
     "_api.report": ("report",),
     "_api.stored": ("Stored", "open"),
@@ -22,6 +23,7 @@ _HOMES = {
     "_analysis.capacity": ("Plan",),
     "_model.delivery": ("Destination", "Output", "Record"),
     "_model.errors": (
+        "FetchError",
         "MissingExtraError",
         "OutputError",
         "OutputUnavailableError",
@@ -42,6 +44,7 @@ __all__ = [
     "Crawl",
     "Destination",
     "Extracted",
+    "FetchError",
     "Link",
     "MissingExtraError",
     "Output",
@@ -69,6 +72,7 @@ __all__ = [
     "check",
     "copy",
     "crawl",
+    "get",
     "open",
     "parse_url",
     "plan",
@@ -84,6 +88,7 @@ if TYPE_CHECKING:
     from skitter._analysis.status import Status
     from skitter._api.copy import copy
     from skitter._api.crawl import Crawl, Progress, check, crawl, refresh
+    from skitter._api.get import get
     from skitter._api.plan import plan
     from skitter._api.report import report
     from skitter._api.stored import Stored, open
@@ -92,6 +97,7 @@ if TYPE_CHECKING:
     from skitter._job.summary import Summary
     from skitter._model.delivery import Destination, Output, Record
     from skitter._model.errors import (
+        FetchError,
         MissingExtraError,
         OutputError,
         OutputUnavailableError,

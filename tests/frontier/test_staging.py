@@ -23,7 +23,7 @@ def scaled_down(monkeypatch):
     for name, value in {"SMALL_CRAWL": 5, "SHORT_QUEUE": 3, "SLICE": 4, "RUN": 30, "_SHARE": 1}.items():
         monkeypatch.setattr(merging, name, value)
     # A process for the store would have the true sizes.
-    monkeypatch.setattr("skitter._engine.commits._FAST_BATCH", 10**6)
+    monkeypatch.setattr("skitter._engine.store_thread._FAST_BATCH", 10**6)
 
 
 @pytest.fixture

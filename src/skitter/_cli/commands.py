@@ -55,6 +55,16 @@ COMMANDS = {
         ("State", "Seeds", *_RUNNING, "min_revisit", "max_revisit", "keep_changes"),
         "running",
     ),
+    "get": Command(
+        "Print one page or document as Markdown",
+        """skitter get https://example.com/report.pdf
+        skitter get https://example.com/ --render always --fields title,links""",
+        (
+            *("config", "fields", "whole_page", "each", "select", "extractor", "media", "format"),
+            *("Requests", "Identity", "Rendering", "Pace", "Limits", *_LOGGING),
+        ),
+        "get",
+    ),
     "refresh": Command(
         "Revisit a crawl, and output what is new, changed or gone",
         """skitter refresh -o changes.jsonl

@@ -8,11 +8,11 @@ from math import inf
 from time import monotonic
 
 from skitter._engine.background import Background
-from skitter._engine.commits import CommitBuffer, Store
-from skitter._engine.context import CrawlContext
+from skitter._engine.commits import CommitBuffer
+from skitter._engine.context import CrawlContext, Store
 from skitter._engine.exchanges import Exchanges
 from skitter._engine.laps import Laps
-from skitter._engine.parser_pool import ParserPool, usable_cores
+from skitter._engine.parser_pool import ParserPool
 from skitter._engine.pipeline import Parsers, Pipeline
 from skitter._engine.posts import Posts
 from skitter._engine.probes import Probes
@@ -21,7 +21,6 @@ from skitter._engine.sessions import Sessions
 from skitter._engine.sign_in import SignIn
 from skitter._engine.subrequests import Subrequests
 from skitter._engine.wakeup import Wakeup
-from skitter._frontier.frontier import Frontier
 from skitter._model.records import Visit
 from skitter._net.descriptors import fit_connections
 from skitter._net.fetcher import Fetcher
@@ -33,13 +32,11 @@ from skitter._policy.preflight import Preflight
 from skitter._policy.scheduler import Scheduler
 
 
-def assemble(
-    context: CrawlContext, frontier: Frontier, wakeup: Wakeup, resources: AsyncExitStack
-) -> Pipeline:
+def assemble(context: CrawlContext, store: Store, wakeup: Wakeup, resources: AsyncExitStack) -> Pipeline:
     """The parts are closed with `resources`."""
     settings, client, facts, stats = context.settings, context.client, context.facts, context.stats
-    offset = frontier.clock_offset
-    shared_rate = SharedRate(settings.rate) if settings.rate and frontier.db.shared else None
+    offset = store.clock_offset
+    shared_rate = SharedRate(settings.rate) if settings.rate and context.has_company else None
     rate = shared_rate or (TokenBucket(settings.rate, settings.burst) if settings.rate else None)
     concurrency, connections = fit_connections(settings.concurrency)
     scheduler = Scheduler(settings, concurrency, random.random, rate)
@@ -47,11 +44,6 @@ def assemble(
     robots_after = 0.0 if settings.due or settings.watch else facts.refreshed_at
     preflight = Preflight(settings, hosts, scheduler, random.random, robots_after)
 
-    # Where parsers keep both of two cores busy, a process for the store would only cost memory.
-    has_spare_core = usable_cores() > (1 if context.scan or settings.processes == 1 else 2)
-    store = resources.enter_context(
-        closing(Store(frontier, wakeup, context.store_may_move and has_spare_core))
-    )
     sessions, commits, subrequests = (
         Sessions(settings, client.jar),
         CommitBuffer(),

@@ -8,6 +8,7 @@ from math import inf
 from typing import Protocol
 
 from skitter._engine.stats import Stats
+from skitter._model.exchange import Batch, LeaseRequest, LeaseResult
 from skitter._model.records import Job, Parsed, Seed
 from skitter._net.client import Client
 from skitter._settings.settings import Settings
@@ -23,6 +24,17 @@ class Follower(Protocol):
 
     def holds_back(self) -> str | None:
         """Its name, while it is too far behind."""
+
+
+class Store(Protocol):
+    """The engine's way to its frontier. One exchange runs at a time."""
+
+    # The crawl's clock is this far ahead of the monotonic one.
+    clock_offset: float
+
+    def start(self, batch: Batch, request: LeaseRequest, now: float) -> None: ...
+
+    def finished(self) -> LeaseResult | None: ...
 
 
 class SeedSource(Protocol):
@@ -54,7 +66,7 @@ class CrawlContext:
     facts: Facts
     client: Client
     parser_plan: bytes
-    # Reads a page without a tree, if the crawl needs none and the scanner is compiled.
+    # Reads in the engine's own process the pages that it can, and gives None for the others.
     scan: Callable[[Job], Parsed | None] | None
     seeds: SeedSource
     followers: Sequence[Follower]

@@ -6,8 +6,8 @@ import logging
 from math import inf
 from time import monotonic
 
-from skitter._engine.commits import CommitBuffer, Store
-from skitter._engine.context import CrawlContext
+from skitter._engine.commits import CommitBuffer
+from skitter._engine.context import CrawlContext, Store
 from skitter._engine.posts import Posts
 from skitter._engine.sessions import Sessions
 from skitter._model.exchange import Batch, LeaseRequest, LeaseResult, Pressure

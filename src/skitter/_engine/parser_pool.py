@@ -34,9 +34,11 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def plan_for(settings: Settings, fields: Collection[str], checks_links: bool) -> bytes:
+def plan_for(
+    settings: Settings, fields: Collection[str], checks_links: bool, reads_sitemaps: bool = True
+) -> bytes:
     """What a parser process is told first. Closures travel by value."""
-    plan = settings, frozenset(fields), checks_links
+    plan = settings, frozenset(fields), checks_links, reads_sitemaps
     if not callable(settings.parse) and not any(map(callable, settings.extractor.values())):
         return pickle.dumps(plan)
     import cloudpickle

@@ -25,8 +25,8 @@ def serve(connection: socket.socket) -> None:
     channel = Channel(connection)
     plan = channel.receive()
     try:
-        settings, fields, checks_links = pickle.loads(plan)
-        parser = Parser(settings, fields, checks_links)
+        settings, *rest = pickle.loads(plan)
+        parser = Parser(settings, *rest)
     except Exception as error:
         channel.send_bytes(
             (str(error) if isinstance(error, SkitterError) else repr(error)).encode(errors="replace")

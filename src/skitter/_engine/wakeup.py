@@ -14,12 +14,27 @@ class Wakeup:
         self._loop = asyncio.get_running_loop()
         self._waiter: asyncio.Future[None] | None = None
         self._is_due = False
+        self._error: BaseException | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def __call__(self, *_: object) -> None:
         self._is_due = True
         if self._waiter and not self._waiter.done():
             self._waiter.set_result(None)
+
+    def fail(self, error: BaseException) -> None:
+        """End the engine: `wait` raises the first such error."""
+        self._error = self._error or error
+        self()
+
+    def take_stray_errors(self) -> None:
+        """For an engine with a loop of its own. asyncio would log a callback's error and leave the crawl hanging."""
+
+        def handle(_: object, context: dict[str, Any]) -> None:
+            if "exception" in context:
+                self.fail(context["exception"])
+
+        self._loop.set_exception_handler(handle)
 
     async def wait(self, seconds: float) -> None:
         """Until it is called, or so many seconds have passed. The event loop gets a turn in any case."""
@@ -33,6 +48,8 @@ class Wakeup:
             finally:
                 timer.cancel()
         self._is_due = False
+        if self._error:
+            raise self._error
 
     def after(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Run `work` in the background, and wake when it ends. Its error ends the crawl."""
@@ -49,5 +66,5 @@ class Wakeup:
     def _ended(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         self()
-        if not task.cancelled():
-            task.result()
+        if not task.cancelled() and (error := task.exception()):
+            self.fail(error)

@@ -13,7 +13,7 @@ from skitter._model.extraction import Link, Source
 from skitter._model.fields import DEFAULT_FIELDS, PageType
 from skitter._model.packing import decompress, unpack
 from skitter._model.reasons import PageError
-from skitter._model.records import Content, PageRow
+from skitter._model.records import Content, LinkSet, PageRow, Visit
 from skitter._model.text import storable
 from skitter._model.urls import resolve
 from skitter._policy.changes import digest_of
@@ -234,6 +234,21 @@ class Page:
         return content_of(
             tree, self.url, whole_page=self._whole_page, metadata=False, controls=controls, text=text
         )
+
+
+def page_of(visit: Visit, whole_page: bool) -> Page:
+    """The page of a visit that is not stored."""
+    task, parsed = visit.task, visit.parsed
+    assert parsed is not None and parsed.document is not None and visit.status is not None
+    d = parsed.document
+    row = PageRow(
+        0, 0, 0, task.url, visit.status, visit.at, visit.elapsed, task.depth, parsed.rendered, d.content_type,
+        d.charset, d.title, d.digest, head=d.head, content=d.content, body=d.body,
+    )  # fmt: skip
+    page = Page(row, whole_page)
+    if d.content_type != "text/html" and parsed.links:
+        page.links = [Link(*link) for link in unpack(parsed.links, LinkSet).details or ()]
+    return page
 
 
 def stored_content(row: PageRow, whole_page: bool) -> Content | None:

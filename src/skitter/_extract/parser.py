@@ -50,12 +50,15 @@ def scraper_for(settings: Settings) -> Scraper | None:
 
 
 class Parser:
-    def __init__(self, settings: Settings, fields: Collection[str], checks_links: bool) -> None:
+    def __init__(
+        self, settings: Settings, fields: Collection[str], checks_links: bool, reads_sitemaps: bool = True
+    ) -> None:
         """`fields` are those that somebody will read; no other is computed."""
         from skitter._extract.extractors import Extractors
 
         self._settings = settings
         self._checks_links = checks_links
+        self._reads_sitemaps = reads_sitemaps
         self._wants_content = not CONTENT_FIELDS.isdisjoint(fields)
         self._optional = OPTIONAL_CONTENT_FIELDS.intersection(fields)
         self._keeps_text = "text" in fields or not settings.bodies
@@ -108,7 +111,8 @@ class Parser:
         # A sheet in scope is queued as a page if a redirect or an <a> leads to it.
         if self._checks_links and media_type == CSS and not job.seed:
             return read_style_sheet(job, body)
-        if (media_type != HTML or job.purpose != Purpose.PAGE) and (sitemap := self._sitemap(job, body)):
+        may_be_sitemap = self._reads_sitemaps and (media_type != HTML or job.purpose != Purpose.PAGE)
+        if may_be_sitemap and (sitemap := self._sitemap(job, body)):
             return sitemap
         asked = directives(head.robots, self._agent) & self._heeded if head.robots else set()
         document = Document(media_type, charset, None, None, head.stored, None, None)

@@ -17,7 +17,9 @@ from typing import Any
 from skitter._engine.assembly import assemble
 from skitter._engine.context import CrawlContext
 from skitter._engine.engine import Engine
+from skitter._engine.parser_pool import usable_cores
 from skitter._engine.store_process import StoreProcessError
+from skitter._engine.store_thread import StoreThread
 from skitter._engine.wakeup import Wakeup
 from skitter._frontier.frontier import Frontier
 from skitter._frontier.membership import Membership
@@ -67,33 +69,22 @@ class Supervisor:
         self._context.stop = self._context.stop or ("max_time", 1.0)
 
     async def _run_engine(self) -> str | None:
-        loop, frontier = asyncio.get_running_loop(), self.frontier
-        failure: asyncio.Future[Any] = loop.create_future()
-
-        def fail(_: Any, context: dict[str, Any]) -> None:
-            if not failure.done() and "exception" in context:
-                failure.set_exception(context["exception"])
-
-        # An error in any callback ends the engine; asyncio would log it and leave the crawl hanging.
-        loop.set_exception_handler(fail)
+        context, frontier, wakeup = self._context, self.frontier, Wakeup()
+        wakeup.take_stray_errors()
+        # Where parsers keep both of two cores busy, a process for the store would only cost memory.
+        has_spare_core = usable_cores() > (1 if context.scan or context.settings.processes == 1 else 2)
         async with AsyncExitStack() as resources:
-            leases, wakeup = resources.enter_context(ThreadPoolExecutor(1, "skitter-lease")), Wakeup()
-            pipeline = assemble(self._context, frontier, wakeup, resources)
+            leases = resources.enter_context(ThreadPoolExecutor(1, "skitter-lease"))
+            store = StoreThread(frontier, wakeup, context.store_may_move and has_spare_core)
+            pipeline = assemble(context, resources.enter_context(closing(store)), wakeup, resources)
             if frontier.membership:
                 pipeline.fetcher.allow_until(0.0)
                 wakeup.after(self._keep_lease(pipeline.fetcher, frontier.membership, leases))
-            running = asyncio.create_task(Engine(self._context, pipeline, wakeup).run())
             try:
-                await asyncio.wait([running, failure], return_when=asyncio.FIRST_COMPLETED)
-                if failure.done():
-                    failure.result()
-                return running.result()
+                return await Engine(context, pipeline, wakeup).run()
             finally:
-                failure.cancel()
-                running.cancel()
-                await asyncio.gather(running, return_exceptions=True)
                 # What arrived since the engine's last tick.
-                self._context.stats.received += pipeline.fetcher.take_received()
+                context.stats.received += pipeline.fetcher.take_received()
 
     async def _keep_lease(
         self, fetcher: Fetcher[Any], membership: Membership, thread: ThreadPoolExecutor

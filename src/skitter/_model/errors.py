@@ -52,6 +52,23 @@ class OutputBusyError(OutputError):
     """Another process is writing the file. Among workers of one crawl, that is no fault."""
 
 
+class FetchError(SkitterError):
+    """A URL gave no page. `reason` is one of a crawl's, and `status` is set if the server answered."""
+
+    def __init__(
+        self,
+        message: str,
+        hint: str | None = None,
+        url: str = "",
+        reason: str = "",
+        status: int | None = None,
+    ) -> None:
+        super().__init__(message, hint)
+        self.url = url
+        self.reason = reason
+        self.status = status
+
+
 class StreamError(SkitterError):
     """A stream was refused, cut or malformed. The records before the fault were delivered."""
 

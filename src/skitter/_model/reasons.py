@@ -106,6 +106,15 @@ SKIP_REASONS = frozenset(
 )
 
 
+def told(url: str, reason: Reason, status: int | None, detail: str | None) -> str:
+    """Why a URL gave no page, in a line."""
+    if reason is Reason.ROBOTS:
+        return f"{detail} disallows {url}"
+    if reason is Reason.HTTP_STATUS and status:
+        return f"{url} answers {status}"
+    return f"{url}: {reason.meaning}" + (f" ({detail})" if detail else "")
+
+
 class Refusal(NamedTuple):
     """Why a request is not sent, or why a host is paused."""
 

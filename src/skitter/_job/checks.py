@@ -1,0 +1,47 @@
+"""Refusing, before the first request, settings that the browser or the parsers could not work with."""
+
+from __future__ import annotations
+
+import os
+
+from skitter._model.errors import UsageError
+from skitter._settings.settings import Settings, given
+
+
+def check_rendering(settings: Settings) -> None:
+    if settings.render == "never":
+        # An explicit `never` turns them off, which is the way out for a state that remembers them.
+        for name in ("wait_for", "scroll", "screenshots"):
+            if getattr(settings, name) and "render" not in given(settings):
+                raise UsageError(f"--{name.replace('_', '-')} needs a browser", "add --render auto or always")
+        return
+    from skitter._browser.program import find_chromium
+
+    find_chromium(settings.browser)
+    if settings.wait_for:
+        from skitter._extract.scripted import check_selector
+
+        check_selector(settings.wait_for)
+    if settings.screenshots:
+        from skitter._io.outputs.paths import check_folder
+
+        check_folder(os.path.abspath(os.path.expanduser(settings.screenshots)))
+
+
+def check_scraping(settings: Settings) -> None:
+    """A bad selector or function is refused here, not in a parser process after the first request."""
+    functions = [f for f in (settings.parse, *settings.extractor.values()) if isinstance(f, str)]
+    if functions or settings.extractor:
+        from skitter._extract.extractors import Extractors
+        from skitter._extract.user_code import load_function
+
+        loaded = {name: load_function(name) for name in functions}
+        Extractors({kind: loaded[f] if isinstance(f, str) else f for kind, f in settings.extractor.items()})
+    if settings.require or settings.type:
+        from skitter._extract.page_filter import PageFilter
+
+        PageFilter(settings)
+    if settings.select or settings.each:
+        from skitter._extract.parser import scraper_for
+
+        scraper_for(settings)
