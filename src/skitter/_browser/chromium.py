@@ -6,6 +6,7 @@ import asyncio
 import logging
 import os
 import signal
+from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +19,7 @@ from skitter._model.errors import SkitterError
 from skitter._model.reasons import PageError, Reason
 from skitter._model.text import printable, redact
 from skitter._net.client import Client
+from skitter._settings.settings import Settings
 
 log = logging.getLogger("skitter")
 
@@ -46,53 +48,92 @@ _FEATURES_OFF = (
 class Chromium:
     """It starts with the first page, and again after a crash. It ends when its pipe to us closes."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._starting: asyncio.Task[Playwright] | None = None
+        self._launching: asyncio.Task[Browser] | None = None
         self._browser: Browser | None = None
         self._pid: int | None = None
         self._idle: list[Tab] = []
-        self._launching, self._second_try = asyncio.Lock(), asyncio.Lock()
+        self._chores: set[asyncio.Task[Any]] = set()
+        self._tabs, self._second_try = asyncio.Semaphore(settings.tabs), asyncio.Lock()
         _ignore_stray_errors(asyncio.get_running_loop())
 
     async def render(self, traffic: Traffic) -> Rendered:
-        """Raises PageError. The caller bounds how many run at once."""
-        with suppress(Error):
-            return await self._render(traffic)
-        # Another page may have caused the crash. One at a time, the guilty page cannot fail the rest again.
-        async with self._second_try:
-            try:
-                return await self._render(traffic.again())
-            except Error as error:
-                raise PageError(Reason.RENDER, _first_line(error)) from None
+        """Raises PageError."""
+        async with self._tabs:
+            with suppress(Error):
+                return await self._render(traffic)
+            # Another page may have caused the crash. One at a time, the guilty page cannot fail the rest again.
+            async with self._second_try:
+                try:
+                    return await self._render(traffic.again())
+                except Error as error:
+                    raise PageError(Reason.RENDER, _first_line(error)) from None
+
+    def forget(self, client: Client) -> None:
+        """Close the tabs of a crawl that has ended."""
+        for tab in [tab for tab in self._idle if tab.client is client]:
+            self._idle.remove(tab)
+            self._in_background(tab.close())
 
     async def _render(self, traffic: Traffic) -> Rendered:
         browser = await self._running()
-        tab = self._idle.pop() if self._idle else await Tab.open(browser, self._client)
+        tab = await self._tab_for(browser, traffic.client)
         try:
             rendered = await tab.render(traffic)
+            is_reusable = tab.uses < PAGES_PER_TAB and await tab.clear() and browser is self._browser
         except (Error, PageError):
             await tab.close()
             raise
-        if tab.uses < PAGES_PER_TAB and await tab.clear() and browser is self._browser:
+        except BaseException:
+            self._in_background(tab.close())
+            raise
+        if is_reusable:
             self._idle.append(tab)
-        else:
-            await tab.close()
+        if not is_reusable or len(self._idle) > self._settings.tabs:
+            self._in_background((self._idle.pop(0) if is_reusable else tab).close())
         return rendered
 
+    async def _tab_for(self, browser: Browser, client: Client) -> Tab:
+        """A tab holds cookies and storage, so it serves one crawl only."""
+        for tab in reversed(self._idle):
+            if tab.client is client:
+                self._idle.remove(tab)
+                return tab
+        opening = asyncio.create_task(Tab.open(browser, client))
+        try:
+            return await asyncio.shield(opening)
+        except asyncio.CancelledError:
+            self._in_background(_close_when_open(opening))
+            raise
+
+    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+
     async def _running(self) -> Browser:
-        async with self._launching:
-            if self._browser is None or not self._browser.is_connected():
-                self._idle.clear()
-                self._browser = self._pid = None
-                self._browser = browser = await self._launch()
-                session = await browser.new_browser_cdp_session()
-                processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
-                self._pid = next(each["id"] for each in processes if each["type"] == "browser")
-            return self._browser
+        """The launch goes on if the crawl that began it is stopped."""
+        is_up = self._browser is not None and self._browser.is_connected()
+        if self._launching is None or (self._launching.done() and not is_up):
+            self._launching = asyncio.create_task(self._start())
+        return await asyncio.shield(self._launching)
+
+    async def _start(self) -> Browser:
+        self._idle.clear()
+        self._browser = self._pid = None
+        browser = await self._launch()
+        session = await browser.new_browser_cdp_session()
+        processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+        self._browser, self._pid = (
+            browser,
+            next(each["id"] for each in processes if each["type"] == "browser"),
+        )
+        return browser
 
     async def _launch(self) -> Browser:
-        program, is_root = find_chromium(self._client.settings.browser), os.geteuid() == 0
+        program, is_root = find_chromium(self._settings.browser), os.geteuid() == 0
         if self._starting is None:
             self._starting = asyncio.create_task(async_playwright().start())
             if is_root:
@@ -115,6 +156,8 @@ class Chromium:
     async def close(self) -> None:
         if self._starting is None:
             return
+        for task in filter(None, (self._launching, *self._chores)):
+            task.cancel()
         if self._pid and self._browser and self._browser.is_connected():
             # There is nothing to save, and a polite end waits for pages that may never yield.
             with suppress(OSError):
@@ -123,6 +166,11 @@ class Chromium:
         with suppress(Error, TimeoutError, OSError):
             async with asyncio.timeout(2 * _CLOSING):
                 await (await self._starting).stop()
+
+
+async def _close_when_open(opening: asyncio.Task[Tab]) -> None:
+    with suppress(Error):
+        await (await opening).close()
 
 
 def _first_line(error: Error) -> str:

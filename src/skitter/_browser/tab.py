@@ -47,6 +47,7 @@ class Tab:
 
     def __init__(self, page: Page, client: Client) -> None:
         self.uses = 0
+        self.client = client
         self._page = page
         self._settings = client.settings
         self._patience = min(PATIENCE, client.settings.timeout)

@@ -85,7 +85,7 @@ class Traffic:
         self._document = document
         self._trusted = trusted
         self._network = network
-        self._client = client
+        self.client = client
         self._settings = client.settings
         self._assets = assets
         self._slots = asyncio.Semaphore(_AT_ONCE)
@@ -97,7 +97,7 @@ class Traffic:
         self._ended = False
 
     def again(self) -> Traffic:
-        return Traffic(self.url, self._document, self._trusted, self._network, self._client, self._assets)
+        return Traffic(self.url, self._document, self._trusted, self._network, self.client, self._assets)
 
     async def begin(self, page: Page, cookies: CookieMirror) -> None:
         self._page, self._cookies = page, cookies
@@ -137,7 +137,7 @@ class Traffic:
         if url is None or len(self._relays) >= MOST_SOCKETS:
             await route.close()
             return
-        relay = Relay(route, self._client)
+        relay = Relay(route, self.client)
         self._relays.append(relay)
         call = HttpRequest(url, [], headers=(f"Origin: {origin_of(self.url)}",))
         with self._awaiting(True):

@@ -6,6 +6,7 @@ import random
 from contextlib import AsyncExitStack, closing
 from math import inf
 from time import monotonic
+from typing import Any
 
 from skitter._engine.background import Background
 from skitter._engine.commits import CommitBuffer
@@ -18,10 +19,11 @@ from skitter._engine.posts import Posts
 from skitter._engine.probes import Probes
 from skitter._engine.scanning import Scanning
 from skitter._engine.sessions import Sessions
+from skitter._engine.shared_parsers import ParserShare, Pool
 from skitter._engine.sign_in import SignIn
 from skitter._engine.subrequests import Subrequests
+from skitter._engine.turns import Turns
 from skitter._engine.wakeup import Wakeup
-from skitter._model.records import Visit
 from skitter._net.descriptors import fit_connections
 from skitter._net.fetcher import Fetcher
 from skitter._net.resolver import Resolver
@@ -35,14 +37,22 @@ from skitter._policy.scheduler import Scheduler
 def assemble(context: CrawlContext, store: Store, wakeup: Wakeup, resources: AsyncExitStack) -> Pipeline:
     """The parts are closed with `resources`."""
     settings, client, facts, stats = context.settings, context.client, context.facts, context.stats
-    offset = store.clock_offset
+    offset, shared = store.clock_offset, context.shared
     shared_rate = SharedRate(settings.rate) if settings.rate and context.has_company else None
     rate = shared_rate or (TokenBucket(settings.rate, settings.burst) if settings.rate else None)
-    concurrency, connections = fit_connections(settings.concurrency)
-    scheduler = Scheduler(settings, concurrency, random.random, rate)
+    concurrency, connections = (
+        (shared.concurrency, shared.connections) if shared else fit_connections(settings.concurrency)
+    )
+    scheduler = Scheduler(settings, min(concurrency, settings.concurrency), random.random, rate)
+    if shared and not context.is_listed:
+        resources.enter_context(shared.among_crawls(scheduler))
+    # What a host answers to such requests may not hold for other crawls.
+    is_private = bool(settings.header or client.secrets.logins_by_origin or settings.insecure)
+    turns = resources.enter_context(closing(Turns(shared.turns, is_private, wakeup))) if shared else None
     hosts = ActiveHosts(settings, scheduler, facts.checks_links)
     robots_after = 0.0 if settings.due or settings.watch else facts.refreshed_at
-    preflight = Preflight(settings, hosts, scheduler, random.random, robots_after)
+    shared_robots = shared.robots if shared and not is_private else None
+    preflight = Preflight(settings, hosts, scheduler, random.random, robots_after, shared_robots)
 
     sessions, commits, subrequests = (
         Sessions(settings, client.jar),
@@ -50,9 +60,13 @@ def assemble(context: CrawlContext, store: Store, wakeup: Wakeup, resources: Asy
         Subrequests(settings, wakeup),
     )
     resources.callback(sessions.upkeep, None, inf)
+    resources.callback(subrequests.close)
     parsers = _parsers(context, subrequests, hosts, sessions, wakeup, resources)
-    fetcher = resources.enter_context(closing(Fetcher[tuple[Host, Sendable]](client, connections, wakeup)))
-    resolver = Resolver(settings, client.proxies)
+    fetcher = Fetcher[tuple[Host, Sendable]](
+        client, connections, wakeup, shared.transfers if shared else None
+    )
+    resources.callback(fetcher.close)
+    resolver = shared.resolver if shared else Resolver(settings, client.proxies)
     background = resources.enter_context(closing(Background(resolver, settings.robots_agent, wakeup)))
     resources.push_async_callback(wakeup.cancel_all)
     login, posts = client.secrets.sign_in_url, Posts()
@@ -73,9 +87,11 @@ def assemble(context: CrawlContext, store: Store, wakeup: Wakeup, resources: Asy
         laps=Laps(hosts),
         subrequests=subrequests,
         parsers=parsers,
-        probes=Probes(subrequests, hosts, wakeup, login),
+        probes=Probes(subrequests, hosts, wakeup, login, context.reads_errors),
         sign_in=SignIn(login, settings, subrequests, hosts, scheduler, wakeup) if login else None,
         commits=commits,
+        turns=turns,
+        reads_errors=context.reads_errors,
     )
 
 
@@ -87,18 +103,23 @@ def _parsers(
     wakeup: Wakeup,
     resources: AsyncExitStack,
 ) -> Parsers:
-    settings, plan = context.settings, context.parser_plan
-    if settings.render == "never":
-        parsers = resources.enter_context(closing(ParserPool[Visit](settings, plan, wakeup)))
-        if context.scan:
-            return Scanning(context.scan, parsers)
-        parsers.warm_up()
-        return parsers
-    from skitter._browser.chromium import Chromium
-    from skitter._engine.rendering import Renderer, Ticket
-
-    chromium = Chromium(context.client)
-    resources.push_async_callback(chromium.close)
-    pool = resources.enter_context(closing(ParserPool[Ticket](settings, plan, wakeup)))
+    settings, plan, shared = context.settings, context.parser_plan, context.shared
+    pool: Pool[Any] = (
+        ParserShare(shared.parsers, plan, wakeup) if shared else ParserPool(settings, plan, wakeup)
+    )
+    resources.callback(pool.close)
+    if settings.render == "never" and context.scan:
+        return Scanning(context.scan, pool)
     pool.warm_up()
+    if settings.render == "never":
+        return pool
+    from skitter._browser.chromium import Chromium
+    from skitter._engine.rendering import Renderer
+
+    if shared:
+        chromium = shared.chromium
+        resources.callback(chromium.forget, context.client)
+    else:
+        chromium = Chromium(settings)
+        resources.push_async_callback(chromium.close)
     return Renderer(context.client, pool, chromium, subrequests, hosts, sessions, wakeup)

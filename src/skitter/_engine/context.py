@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from skitter._engine.stats import Stats
 from skitter._model.exchange import Batch, LeaseRequest, LeaseResult
@@ -13,6 +13,9 @@ from skitter._model.records import Job, Parsed, Seed
 from skitter._net.client import Client
 from skitter._settings.settings import Settings
 from skitter._store.ledger import Counts, Facts
+
+if TYPE_CHECKING:
+    from skitter._engine.shared import SharedEngine
 
 
 class Follower(Protocol):
@@ -77,6 +80,13 @@ class CrawlContext:
     stop: tuple[str, float] | None = None
     # False once a process for the store has died, since the next might die of the same cause.
     store_may_move: bool = True
+    # In a service, the parts that its crawls have in common.
+    shared: SharedEngine | None = None
+    # Whether the URLs are fetched by themselves, with no crawl around them.
+    is_listed: bool = False
+    # Whether an error page or a soft 404 is read like a page.
+    reads_errors: bool = False
+    is_paused: bool = False
 
     @property
     def page_budget(self) -> float:

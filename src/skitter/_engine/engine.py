@@ -15,6 +15,8 @@ log = logging.getLogger("skitter")
 
 # Stops, slow followers and new seeds come from other threads, which wake nobody.
 _TICK = 0.05
+# Hundreds of engines may share a loop.
+_SHARED_TICK = 0.25
 _REPORT_EVERY = 0.5
 _STALL_REPORT_EVERY = 30.0
 
@@ -24,6 +26,7 @@ class Engine:
         self._context = context
         self._pipeline = pipeline
         self._wakeup = wakeup
+        self._tick_every = _SHARED_TICK if context.shared else _TICK
         self._stop_by = inf
         self._ticked_at = -inf
         self._cpu_seconds, self._cpu_share = thread_time(), 0.0
@@ -36,7 +39,7 @@ class Engine:
             now = pipeline.clock()
             if self._is_at_budget():
                 context.stop = context.stop or ("max_pages", 0.0)
-            if now >= self._ticked_at + _TICK or (context.stop and self._stop_by == inf):
+            if now >= self._ticked_at + self._tick_every or (context.stop and self._stop_by == inf):
                 self._tick(now)
             if now >= self._stop_by or (self._stop_by < inf and not pipeline.under_way):
                 await self._last_commit()
@@ -59,6 +62,7 @@ class Engine:
         is_full = pipeline.parsers.limit or pipeline.commits.is_full or pipeline.fetcher.lacks_descriptors
         if (
             context.stop
+            or context.is_paused
             or is_full
             or self._slow_follower()
             or (pipeline.sign_in and pipeline.sign_in.is_needed)
@@ -72,7 +76,7 @@ class Engine:
         pipeline, now = self._pipeline, self._pipeline.clock()
         turn = pipeline.scheduler.wake_at(now) if self._room() > 0 else inf
         commit = inf if pipeline.exchanges.is_running else pipeline.commits.due_at
-        return min(turn, commit, pipeline.preflight.wake_at, self._ticked_at + _TICK) - now
+        return min(turn, commit, pipeline.preflight.wake_at, self._ticked_at + self._tick_every) - now
 
     def _slow_follower(self) -> str | None:
         return next(filter(None, [follower.holds_back() for follower in self._context.followers]), None)
@@ -114,6 +118,8 @@ class Engine:
         """Let go of what is still in flight: its URLs are still queued in the store."""
         pipeline, exchanges = self._pipeline, self._pipeline.exchanges
         pipeline.fetcher.close()
+        if pipeline.turns:
+            pipeline.turns.close()
         pipeline.posts.waiting.clear()
         await self._await_exchange()
         while pipeline.commits.is_full:
@@ -138,6 +144,8 @@ class Engine:
 
     def _slow_stage(self) -> str | None:
         pipeline = self._pipeline
+        if self._context.is_paused:
+            return "a pause"
         if pipeline.sign_in and pipeline.sign_in.is_needed:
             return "signing in"
         if pipeline.commits.is_full or pipeline.exchanges.is_stalled(pipeline.clock()):
@@ -146,6 +154,8 @@ class Engine:
 
     def _awaited(self, now: float) -> str | None:
         pipeline, next_due = self._pipeline, self._pipeline.exchanges.latest.next_due
+        if pipeline.turns and pipeline.turns.waiting:
+            return "its turn among other crawls"
         if limit := pipeline.scheduler.bottleneck(now) or pipeline.hosts.bottleneck(now):
             return limit
         if pipeline.hosts.by_id:

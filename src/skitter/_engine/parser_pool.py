@@ -72,7 +72,7 @@ class ParserPool(Generic[Ticket]):
     """Processes start as the work calls for them. `wake` is called when `finished` has something."""
 
     def __init__(self, settings: Settings, plan: bytes, wake: Callable[[], None]) -> None:
-        self._most = settings.processes or min(usable_cores(), MOST_PARSERS)
+        self.most = settings.processes or min(usable_cores(), MOST_PARSERS)
         self._plan = plan
         self._wake = wake
         self._results: list[tuple[Ticket, Parsed]] = []
@@ -81,6 +81,7 @@ class ParserPool(Generic[Ticket]):
         self._failed_starts = 0
         self._bytes = 0
         self._held = False
+        self._error: SkitterError | None = None
         self.backlog = 0
 
     def warm_up(self) -> None:
@@ -89,8 +90,8 @@ class ParserPool(Generic[Ticket]):
 
     @property
     def is_full(self) -> bool:
-        return self.backlog >= _JOBS_EACH * self._most or (
-            self._bytes > _BYTES_EACH * self._most and self.backlog > self._most
+        return self.backlog >= _JOBS_EACH * self.most or (
+            self._bytes > _BYTES_EACH * self.most and self.backlog > self.most
         )
 
     @property
@@ -107,6 +108,8 @@ class ParserPool(Generic[Ticket]):
 
     def finished(self, has_room: bool = True) -> list[tuple[Ticket, Parsed]]:
         """Without room, results wait in the sockets: a page is far smaller there than as a list of links."""
+        if self._error:
+            raise self._error
         if has_room == self._held:
             self._held = not has_room
             for process in self._processes:
@@ -130,7 +133,7 @@ class ParserPool(Generic[Ticket]):
         for process in self._processes:
             if chosen is None or len(process.jobs) < len(chosen.jobs):
                 chosen = process
-        if chosen is None or (chosen.jobs and chosen.ready and len(self._processes) < self._most):
+        if chosen is None or (chosen.jobs and chosen.ready and len(self._processes) < self.most):
             chosen = self._spawn()
         chosen.give(job)
 
@@ -142,7 +145,7 @@ class ParserPool(Generic[Ticket]):
                 raise SkitterError(
                     f"cannot start a parser process: {error.strerror}", "see ulimit -a"
                 ) from None
-            self._most = len(self._processes)
+            self.most = len(self._processes)
             return self._processes[0]
         self._processes.append(process)
         self._listen(process)
@@ -173,11 +176,14 @@ class ParserPool(Generic[Ticket]):
             return
         except ConnectionError:
             received = b""
-        if received:
-            process.incoming += received
-            self._take_results(process)
-        else:
-            self._replace(process)
+        try:
+            if received:
+                process.incoming += received
+                self._take_results(process)
+            else:
+                self._replace(process)
+        except SkitterError as error:
+            self._error = self._error or error
         self._wake()
 
     def _take_results(self, process: _Process) -> None:

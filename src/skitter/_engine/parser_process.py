@@ -10,6 +10,7 @@ import signal
 import socket
 import sys
 from contextlib import suppress
+from functools import lru_cache
 
 import msgspec
 
@@ -19,6 +20,11 @@ from skitter._model.errors import SkitterError
 from skitter._model.reasons import Reason
 from skitter._model.records import Job, Parsed
 from skitter._model.text import storable
+
+
+@lru_cache(maxsize=32)
+def _parser_for(plan: bytes) -> Parser:
+    return Parser(*pickle.loads(plan))
 
 
 def serve(connection: socket.socket) -> None:
@@ -43,7 +49,7 @@ def serve(connection: socket.socket) -> None:
         # The alarm's default action ends the process, even deep inside a C library.
         signal.setitimer(signal.ITIMER_REAL, settings.parse_timeout)
         try:
-            result = encode(parser.parse(job))
+            result = encode((_parser_for(job.plan) if job.plan else parser).parse(job))
         except MemoryError:
             os._exit(1)
         except Exception as error:

@@ -23,6 +23,7 @@ from skitter._engine.sessions import Sessions
 from skitter._engine.sign_in import SignIn
 from skitter._engine.stats import Stats
 from skitter._engine.subrequests import Subrequests
+from skitter._engine.turns import Turns
 from skitter._extract.page_filter import media_families
 from skitter._model.http import HttpRequest, Response
 from skitter._model.reasons import Outcome, Reason, Refusal
@@ -82,6 +83,9 @@ class Pipeline:
     probes: Probes
     sign_in: SignIn | None
     commits: CommitBuffer
+    # Set if other crawls in this process ask the same hosts.
+    turns: Turns | None
+    reads_errors: bool
     # URLs that were sent and have not reached the commit buffer.
     under_way: int = 0
 
@@ -89,7 +93,7 @@ class Pipeline:
         """At most `room` URLs are sent. True if another turn should follow at once."""
         leased = self._lease(now)
         refused = self._admit(leased, now)
-        self._send(self.scheduler.ready(now, room))
+        self._send(self._start(now, room))
         responses = self.fetcher.finished(has_room=not self.parsers.is_full)
         judged = self._judge(responses)
         visits = self._screen(self._parse(judged))
@@ -128,6 +132,14 @@ class Pipeline:
             work = [(host, [item for item in items if id(item) not in refused]) for host, items in work]
         return work, [*refused.values()]
 
+    def _start(self, now: float, room: float) -> list[tuple[Host, Sendable]]:
+        if not self.turns:
+            return self.scheduler.ready(now, room)
+        started = self.turns.exchange(self.scheduler.ready(now, room - self.turns.waiting))
+        for host, _ in started:
+            host.sent_late(now)
+        return started
+
     def _send(self, started: list[tuple[Host, Sendable]]) -> None:
         requests: list[tuple[tuple[Host, Sendable], HttpRequest]] = [*self.posts.take_recorded()]
         for (host, _), _ in requests:
@@ -139,6 +151,8 @@ class Pipeline:
             request.addresses, request.trusted = origin.addresses, origin.trusted
             if isinstance(item, Subrequest) and item.is_handshake:
                 host.finish_handshake()
+                if self.turns:
+                    self.turns.shook_hands(host)
                 self.scheduler.release([host], self.clock())
                 self.subrequests.answer(item, Response())
             elif request.method == "POST" and isinstance(item, Task):
@@ -185,6 +199,8 @@ class Pipeline:
             )
             must_repeat = verdict is not ANSWERED and host.must_repeat(item, response, verdict, now)
             host.finish(item, response, verdict, now, random.random())
+            if self.turns:
+                self.turns.ended(host, item, response, verdict)
             if host.must_be_saved:
                 self.hosts.changed(host)
             self.stats.count(verdict.kind, response.elapsed)
@@ -211,13 +227,13 @@ class Pipeline:
         visits, jobs, settings, at, now = [], [], self.settings, time.time(), self.clock()
         for each in judged:
             task, response, verdict = each.task, each.response, each.verdict
-            if verdict is ANSWERED and (task.purpose != _CHECK or _reads_style_sheet(task)):
-                visit = Visit(task, _FETCHED, at, response.status, response.elapsed)
-                jobs.append((visit, _job_for(task, response, at)))
-            else:
-                visits.append(
-                    fates.after_response(task, response, verdict, at, settings, now, random.random())
-                )
+            if verdict is not ANSWERED or (task.purpose == _CHECK and not _reads_style_sheet(task)):
+                visit = fates.after_response(task, response, verdict, at, settings, now, random.random())
+                if not (self.reads_errors and fates.is_error_page(visit)):
+                    visits.append(visit)
+                    continue
+            visit = Visit(task, _FETCHED, at, response.status, response.elapsed)
+            jobs.append((visit, _job_for(task, response, at)))
         self.parsers.submit(jobs)
         for visit, parsed in self.parsers.finished(has_room=not self.commits.is_full):
             if parsed.rendered and self.hosts.by_id[visit.task.host_id].postponed:

@@ -7,6 +7,8 @@ import os
 from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from skitter._engine.landing import follow
 from skitter._engine.subrequests import Subrequests
 from skitter._engine.wakeup import Wakeup
@@ -43,8 +45,14 @@ class Probes:
     """Holds back the visits in doubt. Each question is asked once in a run, in its host's turn."""
 
     def __init__(
-        self, subrequests: Subrequests, hosts: ActiveHosts, wakeup: Wakeup, login: str | None
+        self,
+        subrequests: Subrequests,
+        hosts: ActiveHosts,
+        wakeup: Wakeup,
+        login: str | None,
+        keeps_soft_404: bool,
     ) -> None:
+        self._keeps_soft_404 = keeps_soft_404
         self._subrequests = subrequests
         self._hosts = hosts
         self._wakeup = wakeup
@@ -58,7 +66,7 @@ class Probes:
         for visit in visits:
             if visit.parsed and (signs := visit.parsed.signs) and not signs.form:
                 # A site may answer every unknown path with its home page, which is a page.
-                if not _is_home(visit) and not visit.task.extra:
+                if not _is_home(visit) and not visit.task.extra and (visit.status or 0) < 400:
                     self._wakeup.after(self._test_not_found(visit, signs))
                     continue
             elif visit.location and self._may_need_login(visit, visit.location):
@@ -75,7 +83,10 @@ class Probes:
         else:
             is_soft = missing.page is not None and is_same_page(signs, url, missing.page, missing.url)
         detail = f"the same as the answer to {missing.url}"
-        self._settled.append(fates.in_place_of_page(visit, Reason.SOFT_404, detail) if is_soft else visit)
+        if is_soft:
+            parsed = visit.parsed if self._keeps_soft_404 else None
+            visit = replace(fates.in_place_of_page(visit, Reason.SOFT_404, detail), parsed=parsed)
+        self._settled.append(visit)
 
     async def _ask_for_made_up_path(self, near: str, host: Host) -> _Missing:
         """Beside the suspect and with its ending, since another part of the site may answer otherwise."""

@@ -19,8 +19,8 @@ from skitter._browser.assets import Assets
 from skitter._browser.chromium import Chromium
 from skitter._browser.tab import Rendered
 from skitter._browser.traffic import Traffic, answer_of
-from skitter._engine.parser_pool import ParserPool
 from skitter._engine.sessions import Sessions
+from skitter._engine.shared_parsers import Pool
 from skitter._engine.subrequests import PageNetwork, Subrequests
 from skitter._engine.wakeup import Wakeup
 from skitter._model.codings import decode_body
@@ -59,7 +59,7 @@ class Renderer:
     def __init__(
         self,
         client: Client,
-        pool: ParserPool[Ticket],
+        pool: Pool[Ticket],
         chromium: Chromium,
         subrequests: Subrequests,
         hosts: ActiveHosts,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from time import monotonic, thread_time
 
-from skitter._engine.parser_pool import ParserPool
+from skitter._engine.shared_parsers import Pool
 from skitter._model.records import Job, Parsed, Visit
 
 # A tiny compressed page can take a third of a second, or give megabytes of links. Past these the pool takes over:
@@ -19,7 +19,7 @@ _UNTIMED = 0.05
 class Scanning:
     """Stands in the pipeline in place of the parser pool."""
 
-    def __init__(self, scan: Callable[[Job], Parsed | None], pool: ParserPool[Visit]) -> None:
+    def __init__(self, scan: Callable[[Job], Parsed | None], pool: Pool[Visit]) -> None:
         self._scan = scan
         self._pool = pool
         self._results: list[tuple[Visit, Parsed]] = []

@@ -21,6 +21,7 @@ log = logging.getLogger("skitter")
 
 _MOST_RETRIES = 2
 _MOST_REPORTED = 256
+_ENDED = Response(fault=Reason.CONNECT, detail="the crawl has ended")
 
 
 class Subrequests:
@@ -28,6 +29,8 @@ class Subrequests:
         self.settings = settings
         self._wake = wake
         self._new: list[Subrequest] = []
+        self._awaited: set[asyncio.Future[Response]] = set()
+        self._is_closed = False
         self._reported: set[str] = set()
 
     def take(self) -> list[Subrequest]:
@@ -38,13 +41,26 @@ class Subrequests:
         if not subrequest.ticket.done():
             subrequest.ticket.set_result(response)
 
+    def close(self) -> None:
+        """A browser that outlives the engine would wait for its answers for ever."""
+        self._is_closed = True
+        for answer in self._awaited:
+            if not answer.done():
+                answer.set_result(_ENDED)
+
     async def ask(
         self, request: HttpRequest, near: Host, *, is_handshake: bool = False, is_for_sign_in: bool = False
     ) -> Response:
+        if self._is_closed:
+            return _ENDED
         answer: asyncio.Future[Response] = asyncio.get_running_loop().create_future()
         self._new.append(Subrequest(request, near, answer, False, is_handshake, is_for_sign_in))
         self._wake()
-        return await answer
+        self._awaited.add(answer)
+        try:
+            return await answer
+        finally:
+            self._awaited.remove(answer)
 
     async def ask_patiently(
         self, request: HttpRequest, near: Host, *, is_for_sign_in: bool = False

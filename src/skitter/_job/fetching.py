@@ -10,6 +10,7 @@ from skitter._engine.assembly import assemble
 from skitter._engine.context import CrawlContext
 from skitter._engine.engine import Engine
 from skitter._engine.parser_pool import plan_for
+from skitter._engine.shared import SharedEngine
 from skitter._engine.stats import Stats
 from skitter._engine.wakeup import Wakeup
 from skitter._extract.inline_parser import InlineParser
@@ -47,22 +48,31 @@ async def fetch(
     secrets: Secrets,
     fields: Collection[str],
     deliver: Callable[[int, Visit], None],
+    shared: SharedEngine | None = None,
+    stats: Stats | None = None,
 ) -> None:
-    """Calls `deliver` once for each URL, as it ends, with its place in the list and its last visit."""
+    """Calls `deliver` once for each URL, as it ends, with its place in the list and its last visit.
+
+    For a service, which has a `shared` engine, an error page or a soft 404 is read too. It may be cancelled.
+    """
     keep_routes = settings.render != "never"
     frontier = ListedFrontier(SeedFeed(typed, (), secrets, keep_routes).listed, deliver)
     wakeup = Wakeup()
-    wakeup.take_stray_errors()
+    if not shared:
+        wakeup.take_stray_errors()
     async with AsyncExitStack() as resources:
         context = CrawlContext(
             settings,
             Facts(),
             resources.enter_context(closing(Client(settings, secrets))),
             plan_for(settings, fields, checks_links=False, reads_sitemaps=False),
-            InlineParser(settings, fields).parse,
+            None if shared else InlineParser(settings, fields).parse,
             SeedFeed((), (), secrets, keep_routes),
             (),
-            Stats(),
+            stats or Stats(),
+            shared=shared,
+            is_listed=True,
+            reads_errors=shared is not None,
         )
         pipeline = assemble(context, _MemoryStore(frontier, wakeup), wakeup, resources)
         await Engine(context, pipeline, wakeup).run()

@@ -53,8 +53,15 @@ class Supervisor:
 
     async def run(self) -> str | None:
         """Returns why the crawl stopped, or None when there was nothing left to do."""
-        if max_time := self._context.settings.max_time:
-            asyncio.get_running_loop().call_later(max_time, self._out_of_time)
+        max_time = self._context.settings.max_time
+        timer = asyncio.get_running_loop().call_later(max_time, self._out_of_time) if max_time else None
+        try:
+            return await self._run_engines()
+        finally:
+            if timer:
+                timer.cancel()
+
+    async def _run_engines(self) -> str | None:
         while True:
             try:
                 return await self._run_engine()
@@ -70,7 +77,8 @@ class Supervisor:
 
     async def _run_engine(self) -> str | None:
         context, frontier, wakeup = self._context, self.frontier, Wakeup()
-        wakeup.take_stray_errors()
+        if not context.shared:
+            wakeup.take_stray_errors()
         # Where parsers keep both of two cores busy, a process for the store would only cost memory.
         has_spare_core = usable_cores() > (1 if context.scan or context.settings.processes == 1 else 2)
         async with AsyncExitStack() as resources:

@@ -75,6 +75,8 @@ class Job(Struct, array_like=True, gc=False):
     rendered: bool = False
     context: bytes | None = None
     fetched_at: float = 0.0
+    # In a pool that crawls share: what its own crawl would have told the parser process.
+    plan: bytes | None = None
 
 
 class Content(Struct, array_like=True, gc=False):

@@ -18,8 +18,8 @@ from skitter._net.client import Client, milliseconds
 from skitter._net.faults import detail_of, is_broken_http2, is_out_of_descriptors, reason_for, refuses_login
 from skitter._net.multi import Multi
 from skitter._net.proxy_probes import ProxyProbes
-from skitter._net.transfer import SMALL_BODY, ByteBudget, Transfer
-from skitter._policy.pacing import TokenBucket
+from skitter._net.sharing import MultiShare, SharedTransfers, bandwidth_bucket
+from skitter._net.transfer import SMALL_BODY, ByteBudget, LargeBodies, Transfer
 
 log = logging.getLogger("skitter")
 
@@ -33,9 +33,11 @@ _REGROW_AFTER = 0.5
 class Fetcher(Generic[Ticket]):
     """Call `finished` after each `send`, whenever `wake` is called, and a few times a second."""
 
-    def __init__(self, client: Client, pool: int, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, client: Client, pool: int, wake: Callable[[], None], shared: SharedTransfers | None = None
+    ) -> None:
         self._received = 0
-        self._multi = Multi(pool, wake)
+        self._multi = MultiShare(shared, wake) if shared else Multi(pool, wake)
         self._probes = ProxyProbes(self._multi, client.settings.connect_timeout)
         self._client = client
         self._settings = client.settings
@@ -43,15 +45,14 @@ class Fetcher(Generic[Ticket]):
         self._is_closed = self._is_uniform = False
         self._idle: list[Transfer] = []
         self._busy: dict[Any, Transfer] = {}
-        self._budget = ByteBudget()
+        self._budget = ByteBudget(shared.bodies if shared else LargeBodies())
         # Transfers that the budget has paused at some time. libcurl would count that against their timeout.
         self._timed_by_us: set[Transfer] = set()
         self._full_pool = self._pool = pool
         self._without_descriptor: deque[Transfer] = deque()
         self._late: list[Ticket] = []
         self._ran_out_at = self._regrown_at = -inf
-        rate = client.settings.max_bandwidth
-        self._bandwidth = TokenBucket(rate, max(1, rate / 10)) if rate else None
+        self._bandwidth = shared.bandwidth if shared else bandwidth_bucket(client.settings.max_bandwidth)
 
     @property
     def is_resting(self) -> bool:
@@ -117,8 +118,9 @@ class Fetcher(Generic[Ticket]):
         if self._is_closed:
             return
         self._is_closed = True
-        for handle in self._busy:
+        for handle, transfer in self._busy.items():
             self._multi.remove(handle)
+            self._budget.release(transfer)
         self._probes.close()
         self._multi.close()
         for transfer in (*self._idle, *self._busy.values(), *self._without_descriptor):

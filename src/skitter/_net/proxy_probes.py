@@ -11,6 +11,7 @@ from skitter._model.http import Response
 from skitter._net.client import milliseconds
 from skitter._net.multi import Multi
 from skitter._net.routes import Proxy
+from skitter._net.sharing import MultiShare
 from skitter._net.transfer import Transfer
 
 _LONGEST_WAIT = 5.0
@@ -19,7 +20,7 @@ _USUAL_PORT = 1080
 
 
 class ProxyProbes:
-    def __init__(self, multi: Multi, timeout: float) -> None:
+    def __init__(self, multi: Multi | MultiShare, timeout: float) -> None:
         self._multi = multi
         self._timeout = min(timeout, _LONGEST_WAIT)
         self._handles: dict[Proxy, Any] = {}

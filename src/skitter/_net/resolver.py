@@ -25,7 +25,8 @@ _NO_SUCH_NAME = {socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NON
 
 
 class Resolver:
-    def __init__(self, settings: Settings, proxies: ProxyPool) -> None:
+    def __init__(self, settings: Settings, proxies: ProxyPool, trusts_seeds: bool = True) -> None:
+        self._trusts_seeds = trusts_seeds
         self._proxies = proxies
         self._allows_private = settings.allow_private
         rules = (rule.split(":", 2) for rule in settings.resolve)
@@ -47,7 +48,7 @@ class Resolver:
         if len(self._cache) >= MOST_NAMES:
             self._cache.clear()
         self._cache[name] = monotonic() + LIFETIME, found
-        return permitted(name, found, named or self._allows_private)
+        return permitted(name, found, self._may_be_private(named))
 
     def known(self, url: str, named: bool) -> list[str] | None:
         """As `addresses`, or None if DNS must be asked."""
@@ -57,9 +58,10 @@ class Resolver:
         if (by_proxy or not pinned) and not is_address(name) and not is_valid_name(name):
             raise PageError(Reason.BAD_URL, "the host name has an empty or overlong label")
         found = [] if by_proxy else pinned or self._without_dns(name)
-        return (
-            None if found is None else permitted(name, found, bool(named or pinned or self._allows_private))
-        )
+        return None if found is None else permitted(name, found, bool(pinned) or self._may_be_private(named))
+
+    def _may_be_private(self, named: bool) -> bool:
+        return self._allows_private or (named and self._trusts_seeds)
 
     def _pinned_for(self, name: str, port: int) -> list[str] | None:
         """The addresses that --resolve gives for a name. A wildcard does not cover a bare address."""

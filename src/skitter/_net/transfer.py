@@ -24,37 +24,47 @@ _UNHINDERED = 2
 _ERROR_BODY = 256 * 1024
 
 
-class ByteBudget:
-    """The large bodies that are arriving. Once they fill it, the rest are not read, and TCP slows their senders."""
+class LargeBodies:
+    """The large bodies that are arriving, perhaps for several fetchers."""
 
     def __init__(self) -> None:
+        self.sizes: dict[Transfer, int] = {}
+        self.total = 0
+        self.exempt: list[Transfer] = []
+
+
+class ByteBudget:
+    """Once the large bodies fill it, the rest are not read, and TCP slows their senders."""
+
+    def __init__(self, bodies: LargeBodies) -> None:
         # Set while the next stage has no room for more.
         self.is_held = False
         self.paused: dict[Transfer, float] = {}
-        self._sizes: dict[Transfer, int] = {}
-        self._total = 0
-        self._exempt: list[Transfer] = []
+        self._bodies = bodies
 
     def has_room(self, transfer: Transfer) -> bool:
-        return not self.is_held and (self._total < MOST_BYTES or transfer in self._exempt)
+        return not self.is_held and (self._bodies.total < MOST_BYTES or transfer in self._bodies.exempt)
 
     def take(self, transfer: Transfer, size: int) -> bool:
         if not self.has_room(transfer):
             self.paused.setdefault(transfer, monotonic())
             return False
-        self._sizes[transfer] = self._sizes.get(transfer, 0) + size
-        self._total += size
+        bodies = self._bodies
+        bodies.sizes[transfer] = bodies.sizes.get(transfer, 0) + size
+        bodies.total += size
         return True
 
     def choose_exempt(self) -> None:
         """The largest bodies go on: they free the most, and have shown that they arrive quickly."""
-        self._exempt = nlargest(_UNHINDERED, self._sizes, key=self._sizes.__getitem__)
+        sizes = self._bodies.sizes
+        self._bodies.exempt = nlargest(_UNHINDERED, sizes, key=sizes.__getitem__)
 
     def release(self, transfer: Transfer) -> None:
-        self._total -= self._sizes.pop(transfer, 0)
+        bodies = self._bodies
+        bodies.total -= bodies.sizes.pop(transfer, 0)
         self.paused.pop(transfer, None)
-        if transfer in self._exempt:
-            self._exempt.remove(transfer)
+        if transfer in bodies.exempt:
+            bodies.exempt.remove(transfer)
 
 
 class Transfer:

@@ -83,6 +83,10 @@ def asks_for_cookie(task: Task, verdict: Verdict) -> bool:
     return verdict.sets_cookie and verdict.location == task.url and not task.is_post
 
 
+def is_error_page(visit: Visit) -> bool:
+    return visit.outcome is Outcome.FAILED and visit.reason is Reason.HTTP_STATUS
+
+
 def is_style_sheet(response: Response) -> bool:
     return header(response.head, "content-type").lower().startswith("text/css")
 

@@ -242,9 +242,12 @@ class Host:
         origin.is_reading_robots, origin.robots_expire = False, fetched_at + robots.LIFETIME
         delay = max(self.plain.robots.crawl_delay, self.secure.robots.crawl_delay)
         if delay != self.pace.crawl_delay:
-            self.pace.obey(delay)
-            self._wait_until(self._sent_at + delay)
+            self.obey(delay)
             self.must_be_saved = True
+
+    def obey(self, crawl_delay: float) -> None:
+        self.pace.obey(crawl_delay)
+        self._wait_until(self._sent_at + crawl_delay)
 
     def cannot_open(
         self, origin: Origin, cause: Refusal, retry_after: float | None, now: float, chance: float

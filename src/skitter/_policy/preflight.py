@@ -19,6 +19,7 @@ from skitter._policy.active_hosts import ActiveHosts, Work
 from skitter._policy.host import NO_ROBOTS, Host, Origin, Phase, RobotsFiles, Sendable, Subrequest
 from skitter._policy.robots_answers import RobotsRedirect, RobotsUnavailable, judge_robots
 from skitter._policy.scheduler import Scheduler
+from skitter._policy.shared_robots import LOOK_AGAIN, SharedRobots
 from skitter._policy.sitemap_places import first_places, wants_sitemaps
 from skitter._settings.settings import Settings
 
@@ -77,6 +78,7 @@ class Preflight:
         scheduler: Scheduler,
         chance: Callable[[], float],
         robots_after: float = 0.0,
+        shared: SharedRobots | None = None,
     ) -> None:
         """A robots.txt that was fetched before `robots_after` is fetched again."""
         self._settings = settings
@@ -84,6 +86,7 @@ class Preflight:
         self._scheduler = scheduler
         self._chance = chance
         self._robots_after = robots_after
+        self._shared = shared
         self._wants_sitemaps = wants_sitemaps(settings)
         self._refused: list[Refused] = []
         self._slow_steps: list[SlowStep] = []
@@ -148,6 +151,8 @@ class Preflight:
     def robots_answered(self, subrequest: Subrequest, response: Response, now: float) -> None:
         host, (url, hops) = subrequest.near, subrequest.ticket
         origin, answer = host.origin(url), judge_robots(url, subrequest.url, hops, response, now)
+        if self._shared and not isinstance(answer, RobotsRedirect):
+            self._shared.fetched(url, now, answer if isinstance(answer, str) else None)
         if isinstance(answer, RobotsUnavailable):
             self._failed(host, origin, Phase.READING_ROBOTS, answer.cause, answer.retry_after, now)
             return
@@ -156,9 +161,7 @@ class Preflight:
         if isinstance(answer, RobotsRedirect):
             self._fetch_robots(host, answer.location, _RobotsFetch(url, hops + 1))
         else:
-            self._parse(host, origin, now, answer)
-            if host.id:
-                self._robots[host.id] = host.robots_files | {origin.scheme: (now, answer)}
+            self._take_robots(host, origin, now, answer)
 
     def _admit(self, host: Host, items: list[Sendable], now: float, crawl_is_full: bool) -> None:
         by_origin: dict[Origin, list[Sendable]] = {}
@@ -262,13 +265,28 @@ class Preflight:
         if phase is Phase.RESOLVING:
             self._slow_steps.append(Lookup(host, items[0].url, host.named))
         elif phase is Phase.READING_ROBOTS:
-            fetched_at, text = host.robots_files.get(origin.scheme, (-inf, ""))
-            # A file from the future was fetched before the clock was set back, and so is of unknown age.
-            if max(self._robots_after, now - robots.LIFETIME) <= fetched_at <= now + 1:
-                self._parse(host, origin, fetched_at, text)
-            else:
-                location = origin_of(items[0].url) + "/robots.txt"
-                self._fetch_robots(host, location, _RobotsFetch(location))
+            self._read_robots(host, origin, origin_of(items[0].url) + "/robots.txt", now)
+
+    def _read_robots(self, host: Host, origin: Origin, location: str, now: float) -> None:
+        own, shared = host.robots_files.get(origin.scheme), self._shared
+        if own and self._is_current(own[0], now):
+            self._parse(host, origin, *own)
+        elif shared and (recent := shared.recent(location, now)) and self._is_current(recent[0], now):
+            self._take_robots(host, origin, *recent)
+        elif shared and not shared.claim(location, now):
+            host.cancel(origin, Phase.READING_ROBOTS)
+            heappush(self._timers, (now + LOOK_AGAIN, next(self._numbers), host, origin))
+        else:
+            self._fetch_robots(host, location, _RobotsFetch(location))
+
+    def _is_current(self, fetched_at: float, now: float) -> bool:
+        """A file from the future was fetched before the clock was set back, and so is of unknown age."""
+        return max(self._robots_after, now - robots.LIFETIME) <= fetched_at <= now + 1
+
+    def _take_robots(self, host: Host, origin: Origin, fetched_at: float, text: str) -> None:
+        self._parse(host, origin, fetched_at, text)
+        if host.id:
+            self._robots[host.id] = host.robots_files | {origin.scheme: (fetched_at, text)}
 
     def _resolved(self, lookup: Lookup, answer: list[str] | Refusal, now: float) -> None:
         host, origin = lookup.host, lookup.host.origin(lookup.url)
