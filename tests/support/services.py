@@ -86,10 +86,10 @@ class Daemon:
 class Postgres:
     """`url` needs no password. Any other role that a test creates does."""
 
-    def __init__(self, standby_of=None):
+    def __init__(self, standby_of=None, programs=None):
         self._psycopg = need_module("psycopg")
         versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-        self._bin = Path(need_program("initdb", *versions)).resolve().parent
+        self._bin = programs or Path(need_program("initdb", *versions)).resolve().parent
         self._daemon = Daemon("postgres")
         self._numbers = itertools.count(1)
         self.port = free_port()

@@ -12,6 +12,7 @@ from typing import Any
 from xxhash import xxh3_128_hexdigest
 
 from skitter._analysis.broken import broken_links, failed_seeds, unchecked_links
+from skitter._analysis.chunks import Chunker
 from skitter._analysis.corpus import Corpus
 from skitter._analysis.duplicates import Duplicates
 from skitter._analysis.graph import Graph
@@ -25,11 +26,12 @@ from skitter._extract.hrefs import BAD
 from skitter._extract.page import Page
 from skitter._io.outputs.registry import Chosen
 from skitter._model.batches import batches
-from skitter._model.delivery import BATCH_BYTES, Output, Record, size_of
+from skitter._model.delivery import BATCH_BYTES, Output, PausedError, Record, size_of
 from skitter._model.errors import PartlyWrittenError
 from skitter._model.urls import resolve
 from skitter._policy.pacing import backoff
 from skitter._settings.settings import Settings
+from skitter._store.database import Database
 from skitter._store.reader import Reader
 
 __all__ = ["Selection", "export", "pages_of", "rows_of"]
@@ -38,6 +40,7 @@ log = logging.getLogger("skitter")
 
 _BATCH = 200
 _MOST_REFUSALS = 7
+_LONGEST_PAUSE = 300
 # What a row is about. Its id comes from that, and so does not move when other rows come and go.
 _SUBJECTS = {
     "urls": ("id",),
@@ -60,6 +63,8 @@ def rows_of(
     """Any other kind, with every field. Items have `fields`, if there are any."""
     if kind == "items":
         return (row for _, row in _items(reader, selection, fields))
+    if kind == "chunks":
+        return (dict(record.row) for record in _chunks(reader, selection, None))
     if kind == "urls":
         return (row._asdict() for row in all_urls(reader))
     if kind == "broken":
@@ -77,6 +82,12 @@ def _items(
     items = _scraped(reader, selection.scraping) if selection.scraping else reader.items(selection.after)
     rows = ItemRows(reader, fields, selection)
     return ((seq, rows.row(item, url_id)) for seq, url_id, item in items)
+
+
+def _chunks(reader: Reader, selection: Selection, fields: Sequence[str] | None) -> Iterator[Record]:
+    chunker = Chunker(reader, fields, selection)
+    for page in pages_of(reader, "pages", chunker.page_fields, selection):
+        yield from chunker.records(page)
 
 
 def _scraped(reader: Reader, settings: Settings) -> Iterator[tuple[str, int, bytes]]:
@@ -101,8 +112,12 @@ def _links(reader: Reader) -> Iterator[dict[str, Any]]:
             yield {"source": source, "target": target, "text": text, "rel": rel}
 
 
-def export(reader: Reader, kind: str, chosen: Chosen, selection: Selection) -> int:
-    """Returns the number of rows."""
+def export(
+    reader: Reader, kind: str, chosen: Chosen, selection: Selection, writable: Database | None = None
+) -> int:
+    """Returns the number of rows. A synced queue needs the state to be `writable`, if `reader`'s is not."""
+    if chosen.sync:
+        return _sync(reader, chosen, selection, writable)
     rest, written = batches(_records(reader, kind, chosen, selection), size_of, BATCH_BYTES, _BATCH), 0
     # Read before opening, so that a refusal leaves no table or header behind.
     batch = next(rest, None)
@@ -121,6 +136,38 @@ def export(reader: Reader, kind: str, chosen: Chosen, selection: Selection) -> i
     return written
 
 
+def _sync(reader: Reader, chosen: Chosen, selection: Selection, writable: Database | None) -> int:
+    from skitter._analysis.sync import Sync
+
+    sync, refusals = Sync(reader, chosen, selection, writable), 0
+    try:
+        sync.open()
+        while True:
+            try:
+                for _ in sync.catch_up(is_final=True):
+                    refusals = 0
+                break
+            except PartlyWrittenError as error:
+                refusals = _wait_after(error, refusals)
+        count = sync.count()
+    except BaseException:
+        with suppress(Exception):
+            sync.close()
+        raise
+    sync.close()
+    return count
+
+
+def _wait_after(error: PartlyWrittenError, refusals: int) -> int:
+    """Returns the number of refusals in a row."""
+    pause = error.seconds if isinstance(error, PausedError) else 0
+    refusals = 1 if error.count else refusals + 1
+    if refusals > _MOST_REFUSALS or pause > _LONGEST_PAUSE:
+        raise error
+    time.sleep(max(pause, backoff(refusals, 0.25, 0.5)))
+    return refusals
+
+
 def _write(output: Output, batch: list[Record]) -> None:
     """A full queue is waited for as long as it takes something now and then."""
     refusals = 0
@@ -129,10 +176,7 @@ def _write(output: Output, batch: list[Record]) -> None:
             output.write(batch)
             return
         except PartlyWrittenError as error:
-            batch, refusals = batch[error.count :], 1 if error.count else refusals + 1
-            if refusals > _MOST_REFUSALS:
-                raise
-            time.sleep(backoff(refusals, 0.25, 0.5))
+            batch, refusals = batch[error.count :], _wait_after(error, refusals)
 
 
 def _records(reader: Reader, kind: str, chosen: Chosen, selection: Selection) -> Iterator[Record]:
@@ -140,6 +184,8 @@ def _records(reader: Reader, kind: str, chosen: Chosen, selection: Selection) ->
     if kind in ("pages", "changes"):
         for page in pages_of(reader, kind, None if chosen.needs_exchange else fields, selection):
             yield page_record(page, f"{prefix}{page.seq}", fields or (), chosen.needs_exchange)
+    elif kind == "chunks":
+        yield from _chunks(reader, selection, fields)
     elif kind == "items":
         for seq, row in _items(reader, selection, fields):
             yield Record(f"{prefix}{seq}", row)

@@ -1,4 +1,4 @@
-"""The kinds that are a log, and so can be followed while a crawl runs: pages, items and changes."""
+"""The kinds that are a log, and so can be followed while a crawl runs: pages, items, chunks and changes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from skitter._analysis.pages import Pages
+from skitter._analysis.chunks import Chunker
+from skitter._analysis.pages import Pages, parts_for
+from skitter._analysis.selection import Selection
 from skitter._extract.page import Page
 from skitter._io.outputs.registry import Chosen
 from skitter._model.delivery import Exchange, Record
@@ -14,7 +16,7 @@ from skitter._model.media_types import MEDIA_FAMILIES
 from skitter._model.packing import served_in
 from skitter._store.reader import Reader
 
-_COUNTERS = {"pages": "last_page", "items": "last_item", "changes": "last_change"}
+_COUNTERS = {"pages": "last_page", "chunks": "last_page", "items": "last_item", "changes": "last_change"}
 # The fields that are a column of `pages`, as it stands.
 _COLUMNS = frozenset({"url", "status", "content_type", "depth", "title", "charset", "duplicate_of"})
 # As Record(...), without its Python frame.
@@ -26,6 +28,12 @@ class Log:
     kind: str
     # Entries up to here are no part of the answer.
     floor: int = 0
+    # For changes: in place of each, this kind of row of the page that is new or changed.
+    rows: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"changed_{self.rows}" if self.rows else self.kind
 
     @property
     def counter(self) -> str:
@@ -36,6 +44,8 @@ class Log:
         counts = reader.counts()
         replaced = self.floor if self.kind == "changes" else counts["superseded"]
         version = "" if chosen.shared else f"{replaced}.{counts['rescraped']} {type(chosen.output).__name__}"
+        if chosen.kind == "chunks":
+            version += f" {Chunker(reader, None, Selection()).size}"
         return f"{version} {','.join(chosen.fields or ())}"
 
     def pages(self, reader: Reader, after: int, fields: Sequence[str] | None) -> Iterator[Page]:
@@ -45,7 +55,16 @@ class Log:
     def records(
         self, reader: Reader, after: int, fields: Sequence[str] | None, exchanges: bool
     ) -> Iterator[tuple[int, Record]]:
-        prefix = f"{reader.uid()}-{self.kind}-"
+        """A page's chunks or changed items share one `seq`."""
+        prefix = f"{reader.uid()}-{self.rows or self.kind}-"
+        if self.rows:
+            yield from _of_changed_pages(reader, after, self.rows, fields, exchanges, prefix)
+            return
+        if self.kind == "chunks":
+            chunker = Chunker(reader, fields, Selection())
+            for page in self.pages(reader, after, chunker.page_fields):
+                yield from ((page.seq, record) for record in chunker.records(page))
+            return
         if self.kind == "items":
             from skitter._analysis.item_rows import ItemRows
 
@@ -58,6 +77,30 @@ class Log:
             return
         for page in self.pages(reader, after, None if exchanges else fields):
             yield page.seq, page_record(page, f"{prefix}{page.seq}", fields or (), exchanges)
+
+
+def _of_changed_pages(
+    reader: Reader, after: int, kind: str, fields: Sequence[str] | None, exchanges: bool, prefix: str
+) -> Iterator[tuple[int, Record]]:
+    from skitter._analysis.item_rows import ItemRows
+
+    chunker = Chunker(reader, fields, Selection()) if kind == "chunks" else None
+    wanted = chunker.page_fields if chunker else () if kind == "items" else None if exchanges else fields
+    pages = Pages(reader, wanted)
+    for change in reader.changes(after):
+        row = reader.current_page(change.page, parts_for(wanted))
+        if row is None:
+            continue
+        if kind == "items":
+            items = ItemRows(reader, fields)
+            records = [
+                Record(f"{prefix}{seq}", items.row(item, i)) for seq, i, item in reader.items_of(row.url_id)
+            ]
+        elif chunker:
+            records = chunker.records(pages.page(row))
+        else:
+            records = [page_record(pages.page(row), f"{prefix}{row.seq}", fields or (), exchanges)]
+        yield from ((change.seq, record) for record in records)
 
 
 def _from_columns(

@@ -27,10 +27,11 @@ Moment: TypeAlias = str | date | timedelta
 
 _DOCUMENTS = ("pages", "changes")
 KINDS_BY_OPTION = {
-    "since": _DOCUMENTS,
-    "unique": ("pages",),
-    "strip_template": _DOCUMENTS,
-    "whole_page": (*_DOCUMENTS, "duplicates"),
+    "since": (*_DOCUMENTS, "chunks"),
+    "unique": ("pages", "chunks"),
+    "strip_template": (*_DOCUMENTS, "chunks"),
+    "whole_page": (*_DOCUMENTS, "chunks", "duplicates"),
+    "chunk_size": ("chunks",),
     "fragments": ("broken",),
     "accept": ("broken",),
     "each": ("items",),
@@ -52,6 +53,7 @@ class Selection:
     accept: tuple[str, ...] | None = None
     # Holds selectors to run on the stored pages, in place of the stored items.
     scraping: Settings | None = None
+    chunk_size: int | None = None
 
 
 def moment_of(value: Moment | None, now: float) -> float | None:
@@ -92,6 +94,8 @@ def refuse_unkept(
     """Say so when something would come out empty because it was not selected, or the bodies were not stored."""
     facts = reader.facts()
     asked = set(fields if kind in _DOCUMENTS else ())
+    if kind == "chunks":
+        asked = {"markdown"}
     if kind == "items":
         selected = selected_in(reader, selection)
         if selection.scraping or "parse" not in facts.withheld:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from typing import Any, Self, TypeAlias
 
 from skitter._analysis.broken import unchecked_links
@@ -12,17 +13,18 @@ from skitter._analysis.explain import Explanation, explain
 from skitter._analysis.export import export, pages_of, rows_of
 from skitter._analysis.pages import EVERY_PART
 from skitter._analysis.selection import Moment, Selection, moment_of, refuse_misfits, refuse_unkept
-from skitter._analysis.states import open_crawl
+from skitter._analysis.states import only_state, open_crawl
 from skitter._analysis.status import Status, status_of
 from skitter._extract.page import Page
 from skitter._io.outputs.paths import is_or_was
-from skitter._io.outputs.registry import choose_output
-from skitter._model.delivery import Destination
+from skitter._io.outputs.registry import Chosen, options_of, output_for, refuse_repeats
 from skitter._model.errors import UsageError
 from skitter._model.fields import DEFAULT_FIELDS, KINDS, choose_fields
 from skitter._settings import values
 from skitter._settings.settings import Settings, suggest
 from skitter._store import cursors
+from skitter._store.connect import connect
+from skitter._store.database import Access
 from skitter._store.reader import Reader
 
 Target: TypeAlias = str | os.PathLike[str]
@@ -37,6 +39,8 @@ class Stored:
         self, state: str | os.PathLike[str] | None, name: str, bodies_at: Target | None = None
     ) -> None:
         moved_to = Settings(bodies_at=bodies_at).bodies_at
+        state = os.path.expanduser(state) if state else only_state()
+        self._place = state if "://" in state else os.path.abspath(state), name
         self._reader = Reader(open_crawl(state, name), moved_to)
 
     def __enter__(self) -> Self:
@@ -99,6 +103,20 @@ class Stored:
         """The stored items; with `select`, new ones from the stored pages."""
         return self._rows("items", Selection(scraping=_scraping(each, select)), values.names(fields))
 
+    def chunks(
+        self,
+        *,
+        chunk_size: int | None = None,
+        since: Moment | None = None,
+        unique: bool = False,
+        strip_template: bool = False,
+        whole_page: bool | None = None,
+    ) -> Iterator[dict[str, Any]]:
+        """Each page's Markdown in pieces, with `id`, `url`, `link`, `headings` and `text`."""
+        moment = moment_of(since, time.time())
+        selection = Selection(0, moment, unique, strip_template, whole_page, chunk_size=_size(chunk_size))
+        return self._rows("chunks", selection)
+
     def urls(self) -> Iterator[dict[str, Any]]:
         return self._rows("urls", Selection())
 
@@ -136,6 +154,8 @@ class Stored:
         accept: Statuses | None = None,
         each: str | None = None,
         select: Selectors = (),
+        chunk_size: int | None = None,
+        webhook_secret: str | None = None,
     ) -> int:
         """Write one kind of row to each output. Returns how many rows there were."""
         if kind not in KINDS:
@@ -148,23 +168,33 @@ class Stored:
             "whole_page": whole_page,
             "fragments": fragments,
             "accept": _ranges(accept),
+            "chunk_size": _size(chunk_size),
         }
         refuse_misfits(kind, options | {"since": since, "each": each, "select": select})
         selection = Selection(
             since=moment_of(since, time.time()), scraping=_scraping(each, select), **options
         )
         asked = choose_fields(kind, values.names(fields))
-        outputs = [choose_output(Destination(t, kind, asked), format) for t in Settings(output=output).output]
-        if len({chosen.label for chosen in outputs}) < len(outputs):
-            raise UsageError("the same output is named twice")
+        settings = Settings(output=output, format=format, webhook_secret=webhook_secret)
+        outputs = [_output(target, kind, asked, settings) for target in settings.output]
+        refuse_repeats(outputs)
         for chosen in outputs:
+            if chosen.sync and since is not None:
+                raise UsageError("with --since, ?sync=true would delete the older rows", "leave out either")
             refuse_unkept(self._reader, kind, chosen.fields or (), selection, chosen.needs_exchange)
-        return max([export(self._reader, kind, chosen, selection) for chosen in outputs], default=0)
+        return max([self._export(chosen, selection) for chosen in outputs], default=0)
+
+    def _export(self, chosen: Chosen, selection: Selection) -> int:
+        if chosen.sync != "messages":
+            return export(self._reader, chosen.kind, chosen, selection)
+        # The state remembers what a queue was sent.
+        with closing(connect(*self._place, Access.SHARE)) as writable:
+            return export(self._reader, chosen.kind, chosen, selection, writable)
 
     def _refuse_own_files(self, kind: str, targets: Sequence[str], format: str | None) -> None:
         """For outputs that the user did not name for this export."""
         for target in targets if kind in KINDS else ():
-            chosen = choose_output(Destination(target, kind), format)
+            chosen = _output(target, kind, None, Settings(format=format))
             # A SQLite file only gains a table.
             would_replace = os.path.isdir(chosen.label) or (chosen.at_path and os.path.isfile(chosen.label))
             if would_replace and any(
@@ -185,6 +215,19 @@ class Stored:
         refuse_unkept(self._reader, kind, fields, selection)
         rows = rows_of(self._reader, kind, selection, fields)
         return ({name: row[name] for name in DEFAULT_FIELDS.get(kind, row)} for row in rows)
+
+
+def _output(target: str, kind: str, fields: Sequence[str] | None, settings: Settings) -> Chosen:
+    options = options_of(target)
+    if options.rows not in (None, kind):
+        raise UsageError(
+            f"an output asks for ?rows={options.rows}, and this exports {kind}", "leave out ?rows="
+        )
+    return output_for(options, kind, fields, settings.format, settings)
+
+
+def _size(chunk_size: int | None) -> int | None:
+    return None if chunk_size is None else Settings(chunk_size=chunk_size).chunk_size
 
 
 def _ranges(accept: Statuses | None) -> tuple[str, ...] | None:

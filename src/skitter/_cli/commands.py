@@ -73,18 +73,21 @@ COMMANDS = {
     "export": Command(
         "Write rows from a stored crawl, with no network",
         """skitter export pages --unique --strip-template -o site/
+        skitter export chunks --chunk-size 1000 -o 'chunks.sqlite?sync=true'
         skitter export changes --since 7d -f csv
         skitter export items --select 'heading=h1::text'""",
         (
             *_STATE,
             "fields",
             "whole_page",
+            "chunk_size",
             "each",
             "select",
             "bodies_at",
             "Checking",
             "output",
             "format",
+            "webhook_secret",
             *_LOGGING,
         ),
         "stored",

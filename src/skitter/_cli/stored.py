@@ -101,7 +101,9 @@ def _met(answer: Explanation) -> Iterator[tuple[str, str | None]]:
 
 def export_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("kind", metavar="KIND", help="pages, items, urls, links, broken, changes, duplicates or hosts")
+    add(
+        "kind", metavar="KIND", help="pages, items, chunks, urls, links, broken, changes, duplicates or hosts"
+    )
     add("--unique", action="store_true", help="Only the best page of each group of duplicates")
     add("--strip-template", action="store_true", help="Remove the blocks that a site repeats on its pages")
     add(
@@ -127,6 +129,7 @@ def run_export(arguments: Namespace, settings: Settings) -> int:
             unique=arguments.unique,
             strip_template=arguments.strip_template,
             since=arguments.since,
+            webhook_secret=settings.webhook_secret,
             **_export_options(arguments, settings),
         )
     return 0
@@ -139,7 +142,7 @@ def _export_options(arguments: Namespace, settings: Settings) -> dict[str, Any]:
     own = given(settings)
     return {
         name: own[name]
-        for name in ("whole_page", "fragments", "accept", "each", "select")
+        for name in ("whole_page", "fragments", "accept", "each", "select", "chunk_size")
         if name in own and (name in arguments or arguments.kind in KINDS_BY_OPTION[name])
     }
 

@@ -74,12 +74,15 @@ class Comparison:
             or not same_items(items, parsed.items, any_order=before.markdown != after.markdown)
         )
 
-    def keep_items_up(self, visit: Visit) -> None:
-        """Store the newest form of the items of a page that has not changed."""
+    def keep_items_up(self, visit: Visit) -> bool:
+        """Store the newest form of the items of a page that has not changed. True if any differs."""
+        differs = False
         items: Sequence[bytes] = visit.parsed.items if visit.parsed else ()
         for (item_seq, old), new in zip(self.items(visit.task.id) if items else (), items, strict=True):
             if old != new.decode():
                 self._db.send("UPDATE items SET item = ? WHERE seq = ?", new.decode(), item_seq)
+                differs = True
+        return differs
 
     def keep_text(self, old: PageRow) -> None:
         """Call before a page loses its body, from which its text is made if the crawl did not ask for that."""
@@ -133,6 +136,18 @@ def _has_same_bytes(old: PageRow, new: Document, any_charset: bool) -> bool:
     if old.charset != new.charset and not any_charset:
         return False
     return old.body == new.body or decompress(old.body) == decompress(new.body)
+
+
+def is_reworded(old: PageRow, new: Document) -> bool:
+    """Whether a page that has not changed differs all the same, as in a time stamp or its markup."""
+    if (old.title, old.charset, old.body) != (new.title, new.charset, new.body):
+        return True
+    if old.content is None or new.content is None or old.content == new.content:
+        return False
+    before, after = (
+        replace(unpack(c, Content), controls=None, text=None) for c in (old.content, new.content)
+    )
+    return before != after
 
 
 def _is_retitled_page(old: PageRow, new: Document) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from skitter._store import revisions
 from skitter._store.database import Database
 
 _ORIGINAL = "duplicate_of IS NULL AND superseded = 0"
@@ -13,6 +14,9 @@ _PROMOTE = f"""UPDATE pages SET duplicate_of = CASE WHEN pages.seq = heir.seq TH
     FROM (SELECT v.digest, (SELECT min(seq + 0) FROM pages WHERE digest = v.digest AND {_REPEAT}) AS seq FROM v
         WHERE (SELECT 1 FROM pages WHERE digest = v.digest AND {_ORIGINAL} LIMIT 1) IS NULL LIMIT 1000000) heir
     WHERE pages.digest = heir.digest AND {_REPEAT}"""
+_ORPHANS = f"""SELECT pages.url_id AS id FROM pages, (SELECT v.digest FROM v
+        WHERE (SELECT 1 FROM pages WHERE digest = v.digest AND {_ORIGINAL} LIMIT 1) IS NULL LIMIT 1000000) lost
+    WHERE pages.digest = lost.digest AND {_REPEAT}"""
 _OUTSIDE = f"""(SELECT url FROM pages o WHERE o.digest = pages.digest AND o.{_ORIGINAL}
     AND o.seq + 0 NOT BETWEEN {{first}} AND {{last}} LIMIT 1)"""
 _DEFER = f"""UPDATE pages SET duplicate_of = {_OUTSIDE}
@@ -52,4 +56,6 @@ class Duplicates:
             if db.shared and added:
                 # Another worker may have committed an original since we looked.
                 db.send(_DEFER.format(first=added[0], last=added[-1]))
-            db.execute_each("digest BLOB", _PROMOTE, [(digest,) for digest in self._unsure])
+            digests = [(digest,) for digest in self._unsure]
+            db.execute_each("digest BLOB", revisions.noting(_ORPHANS), digests)
+            db.execute_each("digest BLOB", _PROMOTE, digests)

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from functools import cache, cached_property
 from typing import Any
 
-from skitter._frontier.comparison import Comparison, is_gone, is_revisit, may_change
+from skitter._frontier.comparison import Comparison, is_gone, is_revisit, is_reworded, may_change
 from skitter._frontier.duplicates import Duplicates
 from skitter._frontier.old_pages import is_stored_wall
 from skitter._frontier.packing import Packing
@@ -15,6 +15,7 @@ from skitter._model.http import validator_lines
 from skitter._model.reasons import Reason
 from skitter._model.records import Content, Document, PageRow, Parsed, Visit
 from skitter._policy.changes import Change
+from skitter._store import revisions
 from skitter._store.commits import Commit, Needs
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
@@ -59,6 +60,7 @@ class PageLog:
         self._items: list[tuple[int, int, str]] = []
         self._changes: list[tuple[Any, ...]] = []
         self._cleared: list[tuple[int]] = []
+        self._revised: set[int] = set()
 
     @cached_property
     def _counts(self) -> Counts:
@@ -117,6 +119,7 @@ class PageLog:
             )
             if is_gone(visit) or was_wall:
                 self._supersede(old)
+                self._revised.add(visit.task.id)
                 return None, Change.GONE
         elif changed := self._comparison.changed(visit, document, old):
             self._supersede(changed)
@@ -129,7 +132,8 @@ class PageLog:
 
     def _keep_up(self, visit: Visit, d: Document, old: PageRow) -> None:
         """Store the newest form of a page that has not changed. The next visit is compared with that."""
-        self._comparison.keep_items_up(visit)
+        if self._comparison.keep_items_up(visit) or is_reworded(old, d):
+            self._revised.add(visit.task.id)
         if visit.task.id in self._packing.unchanged:
             sql = "UPDATE pages SET charset = ?, title = ?, head = ? WHERE seq = ?"
             self._db.send(sql, d.charset, d.title, validator_lines(d.head), old.seq)
@@ -154,6 +158,7 @@ class PageLog:
             if (change or task.page is None) and (items := self._comparison.items(task.id)):
                 self._db.send("DELETE FROM items WHERE url_id = ?", task.id)
                 self._counts["items"] -= len(items)
+                self._revised.add(task.id)
         if parsed and task.page and not (change or parsed.document or parsed.links):
             old = self._old_pages().get(task.page)
             if old and old.place:
@@ -194,4 +199,5 @@ class PageLog:
         db.insert("links", "url_id INTEGER, links BLOB", self._links)
         self._counts["items"] += db.insert("items", "seq INTEGER, url_id INTEGER, item TEXT", self._items)
         db.insert("changes", _CHANGE, self._changes)
+        revisions.note(db, self._revised, self._counts)
         return [(page[_URL], page[-1]) for page in pages if page[-1]]

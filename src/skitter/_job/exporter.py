@@ -5,14 +5,13 @@ from __future__ import annotations
 import logging
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from time import monotonic
 
 from skitter._analysis.log import Log
 from skitter._io.outputs.registry import Chosen
-from skitter._model.batches import batches
-from skitter._model.delivery import BATCH_BYTES, size_of
+from skitter._model.delivery import BATCH_BYTES, Record, size_of
 from skitter._model.errors import OutputBusyError, OutputError, OutputUnavailableError, PartlyWrittenError
 from skitter._policy.pacing import backoff
 from skitter._store import cursors
@@ -47,12 +46,16 @@ class Exporter:
         self._connect = connect
         self._lease = lease if chosen.shared else None
         self._id = os.urandom(8).hex()
-        self._key = cursors.key_of(chosen.label, source.kind, lease is not None and not chosen.shared)
+        self._key = cursors.key_of(
+            chosen.label,
+            f"synced_{chosen.kind}" if chosen.sync else source.name,
+            lease is not None and not chosen.shared,
+        )
         self._wake = threading.Event()
         self._opened = threading.Event()
         self._give_up_at: float | None = None
         self._patience = 0.0
-        self._cut_short = self._standing_by = self._is_open = False
+        self._was_stopped = self._cut_short = self._standing_by = self._is_open = False
         self._failures = 0
         self._edition = ""
         self._thread = threading.Thread(target=self._guarded, name="skitter-output", daemon=True)
@@ -65,10 +68,13 @@ class Exporter:
     def committed(self, counts: Counts) -> None:
         if self.error:
             raise self.error
-        head = counts[self._source.counter]
+        head = self._head_of(counts)
         if head != self.head:
             self.head = head
             self._wake.set()
+
+    def _head_of(self, counts: Counts) -> int:
+        return counts[self._source.counter]
 
     @property
     def lag(self) -> int:
@@ -77,8 +83,9 @@ class Exporter:
     def holds_back(self) -> str | None:
         return f"the output {self.label}" if self.lag > MOST_LAG and not self.outage else None
 
-    def finish(self, patience: float) -> None:
+    def finish(self, patience: float, was_stopped: bool = False) -> None:
         """No more will be committed. An output that is away gets this many seconds to return."""
+        self._was_stopped = was_stopped
         self._patience, self._give_up_at = patience, monotonic() + patience
         self._wake.set()
 
@@ -184,7 +191,7 @@ class Exporter:
             is_last = self._give_up_at is not None
             head = self.head
             entries = self._source.records(reader, self.position, chosen.fields, chosen.needs_exchange)
-            for batch in batches(entries, lambda entry: size_of(entry[1]), BATCH_BYTES, BATCH):
+            for batch in _whole_batches(entries):
                 if self._cut_short:
                     break
                 if not self._has_turn(db):
@@ -193,7 +200,11 @@ class Exporter:
                     bookmark = chosen.output.write([record for _, record in batch])
                 except PartlyWrittenError as error:
                     if error.count:
-                        cursors.save(db, self._key, Position(batch[error.count - 1][0], self._edition, {}))
+                        last = batch[error.count - 1][0]
+                        # The rest of a page's rows may share its `seq`.
+                        is_cut = any(seq == last for seq, _ in batch[error.count :])
+                        cursors.save(db, self._key, Position(last - is_cut, self._edition, {}))
+                    if error.count and batch[0][0] != batch[min(error.count, len(batch) - 1)][0]:
                         self._progressed()
                     raise
                 self.position = batch[-1][0]
@@ -232,12 +243,25 @@ class Exporter:
         self._standing_by, self.outage = True, None
         if self._give_up_at is None:
             return False
-        saved = cursors.load(reader.db, self._key)
-        position = max(self._source.floor, saved.seq if saved else 0)
-        if (
-            self._chosen.shared
-            and next(self._source.records(reader, position, ("url",), False), None) is None
-        ):
+        if self._chosen.shared and self._is_delivered(reader, cursors.load(reader.db, self._key)):
             self.position = self.head
             return True
         return False
+
+    def _is_delivered(self, reader: Reader, saved: Position | None) -> bool:
+        position = max(self._source.floor, saved.seq if saved else 0)
+        return next(self._source.records(reader, position, ("url",), False), None) is None
+
+
+def _whole_batches(entries: Iterable[tuple[int, Record]]) -> Iterator[list[tuple[int, Record]]]:
+    """A cursor cannot stand between two records with one `seq`, so neither does the end of a batch."""
+    batch: list[tuple[int, Record]] = []
+    size = 0
+    for entry in entries:
+        if (size >= BATCH_BYTES or len(batch) >= BATCH) and entry[0] != batch[-1][0]:
+            yield batch
+            batch, size = [], 0
+        batch.append(entry)
+        size += size_of(entry[1])
+    if batch:
+        yield batch

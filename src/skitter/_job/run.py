@@ -7,6 +7,7 @@ import os
 import threading
 from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from functools import partial
 from time import monotonic
 
@@ -18,6 +19,7 @@ from skitter._extract.page import stored_content
 from skitter._extract.quick import quick_parser
 from skitter._frontier.frontier import Frontier
 from skitter._io.inputs.credentials import gather_secrets
+from skitter._io.outputs.registry import Chosen
 from skitter._job import agreement, opening
 from skitter._job.costs import record_costs
 from skitter._job.delivery import Delivery
@@ -45,6 +47,14 @@ STOP_GRACE = 2.0
 _OUTPUT_GRACE = 1.5
 # How long an output that is away is waited for once the crawl has ended, unless --max-wait says.
 _OUTPUT_PATIENCE = 30.0
+
+
+def _exporter_for(chosen: Chosen) -> type[Exporter]:
+    if not chosen.sync:
+        return Exporter
+    from skitter._job.sync_exporter import SyncExporter
+
+    return SyncExporter
 
 
 class Run:
@@ -114,7 +124,8 @@ class Run:
         mode, feed = self._mode, self._seeds
         self.settings = settings = opening.remembered(read_facts(db), own)
         self._lease = settings.lease
-        self.targets = Targets(mode, settings, own.fields)
+        self.targets = Targets(mode, settings, own.fields, read_facts(db).settings.get("fields", ()))
+        self.targets.refuse_unkept(Reader(db))
         facts = opening.settle_facts(db, mode, settings, feed.listed, bool(secrets.proxies))
         agreement.refuse_disagreement(db, facts)
         if not settings.bodies:
@@ -164,13 +175,19 @@ class Run:
     def _start_exporters(self) -> None:
         self._resources.callback(self._cut_exporters_short)
         for chosen in self.targets.followed:
-            exporter = Exporter(
-                chosen, self.log, self.connect, self._lease if self._context.has_company else None
-            )
+            lease = self._lease if self._context.has_company else None
+            exporter = _exporter_for(chosen)(chosen, self._log_for(chosen), self.connect, lease)
             self.exporters.append(exporter)
             self.followers.append(exporter)
             exporter.start()
             exporter.committed(self._counts_before)
+
+    def _log_for(self, chosen: Chosen) -> Log:
+        if chosen.kind == self.log.kind:
+            return self.log
+        if chosen.sync or self._mode is not Mode.REFRESH:
+            return Log(chosen.kind)
+        return replace(self.log, rows=chosen.kind)
 
     def start(self) -> None:
         self._seeds.start()
@@ -279,7 +296,7 @@ class Run:
 
     def _finish_exporters(self) -> None:
         for exporter in self.exporters:
-            exporter.finish(given(self.settings).get("max_wait", _OUTPUT_PATIENCE))
+            exporter.finish(given(self.settings).get("max_wait", _OUTPUT_PATIENCE), bool(self._stopped_at))
         for exporter in self.exporters:
             while not exporter.wait(0.05):
                 if self._stopped_at and (

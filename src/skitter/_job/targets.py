@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from skitter._io.outputs.registry import choose_output
+from skitter._analysis.selection import Selection, refuse_unkept
+from skitter._io.outputs.options import Options
+from skitter._io.outputs.registry import Chosen, options_of, output_for, refuse_repeats
 from skitter._job.opening import Mode
-from skitter._model.delivery import Destination
 from skitter._model.errors import OutputUnavailableError, UsageError
 from skitter._model.fields import (
     DEFAULT_FIELDS,
+    FIELD_TYPES,
+    PAGE_KINDS,
     WHOLE_CRAWL_FIELDS,
     choose_fields,
     page_fields_among,
@@ -22,49 +25,118 @@ from skitter._store.reader import Reader
 
 
 class Targets:
-    def __init__(self, mode: Mode, settings: Settings, own_fields: Sequence[str]) -> None:
+    def __init__(
+        self, mode: Mode, settings: Settings, own_fields: Sequence[str], remembered: Sequence[str] = ()
+    ) -> None:
+        self._mode, self._settings, self._own_fields = mode, settings, own_fields
+        self._remembered = remembered if own_fields else settings.fields
+        self._selected = selected_names(settings.select)
         scrapes = bool(settings.select or settings.each or settings.parse)
-        self.kind = {Mode.REFRESH: "changes", Mode.CHECK: "broken"}.get(mode) or (
-            "items" if scrapes else "pages"
-        )
-        asked = own_fields or (settings.fields if mode is Mode.CRAWL else ())
-        self.fields = choose_fields(self.kind, asked)
+        self._crawled = "items" if scrapes else "pages"
+        self.kind = {Mode.REFRESH: "changes", Mode.CHECK: "broken"}.get(mode) or self._crawled
+        options = [options_of(target) for target in settings.output]
+        kinds = [self._kind_of(own) for own in options]
+        # The kind of row that --fields is meant for, if it fits several.
+        self._main = self.kind if self.kind in kinds or not kinds else kinds[0]
+        self._kinds = {self._main, *kinds}
+        self.fields = self._fields_of(self.kind)
         outputs = [
-            choose_output(Destination(t, self.kind, self.fields), settings.format) for t in settings.output
+            output_for(own, kind, self._fields_of(kind), settings.format, settings)
+            for own, kind in zip(options, kinds, strict=True)
         ]
-        if len({chosen.label for chosen in outputs}) < len(outputs):
-            raise UsageError("the same output is named twice")
+        refuse_repeats(outputs)
         self.labels = [chosen.label for chosen in outputs]
         if not settings.bodies and any(chosen.needs_exchange for chosen in outputs):
             raise UsageError("WARC needs the bodies", "leave out --no-bodies")
-        of_page = self.fields or ()
-        if self.kind == "items":
-            selected = selected_names(settings.select)
-            refuse_unselected(() if settings.parse else own_fields, selected)
-            of_page = page_fields_among(of_page, selected)
-        self.is_log = self.kind != "broken" and WHOLE_CRAWL_FIELDS.isdisjoint(of_page)
-        self.followed, self._at_end = (outputs, []) if self.is_log else ([], outputs)
-        wanted = [chosen.fields or () for chosen in outputs] + [self.fields or ()]
-        self.computed = (
-            {name for fields in wanted for name in fields}
-            if self.kind in ("pages", "changes")
-            else set(of_page)
-        )
+        self.is_log = self._is_log(self.kind, self.fields)
+        self.followed = [chosen for chosen in outputs if self._is_log(chosen.kind, chosen.fields)]
+        self._at_end = [chosen for chosen in outputs if not self._is_log(chosen.kind, chosen.fields)]
+        for chosen in self._at_end:
+            if (settings.watch and chosen.sync) or (
+                mode is Mode.REFRESH and self._is_extra(chosen) and not chosen.sync
+            ):
+                raise UsageError(
+                    f"{', '.join(sorted(WHOLE_CRAWL_FIELDS.intersection(chosen.fields or ())))} depends on every page",
+                    f"leave it out of --fields, or write the {chosen.kind} with export",
+                )
+        wanted = [(self.kind, self.fields), *((chosen.kind, chosen.fields) for chosen in outputs)]
+        self.computed = {name for kind, fields in wanted for name in self._of_page(kind, fields)}
         if self.kind == "changes" or (settings.render != "never" and self.kind == "pages"):
             self.computed |= set(DEFAULT_FIELDS["pages"])
         _check_scraping(settings)
         _check_rendering(settings)
 
+    def _kind_of(self, options: Options) -> str:
+        if self._mode is Mode.CHECK and (options.rows or options.sync):
+            raise UsageError(
+                "?rows= and ?sync= do not apply to check", "they are for crawl, refresh and export"
+            )
+        if options.rows == "items" and self._crawled != "items":
+            raise UsageError(
+                "?rows=items, but this crawl scrapes no items", "add --select, --each or --parse"
+            )
+        return options.rows or (self._crawled if options.sync else self.kind)
+
+    def _fields_of(self, kind: str) -> tuple[str, ...] | None:
+        """This run's --fields, or else those that the crawl remembers, if they are meant for this kind."""
+        own, remembered = self._own_fields, self._remembered
+        if own and kind == self._main and not any(self._fits(own, other) for other in self._kinds):
+            if kind == "items":
+                refuse_unselected(own, self._selected)
+            return choose_fields(kind, own)
+        if own and self._are_meant(own, kind, self._main):
+            return choose_fields(kind, own)
+        if (
+            not (own and self._mode is Mode.CRAWL)
+            and kind in PAGE_KINDS
+            and self._are_meant(remembered, kind, self._crawled)
+        ):
+            return choose_fields(kind, remembered)
+        return choose_fields(kind, ())
+
+    def _are_meant(self, fields: Sequence[str], kind: str, main: str) -> bool:
+        if kind == main == "items" and not self._own_fields:
+            # They may name selectors that the crawl once had.
+            return self._fits(fields, kind) or not self._fits(fields, "chunks")
+        return self._fits(fields, kind) and (kind == main or not self._fits(fields, main))
+
+    def _fits(self, fields: Sequence[str], kind: str) -> bool:
+        if kind != "items":
+            return all(name in FIELD_TYPES[kind] for name in fields)
+        if self._settings.parse or not self._selected:
+            return True
+        return all(name in self._selected or name in FIELD_TYPES["pages"] for name in fields)
+
+    def _of_page(self, kind: str, fields: Sequence[str] | None) -> Sequence[str]:
+        """The fields of a page that such rows are made from."""
+        if kind == "items":
+            return page_fields_among(fields or (), self._selected)
+        return ("markdown",) if kind == "chunks" else fields or ()
+
+    def _is_log(self, kind: str, fields: Sequence[str] | None) -> bool:
+        return kind != "broken" and WHOLE_CRAWL_FIELDS.isdisjoint(self._of_page(kind, fields))
+
+    def _is_extra(self, chosen: Chosen) -> bool:
+        return chosen.kind != self.kind or bool(chosen.sync)
+
+    def refuse_unkept(self, reader: Reader) -> None:
+        """An output that starts late needs the stored pages to have its fields."""
+        if not reader.facts().settings.get("bodies", True) and reader.counts()["last_page"]:
+            for chosen in (*self.followed, *self._at_end):
+                if chosen.sync or (self._is_extra(chosen) and self._mode is Mode.CRAWL):
+                    fields = self._of_page(chosen.kind, chosen.fields)
+                    refuse_unkept(reader, "pages", fields, Selection())
+
     def write_at_end(self, reader: Reader, floor: int) -> list[str]:
         """Write the outputs that depend on the whole crawl. Returns what could not be delivered."""
         if not self._at_end:
             return []
-        from skitter._analysis.export import Selection, export
+        from skitter._analysis.export import export
 
         undelivered = []
         for chosen in self._at_end:
             try:
-                export(reader, self.kind, chosen, Selection(after=floor))
+                export(reader, chosen.kind, chosen, Selection(after=0 if self._is_extra(chosen) else floor))
             except OutputUnavailableError as error:
                 undelivered.append(str(error))
         return undelivered

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from skitter._model.batches import weight
+from skitter._model.errors import PartlyWrittenError
 
 Row: TypeAlias = Mapping[str, Any]
 Bookmark: TypeAlias = Mapping[str, Any]
@@ -31,6 +32,22 @@ class Record(NamedTuple):
     exchange: Exchange | None = None
 
 
+class PageRows(NamedTuple):
+    """All the rows that a page has today: none, if it is gone. Each record's id is its row's key."""
+
+    # The same in every crawl, and for every spelling of the URL.
+    page: str
+    url: str
+    records: Sequence[Record]
+
+
+# What a synced output has been given. These tables are in the output's own database, or else in the state.
+SYNC_TABLES = {
+    "synced_rows": """id TEXT PRIMARY KEY, target TEXT NOT NULL, page TEXT NOT NULL, key TEXT NOT NULL,
+        url TEXT NOT NULL, digest TEXT NOT NULL, round TEXT NOT NULL""",
+    "synced_cursors": "target TEXT PRIMARY KEY, position TEXT NOT NULL",
+}
+
 # An output gets about so much text at once.
 BATCH_BYTES = 4 * 1024 * 1024
 
@@ -46,6 +63,14 @@ class Destination:
     target: str
     kind: str
     fields: Sequence[str] | None = None
+
+
+class PausedError(PartlyWrittenError):
+    """The server has asked to be left alone for `seconds`."""
+
+    def __init__(self, message: str, count: int, seconds: float) -> None:
+        super().__init__(message, count)
+        self.seconds = seconds
 
 
 class Output(Protocol):

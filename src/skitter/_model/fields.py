@@ -55,6 +55,7 @@ _PAGE_ON_REQUEST: dict[str, type] = {
 DEFAULT_FIELDS: dict[str, dict[str, type]] = {
     "pages": _PAGE,
     "changes": {"change": str, **_PAGE},
+    "chunks": {"id": str, "url": str, "link": str, "headings": list, "text": str},
     "urls": {
         "url": str,
         "outcome": str,
@@ -91,7 +92,12 @@ _ON_REQUEST: dict[str, dict[str, type]] = {
 FIELD_TYPES = {kind: fields | _ON_REQUEST.get(kind, {}) for kind, fields in DEFAULT_FIELDS.items()}
 
 # Items have the user's own fields, so they are in neither table.
-KINDS = ("pages", "items", "urls", "links", "broken", "changes", "duplicates", "hosts")
+KINDS = ("pages", "items", "chunks", "urls", "links", "broken", "changes", "duplicates", "hosts")
+
+# Each of these rows comes from one page. An output can ask for them, and be kept in step with them.
+PAGE_KINDS = ("pages", "items", "chunks")
+# The field that tells a row from the others. A row of any other kind is known by its record's id.
+KEY_FIELDS = {"pages": "url", "chunks": "id"}
 
 # A page's stored content holds these only if the crawl asked for them. Otherwise they are read from its body.
 OPTIONAL_CONTENT_FIELDS = frozenset({"metadata", "headline", "page_type"})

@@ -139,6 +139,7 @@ class Settings:
     page_type: tuple[str, ...] = _content((), v.some_of(*PageType), "TYPE",
         f"Record only these kinds of page: {', '.join(PageType)}. The others are still followed.")
     whole_page: bool = _content(False, v.switch, "", "Keep navigation and footers in the content.")
+    chunk_size: int = _content(2000, _at_least_one, "N", "Most characters in a chunk.")
     each: str | None = _content(None, v.text, "SELECTOR", "Scrape one item from each matching element.")
     select: tuple[str, ...] = _content((), v.several(v.assignment, "="), "NAME=SELECTOR",
         "Scrape a field with CSS or XPath. NAME[] collects every match.")
@@ -187,6 +188,7 @@ class Settings:
     output: tuple[str, ...] = _output((), _texts, "FILE|URL",
         "Where records go; the extension or scheme picks the format. Default: stdout.", "-o")
     format: str | None = _output(None, v.text, "FORMAT", "The format, where the name does not say.", "-f")
+    webhook_secret: str | None = _output(None, v.text, "SECRET", "Sign what is sent to a webhook, with HMAC-SHA256.")
     listen: str | None = _output(None, v.endpoint, "[HOST:]PORT", "Serve /metrics, /healthz and a live page.")
     quiet: bool = _output(False, v.switch, "", "Show errors only.", "-q")
     verbose: bool = _output(False, v.switch, "", "Log every URL.", "-v")

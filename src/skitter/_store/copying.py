@@ -91,7 +91,7 @@ class _Copy:
         source, target = self._source, self._target
         repacks = bool(self._store or self._source_store)
         for table, columns in schema.TABLES.items():
-            if table in _NOT_COPIED or (table == "staged" and source.format < 2):
+            if table in _NOT_COPIED or (table in schema.ADDED_IN_FORMAT_2 and source.format < 2):
                 continue
             if table == "staged":
                 # The target numbers them itself, and so knows which numbers are free.

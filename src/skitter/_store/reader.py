@@ -22,6 +22,7 @@ from skitter._store.packs.reading import PackReader
 from skitter._store.packs.records import Record, place_of
 from skitter._store.packs.rows import filled, needs_record, size_of
 from skitter._store.packs.store import PackStore
+from skitter._store.postgres_schema import LOGS
 
 STEP = 1000
 # Pages are read a few at a time when their large values come along.
@@ -158,6 +159,11 @@ class Reader:
         rows = self.db.query(f"SELECT {self._columns(parts)} FROM pages p WHERE seq = ?", seq)
         return self._first(rows, parts)
 
+    def current_page(self, seq: int, parts: Collection[str]) -> PageRow | None:
+        """None once it is superseded. It may be one that the log does not show yet."""
+        sql = f"SELECT {self._columns(parts)} FROM {self._unsettled('pages')} p WHERE seq = ? AND superseded = 0"
+        return self._first(self.db.query(sql, seq), parts)
+
     def ask_pages(self, seqs: Collection[int]) -> Callable[[], dict[int, PageRow]]:
         """Pages as their rows hold them, but for their parents, without waiting for them."""
         sql = f"SELECT {self._columns(_LARGE)} FROM v CROSS JOIN pages p WHERE p.seq = v.seq"
@@ -184,6 +190,11 @@ class Reader:
         return self.scan(
             "SELECT seq, url_id, item FROM items", "seq", after=after, sizes="SELECT length(item) FROM items"
         )
+
+    def items_of(self, url_id: int) -> list[tuple[int, int, str]]:
+        """As `items`, for one URL. It includes those that the log does not show yet."""
+        table = self._unsettled("items")
+        return sorted(self.db.query(f"SELECT seq, url_id, item FROM {table} WHERE url_id = ?", url_id))
 
     def changes(self, after: int = 0, since: float = 0.0) -> Iterator[ChangeRow]:
         select = f"SELECT {', '.join(ChangeRow._fields)} FROM changes"
@@ -269,6 +280,9 @@ class Reader:
         sql = """SELECT name, started_at, pages, (SELECT count(*) FROM shards WHERE worker = workers.id)
             FROM workers WHERE expires_at > ? ORDER BY started_at"""
         return self.db.query(sql, self.db.now())
+
+    def _unsettled(self, log: str) -> str:
+        return LOGS[log] if self.db.shared and self.db.format > 1 else log
 
     def _columns(self, parts: Collection[str]) -> str:
         has_place = self.db.format > 1 and not _PACKED.isdisjoint(parts)

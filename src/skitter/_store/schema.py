@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 
+from skitter._model.delivery import SYNC_TABLES
 from skitter._model.errors import StateError
 from skitter._store.database import Access, Database
 
@@ -57,7 +58,10 @@ TABLES = {
     # `state` identifies the file or schema that last used the packs, and `writer` the id that its run writes under.
     "pack_store": """location TEXT NOT NULL, folder TEXT NOT NULL, state TEXT, writer TEXT, compactor TEXT,
         steps INTEGER NOT NULL DEFAULT 0, compacted INTEGER NOT NULL DEFAULT 0""",
+    "revised": "url_id INTEGER PRIMARY KEY, seq INTEGER NOT NULL",
+    **SYNC_TABLES,
 }
+ADDED_IN_FORMAT_2 = ("staged", "pack_store", "revised", *SYNC_TABLES)
 
 INDEXES = (
     "UNIQUE INDEX scopes_by_domain ON scopes (domain, origin, directory, named)",
@@ -77,6 +81,8 @@ INDEXES = (
     "INDEX staged_due ON staged (id, shard, amount) WHERE kind = 'due'",
     "INDEX staged_deferred ON staged (shard, id, amount) WHERE kind = 'deferred'",
     "INDEX staged_widened ON staged (id) WHERE kind = 'widened'",
+    "INDEX revised_in_order ON revised (seq)",
+    "INDEX synced_rows_by_page ON synced_rows (page)",
 )
 
 POSTGRES_TYPES = {"INTEGER": "int8", "REAL": "float8", "TEXT": "text", "BLOB": "bytea"}
@@ -111,8 +117,8 @@ def _to_format_2(db: Database) -> None:
     else:
         db.execute("DROP TABLE workers")
         _create_table(db, "workers")
-    _create_table(db, "staged")
-    _create_table(db, "pack_store")
+    for table in ADDED_IN_FORMAT_2:
+        _create_table(db, table)
     db.execute(f"ALTER TABLE pages ADD COLUMN {_typed(db, 'place BLOB')}")
 
 

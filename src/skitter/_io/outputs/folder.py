@@ -122,6 +122,13 @@ class Folder:
             self._written.add(names)
         return {"fields": self._fields, "ends": self._ends}
 
+    def forget_written(self) -> None:
+        """Call before deleting files on purpose."""
+        assert self._written is not None
+        self._written.close()
+        with writing(str(self._root)):
+            self._ends, self._written = [], Spool(str(self._root))
+
     def close(self) -> None:
         descriptor, self._descriptor = self._descriptor, None
         if descriptor is not None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import socket
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count
 from typing import Any
 
 from skitter._io.clients import ANSWER_SECONDS, CONNECT_SECONDS, refused, unavailable
@@ -28,6 +30,7 @@ _TYPES |= {Column.EMPTY: "text", Column.LONG: "bigint", Column.STRINGS: "jsonb"}
 # Connection faults, deadlocks, too many connections, locks, shutdowns, a standby, a table dropped just now.
 _PASSING = ("08", "40", "53300", "55P03", "57", "25006", "42P01")
 _STATEMENT_SECONDS = 300
+_NAME_OR_MARK = re.compile(r'"[^"]*"|\?')
 
 
 class PostgresTable:
@@ -50,8 +53,8 @@ class PostgresTable:
             **given,
             "client_encoding": "UTF8",
         }
-        self._table = Table(destination, table, fold=str)
-        self._key = quoted(self._table.key)
+        self.table = Table(destination, table, fold=str)
+        self._key = quoted(self.table.key)
         self._db: Any = None
 
     def open(self, bookmark: Bookmark | None) -> bool:
@@ -68,37 +71,59 @@ class PostgresTable:
                 raise refused(self._url, error, "check the user, password, database and options") from None
             raise unavailable(self._url, error) from None
         with self._transaction():
-            self._name = f"{quoted(self._schema or self._default_schema())}.{quoted(self._table.name)}"
+            self._schema = self._schema or self._default_schema()
+            self._name = self.qualified(self.table.name)
             self._lock()
             self._create()
-            self._prepare_columns(
-                {f: held for f, held in self._table.declared.items() if f != self._table.key}
-            )
-            return self._table.resume(bookmark, lambda key: self._any(f"{self._key} = $1", key))
+            self.table.found = self._columns()
+            self._prepare_columns({f: held for f, held in self.table.declared.items() if f != self.table.key})
+            return self.table.resume(bookmark, lambda key: self._any(f"{self._key} = $1", key))
 
     def write(self, records: Sequence[Record]) -> Bookmark:
-        rows = self._table.rows(records)
-        wanted: dict[str, Column] = {}
-        learn_columns(wanted, rows.values())
+        with self.locked():
+            self.upsert(records)
+        return self.table.mark()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
         with self._transaction():
             self._lock()
-            columns = self._prepare_columns(wanted)
-            names = [self._key, *map(quoted, columns.values())]
-            listed = ", ".join(names)
-            self._db.execute(
-                f"CREATE TEMP TABLE skitter_batch ON COMMIT DROP AS SELECT {listed} FROM {self._name} LIMIT 0"
-            )
-            with self._db.cursor().copy("COPY skitter_batch FROM STDIN") as copy:
-                for key, row in rows.items():
-                    copy.write_row([key, *(fit(row.get(field), Column.TEXT) for field in columns)])
-            same = f"old.{self._key} = new.{self._key}"
-            updates = ", ".join(f"{name} = new.{name}" for name in names)
-            self._db.execute(f"UPDATE {self._name} old SET {updates} FROM skitter_batch new WHERE {same}")
-            self._db.execute(
-                f"INSERT INTO {self._name} ({listed}) SELECT * FROM skitter_batch new"
-                f" WHERE NOT EXISTS (SELECT FROM {self._name} old WHERE {same})"
-            )
-        return self._table.mark()
+            yield
+
+    def upsert(self, records: Sequence[Record]) -> None:
+        rows = self.table.rows(records)
+        wanted: dict[str, Column] = {}
+        learn_columns(wanted, rows.values())
+        columns = self._prepare_columns(wanted)
+        names = [self._key, *map(quoted, columns.values())]
+        listed = ", ".join(names)
+        self._db.execute(
+            f"CREATE TEMP TABLE skitter_batch ON COMMIT DROP AS SELECT {listed} FROM {self._name} LIMIT 0"
+        )
+        with self._db.cursor().copy("COPY skitter_batch FROM STDIN") as copy:
+            for key, row in rows.items():
+                copy.write_row([key, *(fit(row.get(field), Column.TEXT) for field in columns)])
+        same = f"old.{self._key} = new.{self._key}"
+        updates = ", ".join(f"{name} = new.{name}" for name in names)
+        self._db.execute(f"UPDATE {self._name} old SET {updates} FROM skitter_batch new WHERE {same}")
+        self._db.execute(
+            f"INSERT INTO {self._name} ({listed}) SELECT * FROM skitter_batch new"
+            f" WHERE NOT EXISTS (SELECT FROM {self._name} old WHERE {same})"
+        )
+
+    def query(self, sql: str, *values: Any) -> list[Any]:
+        numbers = count(1)
+        numbered = _NAME_OR_MARK.sub(lambda found: f"${next(numbers)}" if found[0] == "?" else found[0], sql)
+        cursor = self._db.execute(numbered, values)
+        return cursor.fetchall() if cursor.description else []
+
+    def qualified(self, name: str) -> str:
+        return f"{quoted(self._schema)}.{quoted(name)}"
+
+    def ledger_name(self) -> str:
+        # The schema's synced tables share one ledger, which only one of them may create.
+        self._db.execute("SELECT pg_advisory_xact_lock(hashtextextended($1, 1))", [self._schema])
+        return self.table.name
 
     def close(self) -> None:
         db, self._db = self._db, None
@@ -117,35 +142,38 @@ class PostgresTable:
     def _create(self) -> None:
         if self._db.execute("SELECT to_regclass($1)", [self._name]).fetchone()[0] is None:
             # A primary key's B-tree refuses a URL of some 2,700 bytes. A hash index takes any.
-            unique = ", EXCLUDE USING hash (url WITH =)" if self._table.key == "url" else " PRIMARY KEY"
+            unique = ", EXCLUDE USING hash (url WITH =)" if self.table.key == "url" else " PRIMARY KEY"
             self._db.execute(f"CREATE TABLE {self._name} ({self._key} text NOT NULL{unique})")
-            if self._table.key == "url":
+            if self.table.key == "url":
                 # Without a primary key, logical replication would forbid updates.
                 self._db.execute(f"ALTER TABLE {self._name} REPLICA IDENTITY FULL")
         keyed = self._db.execute(
             "SELECT 1 FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]"
             " WHERE indrelid = to_regclass($1) AND attname = $2 AND indnkeyatts = 1"
             " AND (indisunique OR indisexclusion)",
-            [self._name, self._table.key],
+            [self._name, self.table.key],
         )
         if not keyed.fetchone():
-            raise self._table.misshapen("the database", "name another table with ?table=NAME")
+            raise self.table.misshapen("the database", "name another table with ?table=NAME")
 
-    def _prepare_columns(self, wanted: Mapping[str, Column]) -> dict[str, str]:
-        """Add and widen columns until they can hold these fields, and return each field's column."""
+    def _columns(self) -> dict[str, str]:
         listing = self._db.execute(
             "SELECT attname, format_type(atttypid, NULL) FROM pg_attribute"
             " WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped",
             [self._name],
         )
-        existing = dict(listing.fetchall())
-        columns = self._table.column_names(wanted, existing)
+        return dict(listing.fetchall())
+
+    def _prepare_columns(self, wanted: Mapping[str, Column]) -> dict[str, str]:
+        """Add and widen columns until they can hold these fields, and return each field's column."""
+        existing = self._columns()
+        columns = self.table.column_names(wanted, existing)
         changes = []
         for field, name in columns.items():
             column = quoted(name)
             if name not in existing:
                 changes.append(f"ADD COLUMN {column} {_TYPES[wanted[field]]}")
-            elif not self._table.typed and existing[name] in _COLUMNS:
+            elif not self.table.typed and existing[name] in _COLUMNS:
                 needed = _TYPES[self._widen(column, _COLUMNS[existing[name]], wanted[field])]
                 if needed != existing[name]:
                     changes.append(f"ALTER COLUMN {column} TYPE {needed} USING {column}::{needed}")

@@ -11,13 +11,15 @@ from difflib import get_close_matches
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+from skitter._io.outputs.options import Options, file_options, url_options
 from skitter._io.outputs.paths import STDOUT, check_file, check_folder, is_stream
 from skitter._io.outputs.replacing import replacing
 from skitter._model.delivery import Destination, Output
 from skitter._model.errors import UsageError
-from skitter._model.fields import DEFAULT_FIELDS
+from skitter._model.fields import DEFAULT_FIELDS, KEY_FIELDS, PAGE_KINDS
 from skitter._model.server_urls import check_credentials
 from skitter._model.text import printable, redact
+from skitter._settings.settings import Settings
 
 PLUGIN_GROUP = "skitter.outputs"
 
@@ -35,6 +37,11 @@ class Chosen:
     is_test_report: bool = False
     # For a format that fills one file: the same output, at another path.
     at_path: Callable[[str], Output] | None = None
+    kind: str = ""
+    # How it is kept in step with the crawl, if it is: as a "table", as a "folder", or by "messages".
+    sync: str | None = None
+    # Each kind of row gets a table or a queue of its own there.
+    has_room_for_more: bool = False
 
     @contextmanager
     def as_a_whole(self) -> Iterator[Output]:
@@ -77,32 +84,74 @@ _SERVERS = {
     "amqp": _Format("amqp:AmqpQueue"),
 }
 _OTHER_SCHEMES = {"postgres": "postgresql", "rediss": "redis", "amqps": "amqp"}
+_WEBHOOKS = ("http", "https")
 _TABLES = ("sqlite", "postgresql")
+_SYNCED_AS = {
+    **dict.fromkeys(_TABLES, "table"),
+    **dict.fromkeys(("redis", "kafka", "amqp", "webhook"), "messages"),
+    "folder": "folder",
+}
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*)://")
 
 FORMATS = tuple(_FILES)
 
 
-def choose_output(destination: Destination, format: str | None = None) -> Chosen:
-    """The output for a target. `format` overrides a file's extension; a server's scheme always decides."""
-    if scheme := _SCHEME.match(destination.target):
-        return _choose_server(destination, scheme[1].lower())
-    return _choose_file(destination, format and format.lower().lstrip("."))
+def options_of(target: str) -> Options:
+    """Skitter's own parameters in an `-o` argument."""
+    scheme = _SCHEME.match(target)
+    if scheme is None:
+        return file_options(target)
+    name = scheme[1].lower()
+    return url_options(target, is_shared_query=_OTHER_SCHEMES.get(name, name) not in _SERVERS)
 
 
-def _choose_server(destination: Destination, scheme: str) -> Chosen:
-    check_credentials(destination.target)
+def choose_output(
+    destination: Destination, format: str | None = None, settings: Settings | None = None
+) -> Chosen:
+    """The output for a target that takes no `?rows=` or `?sync=`."""
+    options = options_of(destination.target)
+    if options.rows or options.sync:
+        raise UsageError(
+            f"?{'sync' if options.sync else 'rows'}= does not apply to this command",
+            "it is for the outputs of crawl, refresh and export",
+        )
+    return output_for(options, destination.kind, destination.fields, format, settings or Settings())
+
+
+def output_for(
+    options: Options, kind: str, fields: Sequence[str] | None, format: str | None, settings: Settings
+) -> Chosen:
+    """`format` overrides a file's extension; a server's scheme always decides."""
+    if options.sync and kind not in PAGE_KINDS:
+        raise UsageError(f"?sync=true is for pages, items and chunks, not {kind}", "leave it out")
+    destination = Destination(options.target, kind, fields)
+    if scheme := _SCHEME.match(options.target):
+        return _choose_server(destination, scheme[1].lower(), options, settings)
+    return _choose_file(destination, format and format.lower().lstrip("."), options)
+
+
+def refuse_repeats(outputs: Sequence[Chosen]) -> None:
+    if len({(chosen.label, chosen.has_room_for_more and chosen.kind) for chosen in outputs}) < len(outputs):
+        raise UsageError("the same output is named twice")
+
+
+def _choose_server(destination: Destination, scheme: str, options: Options, settings: Settings) -> Chosen:
+    url = scheme + destination.target[len(scheme) :]
+    destination = replace(destination, target=url)
+    if scheme in _WEBHOOKS and scheme not in _plugins():
+        from skitter._io.outputs.webhook import label_of
+
+        webhook = _Format("webhook:Webhook", (settings.webhook_secret, settings.cacert))
+        return _build("webhook", webhook, destination, label_of(url), True, options)
+    check_credentials(url)
     name = _OTHER_SCHEMES.get(scheme, scheme)
     if name not in _SERVERS and name not in _plugins():
-        raise _unknown(f"no output speaks {scheme}://", scheme, [*_SERVERS, *_plugins()])
-    url = scheme + destination.target[len(scheme) :]
-    return _build(name, _SERVERS.get(name), replace(destination, target=url), redact(url), shared=True)
+        raise _unknown(f"no output speaks {scheme}://", scheme, [*_SERVERS, *_WEBHOOKS, *_plugins()])
+    return _build(name, _SERVERS.get(name), destination, redact(url), True, options)
 
 
-def _choose_file(destination: Destination, format: str | None) -> Chosen:
-    target, table = destination.target, None
-    if "?table=" in target:
-        target, _, table = target.rpartition("?table=")
+def _choose_file(destination: Destination, format: str | None, options: Options) -> Chosen:
+    target, table = options.target, options.table
     if not target or "\0" in target:
         raise UsageError(f"the output {target!r} is not a path", "name a file, or - for stdout")
     path = STDOUT if target in (STDOUT, "/dev/stdout") else os.path.abspath(os.path.expanduser(target))
@@ -113,7 +162,8 @@ def _choose_file(destination: Destination, format: str | None) -> Chosen:
         raise _unknown(f"there is no output format {name!r}", name, [*FORMATS, *_plugins()])
     if table is not None and not (name == "sqlite" and table and table.isprintable()):
         raise UsageError(
-            f"{printable(destination.target)} names no table in a SQLite file", "write FILE.sqlite?table=NAME"
+            f"{printable(f'{target}?table={table}')} names no table in a SQLite file",
+            "write FILE.sqlite?table=NAME",
         )
     if known and name == "sqlite":
         known = known._replace(options=(table or destination.kind,))
@@ -124,7 +174,7 @@ def _choose_file(destination: Destination, format: str | None) -> Chosen:
     else:
         check_file(path, binary=known is not None and known.binary)
     label = f"{path}?table={table}" if table else path
-    return _build(name, known, replace(destination, target=path), label, shared=False)
+    return _build(name, known, replace(destination, target=path), label, False, options)
 
 
 def _format_of(path: str) -> str:
@@ -148,17 +198,29 @@ def _format_of(path: str) -> str:
     )
 
 
-def _build(name: str, known: _Format | None, destination: Destination, label: str, shared: bool) -> Chosen:
-    kind = destination.kind
+def _build(
+    name: str, known: _Format | None, destination: Destination, label: str, shared: bool, options: Options
+) -> Chosen:
+    kind, synced_as = destination.kind, known and _SYNCED_AS.get(name)
+    if options.sync and not synced_as:
+        raise UsageError(
+            f"?sync=true cannot keep {'stdout' if label == STDOUT else printable(label)} current",
+            "sync a SQLite or PostgreSQL table, a FOLDER/, a queue or a webhook",
+        )
     if known is None:
-        return Chosen(_load_plugin(name)(destination), label, shared, False, destination.fields)
+        return Chosen(_load_plugin(name)(destination), label, shared, False, destination.fields, kind=kind)
     if known.kinds and kind not in known.kinds:
         held = "the broken links of check or export broken" if name == "junit" else " or ".join(known.kinds)
         raise UsageError(
             f"the {name} format holds {held}, not {kind}",
             "write them to a .jsonl, .csv, .parquet or .sqlite file",
         )
-    needs = ("url",) if name in _TABLES and kind == "pages" else known.needs
+    needs = (KEY_FIELDS[kind],) if name in _TABLES and kind in KEY_FIELDS else known.needs
+    # A consumer could not tell otherwise which chunks are out of date.
+    is_synced = (
+        options.sync if options.sync is not None else synced_as == "messages" and options.rows == "chunks"
+    )
+    sync = synced_as if is_synced else None
     needs_exchange = name.startswith("warc")
     fields = ("url",) if needs_exchange else destination.fields or DEFAULT_FIELDS.get(kind)
     if fields is not None:
@@ -168,12 +230,24 @@ def _build(name: str, known: _Format | None, destination: Destination, label: st
         fields = None
 
     def at_path(target: str) -> Any:
-        return make(replace(destination, target=target, fields=fields), *known.options)
+        # An upsert and a delete have different fields.
+        own = None if sync == "messages" else fields
+        return make(replace(destination, target=target, fields=own), *known.options)
 
     is_one_file = not shared and name not in ("sqlite", "folder")
     output = at_path(destination.target)
     return Chosen(
-        output, label, shared, needs_exchange, fields, is_test_report, at_path if is_one_file else None
+        output,
+        label,
+        shared,
+        needs_exchange,
+        fields,
+        is_test_report,
+        at_path if is_one_file else None,
+        kind,
+        sync,
+        has_room_for_more=name in (*_TABLES, "redis", "amqp")
+        and not re.search("[?&](table|stream|queue)=", label),
     )
 
 

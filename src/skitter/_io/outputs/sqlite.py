@@ -6,6 +6,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from skitter._io.outputs.columns import Column, column_of
 from skitter._io.outputs.paths import STATE_APPLICATION_ID
@@ -25,8 +26,8 @@ class SqliteTable:
         self._path = destination.target
         self._place = printable(self._path)
         # SQLite ignores the case of ASCII letters alone, as bytes.lower does.
-        self._table = Table(destination, name, fold=lambda column: column.encode().lower())
-        self._name, self._key = quoted(name), quoted(self._table.key)
+        self.table = Table(destination, name, fold=lambda column: column.encode().lower())
+        self._name, self._key = quoted(name), quoted(self.table.key)
         self._connection: sqlite3.Connection | None = None
 
     def open(self, bookmark: Bookmark | None) -> bool:
@@ -37,23 +38,44 @@ class SqliteTable:
             try:
                 db.execute(f"EXPLAIN {self._insert([])} DO NOTHING", [""]).fetchall()
             except sqlite3.OperationalError:
-                raise self._table.misshapen(self._place, "name another table with ?table=NAME") from None
-            self._add_columns(db, self._table.declared)
+                raise self.table.misshapen(self._place, "name another table with ?table=NAME") from None
+            self.table.found = self._columns(db)
+            self._add_columns(db, self.table.declared)
             find = f"SELECT 1 FROM {self._name} WHERE {self._key} = ?"
-            return self._table.resume(bookmark, lambda key: bool(db.execute(find, [key]).fetchall()))
+            return self.table.resume(bookmark, lambda key: bool(db.execute(find, [key]).fetchall()))
 
     def write(self, records: Sequence[Record]) -> Bookmark:
-        rows = self._table.rows(records)
+        with self.locked():
+            self.upsert(records)
+        return self.table.mark()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
         self._refuse_deleted()
         with self._transaction() as db:
-            columns = self._add_columns(db, {field: None for row in rows.values() for field in row})
-            names = [quoted(name) for name in columns.values()]
-            updates = ", ".join(f"{name} = excluded.{name}" for name in names or [self._key])
-            db.executemany(
-                f"{self._insert(names)} DO UPDATE SET {updates}",
-                ([key, *(_cell(row.get(field)) for field in columns)] for key, row in rows.items()),
-            )
-        return self._table.mark()
+            self._columns(db)
+            yield
+
+    def upsert(self, records: Sequence[Record]) -> None:
+        db, rows = self._connection, self.table.rows(records)
+        assert db is not None
+        columns = self._add_columns(db, {field: None for row in rows.values() for field in row})
+        names = [quoted(name) for name in columns.values()]
+        updates = ", ".join(f"{name} = excluded.{name}" for name in names or [self._key])
+        db.executemany(
+            f"{self._insert(names)} DO UPDATE SET {updates}",
+            ([key, *(_cell(row.get(field)) for field in columns)] for key, row in rows.items()),
+        )
+
+    def query(self, sql: str, *values: Any) -> list[Any]:
+        assert self._connection is not None
+        return self._connection.execute(sql, values).fetchall()
+
+    def qualified(self, name: str) -> str:
+        return quoted(name)
+
+    def ledger_name(self) -> str:
+        return self.table.name.encode().lower().decode()
 
     def close(self) -> None:
         connection, self._connection = self._connection, None
@@ -69,18 +91,22 @@ class SqliteTable:
         listed, marks = ", ".join([self._key, *names]), "?" + ", ?" * len(names)
         return f"INSERT INTO {self._name} ({listed}) VALUES ({marks}) ON CONFLICT ({self._key})"
 
-    def _add_columns(self, db: sqlite3.Connection, fields: Iterable[str]) -> dict[str, str]:
+    def _columns(self, db: sqlite3.Connection) -> set[str]:
         existing = {
-            name for (name,) in db.execute("SELECT name FROM pragma_table_info(?)", [self._table.name])
+            name for (name,) in db.execute("SELECT name FROM pragma_table_info(?)", [self.table.name])
         }
         if not existing:
             raise OutputUnavailableError(
-                f"the table {printable(self._table.name)} in {self._place} was dropped"
+                f"the table {printable(self.table.name)} in {self._place} was dropped"
             )
-        columns = self._table.column_names(fields, existing)
+        return existing
+
+    def _add_columns(self, db: sqlite3.Connection, fields: Iterable[str]) -> dict[str, str]:
+        existing = self._columns(db)
+        columns = self.table.column_names(fields, existing)
         for field, name in columns.items():
             if name not in existing:
-                declared = _TYPES.get(self._table.declared.get(field, Column.EMPTY), "TEXT")
+                declared = _TYPES.get(self.table.declared.get(field, Column.EMPTY), "TEXT")
                 db.execute(f"ALTER TABLE {self._name} ADD COLUMN {quoted(name)} {declared}")
         return columns
 

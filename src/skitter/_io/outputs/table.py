@@ -11,7 +11,7 @@ from skitter._io.outputs.columns import declared_columns
 from skitter._io.outputs.values import plain, rows_of
 from skitter._model.delivery import Bookmark, Destination, Record
 from skitter._model.errors import OutputError
-from skitter._model.fields import FIELD_TYPES
+from skitter._model.fields import FIELD_TYPES, KEY_FIELDS
 from skitter._model.text import printable
 
 ID = "_id"
@@ -29,9 +29,13 @@ class Table:
     def __init__(self, destination: Destination, name: str, fold: Callable[[str], object]) -> None:
         """`fold` gives equal values for names that the database cannot tell apart."""
         self.name = name
-        self.key = "url" if destination.kind == "pages" else ID
+        self.key = KEY_FIELDS.get(destination.kind, ID)
         self.declared = declared_columns(destination)
         self.typed = destination.kind in FIELD_TYPES
+        # The columns that it had before it was opened.
+        self.found: Collection[str] = ()
+        # Fields that are set to null in a row that lacks them.
+        self.blanks: dict[str, None] = {}
         self._fields = destination.fields
         self._fold = fold
         self._last: str | None = None
@@ -52,8 +56,11 @@ class Table:
     def rows(self, records: Sequence[Record]) -> dict[str, dict[str, Any]]:
         """A batch's rows by key, the later of two winning."""
         rows = plain(rows_of(records, self._fields))
+        if self.blanks:
+            rows = [self.blanks | row for row in rows]
         keys = [
-            record.id if self.key == ID else row.pop("url") for record, row in zip(records, rows, strict=True)
+            record.id if self.key == ID else row.pop(self.key)
+            for record, row in zip(records, rows, strict=True)
         ]
         self._last = keys[-1] if keys else self._last
         return dict(zip(keys, rows, strict=True))

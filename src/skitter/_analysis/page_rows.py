@@ -1,0 +1,76 @@
+"""Today's pages, items or chunks, gathered by the page that they come from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+
+from skitter._analysis.chunks import Chunker
+from skitter._analysis.corpus import Corpus
+from skitter._analysis.identity import item_keys
+from skitter._analysis.item_rows import ItemRows
+from skitter._analysis.pages import Pages, parts_for
+from skitter._analysis.selection import Selection
+from skitter._extract.page import Page
+from skitter._model.delivery import PageRows, Record
+from skitter._store.reader import Reader
+
+
+class RowsByPage:
+    def __init__(
+        self, reader: Reader, kind: str, fields: Sequence[str] | None, selection: Selection, is_whole: bool
+    ) -> None:
+        """`is_whole` is for rows that depend on all the pages. Only `added` can give those."""
+        self._reader, self._kind, self._fields = reader, kind, fields
+        self._selection, self._is_whole = selection, is_whole
+        self.chunker = Chunker(reader, fields, selection) if kind == "chunks" else None
+        self._page_fields = self.chunker.page_fields if self.chunker else fields
+        if kind == "items":
+            self._items = ItemRows(reader, fields, selection if is_whole else None)
+        else:
+            self._pages = Pages(reader, self._page_fields, selection.whole_page)
+
+    def added(self, after: int) -> Iterator[tuple[int, PageRows]]:
+        """What the log of pages or of items holds after a `seq`, each with the `seq` that it reaches."""
+        if self._kind != "items":
+            if self._is_whole:
+                pages = Corpus(self._reader, self._page_fields, self._selection).pages()
+            else:
+                pages = self._pages.current(after)
+            yield from ((page.seq, self._of_page(page)) for page in pages)
+        elif self._selection.scraping:
+            from skitter._analysis.items import scrape_stored
+
+            for url_id, items, _ in scrape_stored(self._reader, self._selection.scraping):
+                yield 0, self._of_items(url_id, items)
+        else:
+            for url_id, group in groupby(self._reader.items(after), itemgetter(1)):
+                rows = list(group)
+                yield rows[-1][0], self._of_items(url_id, [item for _, _, item in rows])
+
+    def now(self, url_id: int) -> PageRows | None:
+        """None if another worker has just replaced the page, and `added` has yet to give it."""
+        if self._kind == "items":
+            return self._of_items(url_id, [item for _, _, item in self._reader.items_of(url_id)])
+        if row := self._reader.page_at(url_id, parts_for(self._page_fields)):
+            return self._of_page(self._pages.page(row))
+        page, url, seq = self._address(url_id)
+        return PageRows(page, url, []) if seq is None else None
+
+    def _of_page(self, page: Page) -> PageRows:
+        if self.chunker:
+            records = self.chunker.records(page)
+        else:
+            records = [Record(page.url, page.to_dict(*self._fields or ()))]
+        return PageRows(self._address(page._row.url_id)[0], page.url, records)
+
+    def _of_items(self, url_id: int, items: Sequence[str] | Sequence[bytes]) -> PageRows:
+        page, url, _ = self._address(url_id)
+        pairs: Iterable[tuple[str, str | bytes]] = zip(item_keys(page, items), items, strict=True)
+        return PageRows(page, url, [Record(key, self._items.row(item, url_id)) for key, item in pairs])
+
+    def _address(self, url_id: int) -> tuple[str, str, int | None]:
+        """The URL's key tells apart the POSTs to one address."""
+        [(key, url, seq)] = self._reader.db.query("SELECT key, url, page FROM urls WHERE id = ?", url_id)
+        return bytes(key).hex(), url, seq

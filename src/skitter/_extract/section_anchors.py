@@ -1,0 +1,99 @@
+"""The fragment that leads to each heading of a page's Markdown, where the page itself has one."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from urllib.parse import quote, unquote
+
+from turbohtml import Document, Element, Text
+
+from skitter._extract.chunks import LONGEST_HEADING
+
+# How many elements around a heading are looked at, in each direction.
+_NEAR = 6
+_LONGEST_ANCHOR = 500
+_ASIDE = "nav, aside, footer, dialog, [role=navigation], [role=complementary], [hidden]"
+
+
+def fragments_for(tree: Document, titles: Sequence[str]) -> list[str | None]:
+    """`titles` are the headings' texts, in order."""
+    targets: dict[str, Element] = {}
+    for selector, attribute in (("[id]", "id"), ("a[name]", "name")):
+        for element in tree.select(selector):
+            targets.setdefault(element.attr(attribute) or "", element)
+    keys = [_key(title) for title in titles]
+    wanted = Counter(keys)
+    found: dict[str, list[tuple[int, Element]]] = defaultdict(list)
+    for place, heading in enumerate(tree.select("h1, h2, h3, h4, h5, h6, [role=heading]")):
+        if (key := next((key for key in _keys(heading) if key in wanted), None)) is not None:
+            found[key].append((place, heading))
+    # A menu may repeat the headings of the content.
+    queues = {
+        key: deque(same if len(same) <= wanted[key] else [h for h in same if not h[1].closest(_ASIDE)])
+        for key, same in found.items()
+    }
+    fragments: list[str | None] = []
+    reached = -1
+    for key in keys:
+        queue = queues.get(key, deque())
+        while len(queue) > wanted[key] and queue[0][0] < reached:
+            queue.popleft()
+        wanted[key] -= 1
+        anchor = None
+        if queue:
+            reached, heading = queue.popleft()
+            anchor = _anchor(heading, targets)
+        fragments.append(anchor and quote(anchor, safe="!$&'()*+,/:;=?@"))
+    return fragments
+
+
+def _key(text: str) -> str:
+    return "".join(filter(str.isalnum, text[: LONGEST_HEADING // 2].casefold()))[:60]
+
+
+def _keys(heading: Element) -> Iterator[str]:
+    """Its text, and then ever less of that, since "edit" or "permalink" at either end is not in the Markdown."""
+    strings = [" ".join(text[:LONGEST_HEADING].split()) for text in islice(heading.stripped_strings, 50)]
+    yield _key("".join(strings))
+    for cut in range(1, min(len(strings), _NEAR)):
+        yield from filter(None, (_key("".join(strings[:-cut])), _key("".join(strings[cut:]))))
+
+
+def _anchor(heading: Element, targets: dict[str, Element]) -> str | None:
+    inside = [node for node in islice(heading.descendants, 50) if isinstance(node, Element)]
+    names = [
+        name
+        for element in (heading, *inside, *_around(heading))
+        for name in (element.attr("id"), element.attr("name"))
+        # A browser goes to the first element with that name.
+        if name and len(name) <= _LONGEST_ANCHOR and targets.get(name) == element
+    ]
+    permalinks = (unquote((element.attr("href") or "").partition("#")[2]) for element in inside)
+    return next((name for name in permalinks if name in names), names[0] if names else None)
+
+
+def _around(heading: Element) -> Iterator[Element]:
+    """The empty elements just before it, and those that begin with it."""
+    element = heading
+    for _ in range(_NEAR):
+        parent, is_first = element.parent, True
+        before: list[Element] = []
+        for count, sibling in enumerate(element.previous_siblings):
+            has_words = isinstance(sibling, Text) and bool(sibling.data.strip())
+            if count > _NEAR or has_words or (isinstance(sibling, Element) and not _is_empty(sibling)):
+                is_first = False
+                break
+            if isinstance(sibling, Element) and sibling.tag in ("a", "span", "div", "p"):
+                before.append(sibling)
+        if not (is_first and isinstance(parent, Element)) or parent.tag in ("body", "main"):
+            yield from before
+            return
+        yield from (parent, *before) if parent.tag in ("section", "article") else (*before, parent)
+        element = parent
+
+
+def _is_empty(element: Element) -> bool:
+    nodes = [*islice(element.descendants, _NEAR)]
+    return len(nodes) < _NEAR and not any(isinstance(node, Text) and node.data.strip() for node in nodes)

@@ -1,0 +1,1 @@
+"""Outputs that are kept in step with a crawl: `?sync=true`."""
