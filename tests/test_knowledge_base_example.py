@@ -29,7 +29,14 @@ def test_only_changed_chunks_are_embedded_again(web):
         sections = f"<h2 id=one>One</h2><p>Sencha is green.</p><h2 id=two>Two</h2><p>{second}</p>"
         web.file("/", f"<main>{sections}</main><nav><a href=/old>Old</a></nav>", "text/html")
         Path("embedded").write_text("")
-        command = [sys.executable, ROOT / "examples/knowledge_base.py", web.url, server.url, "model:embed", "white"]
+        command = [
+            sys.executable,
+            ROOT / "examples/knowledge_base.py",
+            web.url,
+            server.url,
+            "model:embed",
+            "white",
+        ]
         done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": "."})
         assert done.returncode == 0, done.stderr
         return [hit["link"] for hit in rows(done)], Path("embedded").read_text().splitlines()

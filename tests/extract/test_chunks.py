@@ -38,7 +38,11 @@ def test_a_formula_is_not_cut():
 
 @pytest.mark.parametrize(
     ("head", "line", "foot"),
-    [("```py\n", "    x = 1", "\n```"), ("| a | b |\n| --- | --- |\n", "| 1 | 2 |", ""), ("$$\n", "a \\\\", "\n$$")],
+    [
+        ("```py\n", "    x = 1", "\n```"),
+        ("| a | b |\n| --- | --- |\n", "| 1 | 2 |", ""),
+        ("$$\n", "a \\\\", "\n$$"),
+    ],
 )
 def test_only_a_block_that_is_too_large_is_cut_and_it_keeps_its_frame(head, line, foot):
     block = head + "\n".join([line] * 40) + foot
@@ -48,7 +52,25 @@ def test_only_a_block_that_is_too_large_is_cut_and_it_keeps_its_frame(head, line
     assert [row for p in pieces for row in p.removeprefix(head).removesuffix(foot).split("\n")] == [line] * 40
 
 
-PARTS = ["\n", "\n\n", "# ", "```", "$$", "$", "| ", "|---|\n", "> ", "- ", " ", "x", "xxxxxxxxx", ". ", "[", "](", ")"]
+PARTS = [
+    "\n",
+    "\n\n",
+    "# ",
+    "```",
+    "$$",
+    "$",
+    "| ",
+    "|---|\n",
+    "> ",
+    "- ",
+    " ",
+    "x",
+    "xxxxxxxxx",
+    ". ",
+    "[",
+    "](",
+    ")",
+]
 
 
 @settings(max_examples=300, deadline=None, derandomize=True)

@@ -12,7 +12,7 @@ import skitter as library
 from support.command import rows, skitter, start, wait_until
 from support.crawls import QUICK, STATE
 from support.killing import kill_repeatedly
-from support.services import need_module
+from support.services import Redis, need_module
 from support.web import Reply, redirect
 
 SYNCED = "out.sqlite?sync=true"
@@ -159,11 +159,15 @@ def test_unchanged_chunks_are_left_alone_even_by_a_fresh_crawl(site):
     crawl(site, output)
     sql("CREATE TABLE touched (url)")
     for event, row in (("INSERT", "new"), ("UPDATE", "new"), ("DELETE", "old")):
-        sql(f"CREATE TRIGGER on_{event} AFTER {event} ON chunks BEGIN INSERT INTO touched VALUES ({row}.url); END")
+        sql(
+            f"CREATE TRIGGER on_{event} AFTER {event} ON chunks BEGIN INSERT INTO touched VALUES ({row}.url); END"
+        )
     change(site)
     crawl(site, output, fresh=True)
     assert sql("SELECT id FROM chunks") == today("chunks", "id")
-    assert {url for (url,) in sql("SELECT url FROM touched")} == {site.origin + p for p in ("/a", "/b", "/new")}
+    assert {url for (url,) in sql("SELECT url FROM touched")} == {
+        site.origin + p for p in ("/a", "/b", "/new")
+    }
     refresh(output, chunk_size=15)
     assert sql("SELECT id FROM chunks") == today("chunks", "id")
     assert sql("SELECT max(length(text)) <= 15 FROM chunks") == [(1,)]
@@ -243,11 +247,20 @@ def test_after_kills_the_outputs_equal_those_of_a_clean_run(web):
     assert [len(part) for part in held("killed")] == [70, 70, 70]
 
 
-def test_a_queue_gets_upserts_and_deletes_of_chunks(site, redis):
+@pytest.fixture
+def redis():
+    with closing(Redis()) as server:
+        server.start()
+        yield server
+
+
+def test_a_queue_gets_upserts_and_deletes_of_chunks(site, redis, state):
     output = f"{redis.url}?stream=synced-chunks&rows=chunks"
-    crawl(site, output)
+    crawl(site, output, state=state)
     change(site)
-    refresh(output)
+    refresh(output, state=state)
+    site.replies("/c", Reply(404))
+    crawl(site, output, state=state, fresh=True)
     with closing(need_module("redis").Redis.from_url(redis.url)) as client:
         messages = [json.loads(entry[b"data"]) for _, entry in client.xrange("synced-chunks")]
     held = {}
@@ -256,14 +269,18 @@ def test_a_queue_gets_upserts_and_deletes_of_chunks(site, redis):
             del held[message["id"]]
         else:
             held[message["id"]] = message["text"]
-    assert sorted(held.items()) == today("chunks", "id", "text")
-    assert len(messages) == 4 + 4
+    assert sorted(held.items()) == today("chunks", "id", "text", state=state)
+    assert len(messages) == 4 + 4 + 1
 
 
 def test_each_output_gets_its_own_rows_and_a_refresh_those_that_changed(site):
     outputs = ["items.jsonl", "pages.jsonl?rows=pages", "chunks.jsonl?rows=chunks"]
     crawl(site, outputs, select={"words": "p::text"}, fields="url,words")
-    assert [list(rows(name.partition("?")[0])[0])[-1] for name in outputs] == ["words", "duplicate_of", "text"]
+    assert [list(rows(name.partition("?")[0])[0])[-1] for name in outputs] == [
+        "words",
+        "duplicate_of",
+        "text",
+    ]
     change(site)
     refresh(["items.jsonl?rows=items", *outputs[1:]])
     for name in ("items.jsonl", "pages.jsonl", "chunks.jsonl"):

@@ -12,8 +12,8 @@ import certifi
 import pycurl
 
 from skitter._io.clients import ANSWER_SECONDS, CONNECT_SECONDS
-from skitter._model.version import VERSION
 from skitter._model.http import retry_after
+from skitter._model.version import VERSION
 
 SIGNATURE_HEADER = "X-Skitter-Signature"
 _LASTING = (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CACERT_BADFILE, pycurl.E_URL_MALFORMAT)

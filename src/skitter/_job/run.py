@@ -41,6 +41,7 @@ from skitter._store.database import Access, Database
 from skitter._store.ledger import Facts, ask_settled_counts, read_facts
 from skitter._store.packs import location
 from skitter._store.reader import Reader
+from skitter._store.sent_rows import keeping_sent_rows
 
 # Of the five seconds that a stop may take: for requests in flight, then for outputs.
 STOP_GRACE = 2.0
@@ -104,9 +105,8 @@ class Run:
                 location.check_usable(own.bodies_at)
         access = Access.CREATE if feed.has_sources else Access.WRITE
         if own.fresh:
-            db = once_writable(
-                partial(location.connect_afresh, self.state, own.name, own.lease, own.bodies_at)
-            )
+            afresh = partial(location.connect_afresh, self.state, own.name, own.lease, own.bodies_at)
+            db = keeping_sent_rows(partial(self.connect, Access.READ), partial(once_writable, afresh))
         else:
             db = once_writable(partial(self.connect, access))
         self._resources.callback(db.close)

@@ -2,9 +2,11 @@
 
 import hmac
 import json
+import ssl
 from pathlib import Path
 
 import pytest
+import trustme
 
 import skitter as library
 from support.command import skitter
@@ -38,7 +40,10 @@ def test_records_arrive_signed_and_no_secret_is_kept(web, receiver):
     assert {record["id"] for record in taken(receiver)} == urls
     for seen in receiver.log:
         assert seen.path == path and seen.headers["Authorization"].startswith("Basic ")
-        assert seen.headers["X-Skitter-Signature"] == "sha256=" + hmac.new(b"KEYSECRET", seen.body, "sha256").hexdigest()
+        assert (
+            seen.headers["X-Skitter-Signature"]
+            == "sha256=" + hmac.new(b"KEYSECRET", seen.body, "sha256").hexdigest()
+        )
     assert "503" in done.stderr and "SECRET" not in done.stderr
     assert not any(b"SECRET" in file.read_bytes() for file in Path().iterdir())
 
@@ -70,7 +75,8 @@ def test_a_batch_that_is_too_large_is_halved(web, receiver):
 
 
 @pytest.mark.parametrize(
-    ("reply", "message"), [(Reply(401), "answered 401"), (Reply(413), "one record"), (redirect("/b", 307), "answered 307")]
+    ("reply", "message"),
+    [(Reply(401), "answered 401"), (Reply(413), "one record"), (redirect("/b", 307), "answered 307")],
 )
 def test_a_lasting_refusal_is_an_error(web, receiver, reply, message):
     web.page("/")
@@ -78,6 +84,19 @@ def test_a_lasting_refusal_is_an_error(web, receiver, reply, message):
     with pytest.raises(library.OutputError, match=message):
         export(web, receiver.url)
     assert receiver.paths == ["/"]
+
+
+def test_a_certificate_is_checked(web, new_web):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path("ca.pem")
+    receiver = new_web(tls=context)
+    receiver.replies("/", Reply(204))
+    web.page("/")
+    with pytest.raises(library.OutputError, match="certificate"):
+        export(web, receiver.url)
+    library.crawl(web.url, output=receiver.url, cacert="ca.pem", **QUICK).run()
+    assert [record["data"]["url"] for record in taken(receiver)] == [web.url]
 
 
 def test_a_plugin_keeps_the_scheme(web, receiver, monkeypatch, tmp_path):
