@@ -11,7 +11,7 @@ from time import monotonic
 
 from skitter._analysis.log import Log
 from skitter._io.outputs.registry import Chosen
-from skitter._model.delivery import BATCH_BYTES, Record, size_of
+from skitter._model.delivery import BATCH_BYTES, Bookmark, Record, size_of
 from skitter._model.errors import OutputBusyError, OutputError, OutputUnavailableError, PartlyWrittenError
 from skitter._policy.pacing import backoff
 from skitter._store import cursors
@@ -58,6 +58,8 @@ class Exporter:
         self._was_stopped = self._cut_short = self._standing_by = self._is_open = False
         self._failures = 0
         self._edition = ""
+        # The ids that a server has taken of a page's rows, which share one `seq`, when it had no room for them all.
+        self._taken: set[str] = set()
         self._thread = threading.Thread(target=self._guarded, name="skitter-output", daemon=True)
 
     def start(self) -> None:
@@ -196,17 +198,7 @@ class Exporter:
                     break
                 if not self._has_turn(db):
                     return False
-                try:
-                    bookmark = chosen.output.write([record for _, record in batch])
-                except PartlyWrittenError as error:
-                    if error.count:
-                        last = batch[error.count - 1][0]
-                        # The rest of a page's rows may share its `seq`.
-                        is_cut = any(seq == last for seq, _ in batch[error.count :])
-                        cursors.save(db, self._key, Position(last - is_cut, self._edition, {}))
-                    if error.count and batch[0][0] != batch[min(error.count, len(batch) - 1)][0]:
-                        self._progressed()
-                    raise
+                bookmark = self._write(db, batch)
                 self.position = batch[-1][0]
                 unsaved = Position(self.position, self._edition, dict(bookmark))
                 if chosen.shared or monotonic() > saved_at + _SAVE_EVERY:
@@ -223,6 +215,21 @@ class Exporter:
             self._wake.wait(self._lease and self._lease / 3)
             if not self._has_turn(db):
                 return False
+
+    def _write(self, db: Database, batch: list[tuple[int, Record]]) -> Bookmark:
+        rest = [entry for entry in batch if entry[1].id not in self._taken] if self._taken else batch
+        try:
+            bookmark = self._chosen.output.write([record for _, record in rest])
+        except PartlyWrittenError as error:
+            if error.count:
+                last = rest[error.count - 1][0]
+                is_cut = any(seq == last for seq, _ in rest[error.count :])
+                self._taken.update(record.id for seq, record in rest[: error.count] if is_cut and seq == last)
+                cursors.save(db, self._key, Position(last - is_cut, self._edition, {}))
+                self._progressed()
+            raise
+        self._taken.clear()
+        return bookmark
 
     def _recovered(self) -> None:
         if self.outage:
