@@ -13,6 +13,7 @@ from skitter._cli.wording import amount, span
 from skitter._model.text import printable, redact
 
 _LOG_EVERY = 10.0
+_BAR_WIDTH = 24
 
 
 class Display:
@@ -24,7 +25,7 @@ class Display:
     def __call__(self, now: skitter.Progress) -> None:
         self._samples.append((now.elapsed, now.requests))
         if self._live:
-            self._draw(printable(redact(self._line(now))))
+            _draw(printable(redact(self._line(now))))
         elif now.elapsed >= self._logged_at + _LOG_EVERY:
             self._logged_at = now.elapsed
             counts = {"pages": now.pages, "queued": now.queued, "failed": now.failed, "limit": now.limit}
@@ -32,14 +33,7 @@ class Display:
 
     def close(self) -> None:
         if self._live and self._samples:
-            self._draw("")
-
-    def _draw(self, line: str) -> None:
-        # A crawl that outlives its terminal goes on.
-        with suppress(OSError):
-            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-            sys.stderr.write(CLEAR_LINE + line[: width - 1])
-            sys.stderr.flush()
+            _draw("")
 
     def _line(self, now: skitter.Progress) -> str:
         then, requests = self._samples[0] if len(self._samples) > 1 else (0.0, 0)
@@ -54,3 +48,30 @@ class Display:
             f"limit: {now.limit}" if now.limit else "",
         ]
         return "  ".join(filter(None, parts))
+
+
+class Bar:
+    """For work whose size in pages is known. Only a terminal shows it."""
+
+    def __init__(self, label: str, live: bool) -> None:
+        self._label = label
+        self._live = live and can_redraw()
+        self._is_drawn = False
+
+    def __call__(self, done: int, total: int) -> None:
+        if self._live and total:
+            self._is_drawn = True
+            filled = "#" * (_BAR_WIDTH * done // total)
+            _draw(f"{self._label} [{filled:<{_BAR_WIDTH}}] {done:,} of {amount(total, 'page')}")
+
+    def close(self) -> None:
+        if self._is_drawn:
+            _draw("")
+
+
+def _draw(line: str) -> None:
+    # A crawl that outlives its terminal goes on.
+    with suppress(OSError):
+        width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+        sys.stderr.write(CLEAR_LINE + line[: width - 1])
+        sys.stderr.flush()

@@ -1,23 +1,27 @@
-"""`--listen`: /metrics, /healthz and the live page. It only reads, and the engine never waits for it."""
+"""`--listen`: /metrics, /healthz, the live page and its search. It only reads, and the engine never waits for it."""
 
 from __future__ import annotations
 
+import json
 import logging
 import socket
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from email.message import Message
 from http.server import BaseHTTPRequestHandler
 from ipaddress import ip_address
 from socketserver import ThreadingTCPServer
 from time import monotonic
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from skitter._analysis.report.figures import Figures, sampled_figures
-from skitter._analysis.report.page import POLICY, RELOAD_EVERY, Live, page_of
+from skitter._analysis.report.page import RELOAD_EVERY, Live
 from skitter._engine.stats import Stats
 from skitter._job.exporter import Exporter
+from skitter._job.live_page import FILES, POLICY, live_page, static_file
+from skitter._job.live_search import LiveSearch
 from skitter._job.metrics import CONTENT_TYPE, Metrics
 from skitter._model.errors import StateError, UsageError
 from skitter._model.text import redact
@@ -41,6 +45,7 @@ class StatusServer:
         self._exporters = exporters
         self._connect = connect
         self._metrics = Metrics(stats, exporters)
+        self._search = LiveSearch(connect)
         self._figures: Figures | None = None
         self._stale_at = 0.0
         self._reading = threading.Lock()
@@ -67,9 +72,11 @@ class StatusServer:
         self._server.server_close()
         self._server.keep_clients(0)
         self._thread.join()
+        self._search.close()
 
-    def answer(self, path: str, host: str) -> tuple[int, str, bytes]:
-        if self._is_local and not self._is_own_name(host):
+    def answer(self, target: str, headers: Message) -> tuple[int, str, bytes]:
+        path, _, parameters = target.partition("?")
+        if (self._is_local or path == "/search") and not self._is_own_name(headers.get("Host", "")):
             return 403, _TEXT, b"ask for this page by its address, or as localhost\n"
         if path == "/metrics":
             return 200, CONTENT_TYPE, self._metrics.text()
@@ -78,20 +85,30 @@ class StatusServer:
             if silence > STUCK_AFTER:
                 return 503, _TEXT, f"stuck: no exchange with the state for {silence:.0f} s\n".encode()
             return 200, _TEXT, b"ok\n"
+        if path == "/search":
+            # Another site could not read the answer, but could have the index built, and time what it holds.
+            if headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
+                return 403, _TEXT, b"search from this server's own page\n"
+            status, answer = self._search.answer(parse_qs(parameters).get("q", [""])[0])
+            return status, "application/json", json.dumps(answer).encode()
+        if path in FILES:
+            return 200, FILES[path], static_file(path)
         if path != "/":
-            return 404, _TEXT, b"there are only /, /metrics and /healthz\n"
+            return 404, _TEXT, b"there are only /, /search, /metrics and /healthz\n"
         try:
-            return 200, "text/html; charset=utf-8", page_of(self._recent_figures(), self._live()).encode()
+            return 200, "text/html; charset=utf-8", live_page(self._recent_figures(), self._live()).encode()
         except StateError as error:
             return 503, _TEXT, f"{redact(str(error))}\n".encode(errors="replace")
 
     def _is_own_name(self, host: str) -> bool:
-        """A site in the operator's browser can point its own name at loopback, but must then send that name."""
+        """A site in the operator's browser can point its own name at this machine, but must then send that name."""
         try:
             name = urlsplit(f"//{host}").hostname or "localhost"
         except ValueError:
             return False
-        return name in ("localhost", self._name) or _is_loopback(name)
+        if self._is_local:
+            return name in ("localhost", self._name) or _is_loopback(name)
+        return name in ("localhost", self._name, socket.gethostname().lower()) or _is_address(name)
 
     def _recent_figures(self) -> Figures:
         with self._reading:
@@ -109,11 +126,17 @@ class StatusServer:
         return Live(counts, stats.limit, stats.in_flight, stats.hosts, stats.parser_backlog, outputs)
 
 
-def _is_loopback(name: str) -> bool:
+def _is_address(name: str) -> bool:
     try:
-        return ip_address(name.removeprefix("::ffff:")).is_loopback
+        ip_address(name)
     except ValueError:
         return False
+    return True
+
+
+def _is_loopback(name: str) -> bool:
+    name = name.removeprefix("::ffff:")
+    return _is_address(name) and ip_address(name).is_loopback
 
 
 class _Server(ThreadingTCPServer):
@@ -157,7 +180,7 @@ class _Handler(BaseHTTPRequestHandler):
         return True
 
     def do_GET(self) -> None:
-        self._send(*self.server.status.answer(self.path.partition("?")[0], self.headers.get("Host", "")))
+        self._send(*self.server.status.answer(self.path, self.headers))
 
     do_HEAD = do_GET
 
