@@ -16,7 +16,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -194,7 +194,8 @@ def scale(folder: Path, pages: int, seed: int) -> None:
                 started = time.perf_counter()
                 require(stored.search(query), f"nothing was found for {query}")
                 times[kind].append(1000 * (time.perf_counter() - started))
-        for kind, each in [*times.items(), ("All", [t for each in times.values() for t in each])]:
+        times["All"] = [*chain.from_iterable(times.values())]
+        for kind, each in times.items():
             row(kind, f"{median(each):.1f}", f"{quantiles(each, n=20)[-1]:.1f}")
 
         changed = random.Random(seed).sample(range(1, pages + 1), pages // 100)

@@ -1,3 +1,4 @@
+import fcntl
 import http.client
 import json
 import os
@@ -9,6 +10,7 @@ import threading
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
+from playwright.sync_api import sync_playwright
 from prometheus_client.parser import text_string_to_metric_families
 
 import skitter as library
@@ -32,7 +34,7 @@ def metrics(address):
 
 def stalling_site(web):
     web.page("/", ["/a", "/gone", "/slow"], title="Home")
-    web.page("/a", ["/"])
+    web.page("/a", ["/"], title="&lt;img src=x&gt;", text="A walrus &lt;script&gt;" + "x" * 99)
     web.replies("/slow", Reply(200, wait=120))
 
 
@@ -84,6 +86,69 @@ def test_it_only_reads_and_only_under_its_own_name(web):
         for name in ("site.example", "127.0.0.1.site.example:80", "localhost.site.example", "[::1"):
             assert {ask(address, path, Host=name)[0] for path in ("/", "/metrics")} == {403}
         assert {ask(address, "/", Host=name)[0] for name in ("localhost:8000", "[::1]:80")} == {200}
+
+
+def test_the_search_box_in_chromium(web):
+    chromium = need_program("chromium")
+    with (
+        crawling(web) as address,
+        sync_playwright() as driver,
+        closing(driver.chromium.launch(executable_path=chromium)) as browser,
+    ):
+        tab, faults = browser.new_page(viewport={"width": 360, "height": 800}), []
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
+        tab.clock.install()
+        tab.goto(f"http://{address}/")
+        box, hit = tab.get_by_role("searchbox"), tab.locator(".search li")
+        box.fill("walruses")
+        box.press("Enter")
+        assert hit.locator("a").inner_text() == "<img src=x>"
+        assert hit.locator("a").get_attribute("href") == f"{web.origin}/a"
+        assert "A walrus <script>" in hit.locator("p").inner_text()
+        assert tab.locator("body img, body script").count() == 0
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+
+        tab.evaluate("document.querySelector('main').id = 'old'")
+        tab.clock.fast_forward(6000)
+        tab.locator("#old").wait_for(state="detached")
+        assert (box.input_value(), hit.count()) == ("walruses", 1)
+
+        box.fill("unicorn")
+        box.press("Enter")
+        tab.get_by_text("No page matches.").wait_for()
+        assert faults == []
+
+
+def test_a_search_that_must_wait_holds_up_nothing(web):
+    with crawling(web, "--state", "a.skitter") as address:
+        with open("a.skitter-search", "w") as index:
+            fcntl.flock(index, fcntl.LOCK_EX)
+            assert ask(address, "/search?q=home")[0] == 202
+            assert ask(address, "/healthz")[0] == 200
+        wait_until(lambda: '"title": "Home"' in ask(address, "/search?q=home")[1])
+        wait_until(lambda: ask(address, "/search?q=") == (400, '{"error": "the query is empty"}'))
+        assert ask(address, "/search?q=home", **{"Sec-Fetch-Site": "cross-site"})[0] == 403
+
+
+def test_on_an_open_address_only_search_checks_its_name(web, monkeypatch, caplog):
+    # Loopback stands in for an address on the network.
+    monkeypatch.setattr(status_server, "_is_loopback", lambda name: False)
+    caplog.set_level("INFO", "skitter")
+    stalling_site(web)
+    crawl = library.crawl(web.url, state="a.skitter", listen=0, delay=0)
+    thread = threading.Thread(target=crawl.run)
+    thread.start()
+    try:
+        [url] = wait_until(lambda: [r.listen for r in caplog.records if hasattr(r, "listen")])
+        address = url.split("/")[2]
+        statuses = [ask(address, path, Host="site.example")[0] for path in ("/metrics", "/healthz", "/search?q=a")]
+        assert statuses == [200, 200, 403]
+        wait_until(lambda: ask(address, "/search?q=a")[0] == 200)
+    finally:
+        web.closing.set()
+        crawl.stop()
+        thread.join()
 
 
 def test_idle_clients_keep_nobody_waiting(web):
