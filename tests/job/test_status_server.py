@@ -101,7 +101,7 @@ def test_the_search_box_in_chromium(web):
         tab.clock.install()
         tab.goto(f"http://{address}/")
         box, hit = tab.get_by_role("searchbox"), tab.locator(".search li")
-        box.fill("walruses")
+        box.fill("walrus")
         box.press("Enter")
         assert hit.locator("a").inner_text() == "<img src=x>"
         assert hit.locator("a").get_attribute("href") == f"{web.origin}/a"
@@ -112,7 +112,7 @@ def test_the_search_box_in_chromium(web):
         tab.evaluate("document.querySelector('main').id = 'old'")
         tab.clock.fast_forward(6000)
         tab.locator("#old").wait_for(state="detached")
-        assert (box.input_value(), hit.count()) == ("walruses", 1)
+        assert (box.input_value(), hit.count()) == ("walrus", 1)
 
         box.fill("unicorn")
         box.press("Enter")
@@ -142,7 +142,9 @@ def test_on_an_open_address_only_search_checks_its_name(web, monkeypatch, caplog
     try:
         [url] = wait_until(lambda: [r.listen for r in caplog.records if hasattr(r, "listen")])
         address = url.split("/")[2]
-        statuses = [ask(address, path, Host="site.example")[0] for path in ("/metrics", "/healthz", "/search?q=a")]
+        statuses = [
+            ask(address, path, Host="site.example")[0] for path in ("/metrics", "/healthz", "/search?q=a")
+        ]
         assert statuses == [200, 200, 403]
         wait_until(lambda: ask(address, "/search?q=a")[0] == 200)
     finally:

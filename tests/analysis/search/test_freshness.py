@@ -173,3 +173,14 @@ def test_a_state_of_the_first_format():
     with library.open(STATE) as stored:
         page = next(page for page in stored.pages() if page.title)
         assert stored.search(page.title)[0]["url"] == page.url
+
+
+def test_a_page_that_cannot_be_read_fails_alone_and_keeps_its_title(web):
+    site(web, a="Walrus", b="Narwhal")
+    crawl(web)
+    with closing(sqlite3.connect(STATE)) as db, db:
+        db.execute("UPDATE pages SET content = x'00', title = 'Torn' WHERE url LIKE '%/b'")
+    done = skitter("search", "torn")
+    assert f"the text of {web.url}b cannot be read" in done.stderr
+    assert f"{web.url}b" in done.stdout
+    assert found("walrus") == ["a"]

@@ -93,8 +93,11 @@ def paths(state, query, **options):
         ("cafe\u0301", "accents"),
         ("walrus", "z-shallow a-deep"),
         ("narwhal", "twin"),
+        ("".join(map(chr, range(0x4E00, 0x4E00 + 1000))), ""),
+        (" ".join(map(str, range(270))), ""),
         ("penguin", "notes.txt"),
     ],
+    ids=lambda value: ascii(value[:20]),
 )
 def test_what_a_query_finds(crawled, query, expected):
     assert paths(crawled, query) == expected
@@ -153,5 +156,7 @@ def test_a_terminal_sees_the_index_being_built(web):
 
 
 def test_markup_is_left_out_but_code_is_kept():
-    markdown = "## A **bold** [link](http://a/b_(c))\n\n- `a[i](x)` 2 * 3 \\[1]\n\n```py\n# not *a* [b](c)\n```\nEnd"
+    markdown = (
+        "## A **bold** [link](http://a/b_(c))\n\n- `a[i](x)` 2 * 3 \\[1]\n\n```py\n# not *a* [b](c)\n```\nEnd"
+    )
     assert plain_text(markdown) == ("A bold link", "A bold link\na[i](x) 2 * 3 [1]\n# not *a* [b](c)\nEnd")

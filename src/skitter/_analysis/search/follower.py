@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import TypeAlias
 
 from skitter._analysis.pages import Pages
-from skitter._analysis.search.documents import Document, Entry, Source, version_of
+from skitter._analysis.search.documents import Entry, Source, version_of
 from skitter._analysis.search.index import MOST_ROWS, Index
 from skitter._analysis.search.workers import documents_of
 from skitter._model.batches import batches
@@ -92,12 +92,13 @@ class Follower:
         sql = "SELECT content IS NULL FROM pages WHERE seq > ? AND content_type = 'text/html' ORDER BY seq LIMIT 1"
         parts = {"content", "body"} if self._db.query(sql, after) == [(True,)] else {"content"}
         rows = takewhile(lambda row: row.seq <= last, self._reader.pages(parts, after))
-        for batch in self._documents(rows):
-            with index.transaction():
-                index.add(batch)
-                self._move("pages", batch[-1].entry.seq)
-            done += len(batch)
-            self._progress(done, max(done, total))
+        with closing(documents_of(self._sources(rows))) as documents:
+            for batch in batches(documents, lambda d: len(d.columns[2]), _BATCH_CHARACTERS, MOST_ROWS):
+                with index.transaction():
+                    index.add(batch)
+                    self._move("pages", batch[-1].entry.seq)
+                done += len(batch)
+                self._progress(done, max(done, total))
         if index.position.page < last:
             with index.transaction():
                 self._move("pages", last)
@@ -126,10 +127,6 @@ class Follower:
             self._move("changes", counts["last_change"])
         if missing:
             self._add_new(counts)
-
-    def _documents(self, rows: Iterable[PageRow]) -> Iterator[list[Document]]:
-        with closing(documents_of(self._sources(rows))) as documents:
-            yield from batches(documents, lambda d: len(d.columns[2]), _BATCH_CHARACTERS, MOST_ROWS)
 
     def _sources(self, rows: Iterable[PageRow]) -> Iterator[Source]:
         whole_page, pages = _is_whole_page(self._reader), Pages(self._reader, ["markdown"])

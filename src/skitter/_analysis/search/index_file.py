@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,8 @@ from xxhash import xxh3_64_hexdigest
 
 from skitter._model.errors import StateError
 from skitter._store.reader import Reader
+
+log = logging.getLogger("skitter")
 
 SUFFIX = "-search"
 _FLAGS = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
@@ -22,13 +25,21 @@ def locked_file(reader: Reader) -> Iterator[str]:
     while True:
         path, descriptor = _open(reader)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            _lock(descriptor, path)
             # It may have been deleted while we waited.
             if os.path.exists(path) and os.path.samestat(os.fstat(descriptor), os.stat(path)):
                 yield path
                 return
         finally:
             os.close(descriptor)
+
+
+def _lock(descriptor: int, path: str) -> None:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        log.info("waiting for another search to finish with %s", path)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
 
 
 def _open(reader: Reader) -> tuple[str, int]:

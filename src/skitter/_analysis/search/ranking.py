@@ -12,7 +12,7 @@ from skitter._analysis.search.query import Query, phrase_of
 from skitter._analysis.search.words import WORD, fold
 
 # Of more matches than this, the shallowest are scored, in titles and in texts.
-MOST_SCORED = 10_000
+MOST_SCORED = 5_000
 # BM25 counts all the pages that have a term. One in more than this must match, but adds nothing to a score.
 COMMON = 50_000
 # The best so many have their titles compared with the query.
@@ -51,6 +51,11 @@ def _scores(index: Index, query: Query, most: int) -> tuple[dict[int, float], bo
     if len(query.words) > 1 and terms != [phrase := phrase_of(query.words)]:
         for page_id in scores.keys() & _matches(index, phrase, max(scores)):
             scores[page_id] += _IN_A_ROW
+    if len(query.words) > 1:
+        # "thread pool" may mean ThreadPool.
+        joined = _bm25(index, "titles", [phrase_of(["".join(query.words)])], most)
+        for page_id in scores.keys() & joined:
+            scores[page_id] += _IN_TITLE * joined[page_id]
     for page_id, score in _bm25(index, "titles", terms, most).items():
         if is_cut or page_id in scores:
             scores[page_id] = scores.get(page_id, 1.0) + _IN_TITLE * score

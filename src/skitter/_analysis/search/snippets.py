@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from itertools import pairwise
 
-from skitter._analysis.search.words import LETTER, fold, stems_of
+from skitter._analysis.search.words import LETTER, Stemmer, fold
 
 _LENGTH = 200
 _LEAD = 50
@@ -16,21 +16,21 @@ _LEAD = 50
 
 def snippets_of(words: Sequence[str], texts: Iterable[str]) -> list[str]:
     """For each text, the passage with these folded words in a row, or else with the most of them."""
-    stems = stems_of({*words})
-    # The forms of a word differ from its stem in at most the stem's last two letters.
-    starts = "|".join({re.escape(stem[: max(2, len(stem) - 2)]) for stem in stems.values()})
-    similar = re.compile(f"(?<!{LETTER})(?:{starts}){LETTER}*")
+    with closing(Stemmer()) as stemmer:
+        stemmer.learn(words)
+        return [_passage(text, _match_in(text, words, stemmer)) for text in texts]
+
+
+def _match_in(text: str, words: Sequence[str], stemmer: Stemmer) -> int:
+    folded, stems = fold(text), stemmer.stems
     wanted = [stems[word] for word in words]
-    snippets = []
-    for text in texts:
-        folded = fold(text)
-        found = [(match.start(), match[0]) for match in similar.finditer(folded)]
-        if unknown := {word for _, word in found} - stems.keys():
-            stems |= stems_of(unknown)
-        places = [(at, stems[word], at + len(word)) for at, word in found if stems[word] in wanted]
-        at = _in_a_row(folded, places, wanted)
-        snippets.append(_passage(text, _unfolded(text, folded, _densest(places) if at is None else at)))
-    return snippets
+    # The forms of a word differ from its stem in at most the stem's last two letters.
+    starts = "|".join(sorted({stem[: max(2, len(stem) - 2)] for stem in wanted}))
+    found = [(m.start(), m[0]) for m in re.finditer(f"(?<!{LETTER})(?:{starts}){LETTER}*", folded)]
+    stemmer.learn(word for _, word in found)
+    places = [(at, stems[word], at + len(word)) for at, word in found if stems[word] in wanted]
+    at = _in_a_row(folded, places, wanted)
+    return _unfolded(text, folded, _densest(places) if at is None else at)
 
 
 def _in_a_row(folded: str, places: list[tuple[int, str, int]], wanted: list[str]) -> int | None:
@@ -67,8 +67,14 @@ def _unfolded(text: str, folded: str, at: int) -> int:
     number, column = folded.count("\n", 0, at), at - folded.rfind("\n", 0, at) - 1
     *before, rest = text.split("\n", number)
     line = rest.partition("\n")[0]
-    inside = bisect_right(range(len(line)), column, key=lambda end: len(fold(line[:end]))) - 1
-    return sum(map(len, before)) + number + max(inside, 0)
+    low, high = 0, len(line)
+    while high - low > 1:
+        middle = (low + high) // 2
+        if (size := len(fold(line[low:middle]))) <= column:
+            low, column = middle, column - size
+        else:
+            high = middle
+    return sum(map(len, before)) + number + low
 
 
 def _passage(text: str, at: int) -> str:

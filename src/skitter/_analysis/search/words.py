@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 import sqlite3
 import unicodedata
-from collections.abc import Collection
-from contextlib import closing
+from collections.abc import Iterable
 
 # FTS5 only splits at ASCII punctuation and stems. All other characters are dealt with here.
 TOKENIZER = "porter ascii"
@@ -62,13 +61,24 @@ def _fold_run(run: re.Match[str]) -> str:
     return unicodedata.normalize("NFKC", run[0].translate(_BEFORE_NFKC)).translate(_folded)
 
 
-def stems_of(words: Collection[str]) -> dict[str, str]:
-    """What the index makes of each folded word."""
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.execute(f"CREATE VIRTUAL TABLE words USING fts5(word, tokenize = '{TOKENIZER}')")
-        db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, instance)")
-        db.execute("INSERT INTO words VALUES (?)", [" ".join(words)])
+class Stemmer:
+    """Asks FTS5 what it makes of words, since Python has no way to its stemmer but a table."""
+
+    def __init__(self) -> None:
+        self.stems: dict[str, str] = {}
+        self._db = sqlite3.connect(":memory:")
         # FTS5 cuts a very long word, perhaps inside a character.
-        db.text_factory = lambda stem: stem.decode(errors="ignore")
-        stems = db.execute("SELECT term FROM stems ORDER BY offset")
-        return {word: stem for word, (stem,) in zip(words, stems, strict=True)}
+        self._db.text_factory = lambda stem: stem.decode(errors="ignore")
+        self._db.execute(f"CREATE VIRTUAL TABLE words USING fts5(word, tokenize = '{TOKENIZER}')")
+        self._db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, instance)")
+
+    def learn(self, words: Iterable[str]) -> None:
+        """Add these folded words to `stems`."""
+        if unknown := {word for word in words if word not in self.stems}:
+            self._db.execute("INSERT INTO words VALUES (?)", [" ".join(unknown)])
+            stems = self._db.execute("SELECT term FROM stems ORDER BY offset")
+            self.stems.update((word, stem) for word, (stem,) in zip(unknown, stems, strict=True))
+            self._db.rollback()
+
+    def close(self) -> None:
+        self._db.close()

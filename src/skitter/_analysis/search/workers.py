@@ -36,13 +36,9 @@ def documents_of(sources: Iterable[Source]) -> Generator[Document, None, None]:
     pending: deque[Future[list[Document]]] = deque()
     try:
         for job in batches(sources, _size, _JOB_BYTES):
-            if not pending and sum(map(_size, job)) < _JOB_BYTES:
-                with suppress(Exception):
-                    # A page that raises is left to a worker, where it fails alone.
-                    job, done = [], [*map(document_of, job)]
-                if not job:
-                    yield from done
-                    continue
+            if not pending and (documents := _made_here(job)):
+                yield from documents
+                continue
             pending.append(threads.submit(workers.run, job))
             if len(pending) > 4 * count:
                 yield from pending.popleft().result()
@@ -52,6 +48,14 @@ def documents_of(sources: Iterable[Source]) -> Generator[Document, None, None]:
         threads.shutdown(wait=False, cancel_futures=True)
         workers.kill()
         threads.shutdown()
+
+
+def _made_here(job: list[Source]) -> list[Document] | None:
+    """None if the job is large, or if a page raises: in a worker it fails alone."""
+    with suppress(Exception):
+        if sum(map(_size, job)) < _JOB_BYTES:
+            return [*map(document_of, job)]
+    return None
 
 
 def _size(source: Source) -> int:
