@@ -63,9 +63,11 @@ def index_of(state):
 def test_after_kills_during_crawl_refresh_and_indexing_the_index_is_that_of_a_clean_run(web):
     state, chance = "killed.skitter", random.Random(1)
 
+    def search_until(commit):
+        return subprocess.run([sys.executable, "-c", DYING_SEARCH, state, str(commit)]).returncode
+
     def kill_searches():
-        command = [sys.executable, "-c", DYING_SEARCH, state]
-        codes = [subprocess.run([*command, str(chance.randint(2, 4))]).returncode for _ in range(KILLS)]
+        codes = [search_until(chance.randint(2, 4)) for _ in range(KILLS)]
         assert codes[0] == -signal.SIGKILL
         assert set(codes) <= {0, -signal.SIGKILL}
 
@@ -83,8 +85,7 @@ def test_after_kills_during_crawl_refresh_and_indexing_the_index_is_that_of_a_cl
     os.remove("clean.skitter-search")
     start = len(web.log)
     kill_repeatedly(["refresh", *flags], lambda: len(web.log) - start, PAGES // 2, KILLS, seed=2)
-    with library.open(state) as stored:
-        stored.search("word1")
+    search_until(2)
     library.refresh(state=state).run()
     kill_searches()
     contents, rankings = index_of(state)
