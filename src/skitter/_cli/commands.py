@@ -142,7 +142,18 @@ COMMANDS = {
         """skitter stream https://example.com/events --max-items 100
         skitter stream wss://example.com/feed --send '{"subscribe": "trades"}' -o trades.jsonl
         skitter stream https://example.com/dump.json.gz --path results.item -o dump.parquet""",
-        (*_STATE, "fresh", "Streams", "max_time", *_SENDING, "fields", "output", "format", *_LOGGING),
+        (
+            *_STATE,
+            "fresh",
+            "Streams",
+            "max_time",
+            *_SENDING,
+            "fields",
+            "output",
+            "format",
+            "webhook_secret",
+            *_LOGGING,
+        ),
         "running",
         (
             (

@@ -9,7 +9,7 @@ from itertools import islice
 from skitter._analysis.status import Status, status_of
 from skitter._job.opening import Mode
 from skitter._job.seeds import SeedFeed
-from skitter._model.reasons import Outcome, Reason
+from skitter._model.reasons import Outcome, Reason, told
 from skitter._model.text import redact
 from skitter._model.urls import host_of
 from skitter._settings.settings import Settings
@@ -133,11 +133,7 @@ def _way_in(seed: UrlRow, settings: Settings) -> str | None:
 
 
 def _told(row: UrlRow) -> str:
-    if row.reason == Reason.ROBOTS:
-        return f"{row.detail} disallows {row.url}"
-    if row.reason == Reason.HTTP_STATUS:
-        return f"{row.url} answers {row.status}"
-    return f"{row.url}: {Reason(str(row.reason)).meaning}" + (f" ({row.detail})" if row.detail else "")
+    return told(row.url, Reason(str(row.reason)), row.status, row.detail)
 
 
 def _why_only_one(reader: Reader, settings: Settings, counts: Counts) -> list[str]:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
 from skitter._analysis.selection import Selection, refuse_unkept
 from skitter._io.outputs.options import Options
 from skitter._io.outputs.registry import Chosen, options_of, output_for, refuse_repeats
+from skitter._job.checks import check_rendering, check_scraping
 from skitter._job.opening import Mode
 from skitter._model.errors import OutputUnavailableError, UsageError
 from skitter._model.fields import (
@@ -20,7 +20,7 @@ from skitter._model.fields import (
     refuse_unselected,
     selected_names,
 )
-from skitter._settings.settings import Settings, given
+from skitter._settings.settings import Settings
 from skitter._store.reader import Reader
 
 
@@ -63,8 +63,8 @@ class Targets:
         self.computed = {name for kind, fields in wanted for name in self._of_page(kind, fields)}
         if self.kind == "changes" or (settings.render != "never" and self.kind == "pages"):
             self.computed |= set(DEFAULT_FIELDS["pages"])
-        _check_scraping(settings)
-        _check_rendering(settings)
+        check_scraping(settings)
+        check_rendering(settings)
 
     def _kind_of(self, options: Options) -> str:
         if self._mode is Mode.CHECK and (options.rows or options.sync):
@@ -140,42 +140,3 @@ class Targets:
             except OutputUnavailableError as error:
                 undelivered.append(str(error))
         return undelivered
-
-
-def _check_rendering(settings: Settings) -> None:
-    if settings.render == "never":
-        # An explicit `never` turns them off, which is the way out for a state that remembers them.
-        for name in ("wait_for", "scroll", "screenshots"):
-            if getattr(settings, name) and "render" not in given(settings):
-                raise UsageError(f"--{name.replace('_', '-')} needs a browser", "add --render auto or always")
-        return
-    from skitter._browser.program import find_chromium
-
-    find_chromium(settings.browser)
-    if settings.wait_for:
-        from skitter._extract.scripted import check_selector
-
-        check_selector(settings.wait_for)
-    if settings.screenshots:
-        from skitter._io.outputs.paths import check_folder
-
-        check_folder(os.path.abspath(os.path.expanduser(settings.screenshots)))
-
-
-def _check_scraping(settings: Settings) -> None:
-    """A bad selector or function is refused here, not in a parser process after the first request."""
-    functions = [f for f in (settings.parse, *settings.extractor.values()) if isinstance(f, str)]
-    if functions or settings.extractor:
-        from skitter._extract.extractors import Extractors
-        from skitter._extract.user_code import load_function
-
-        loaded = {name: load_function(name) for name in functions}
-        Extractors({kind: loaded[f] if isinstance(f, str) else f for kind, f in settings.extractor.items()})
-    if settings.require or settings.type:
-        from skitter._extract.page_filter import PageFilter
-
-        PageFilter(settings)
-    if settings.select or settings.each:
-        from skitter._extract.parser import scraper_for
-
-        scraper_for(settings)

@@ -30,7 +30,7 @@ class StreamExporter:
     def __init__(self, target: str, settings: Settings, pause: Callable[[float], None]) -> None:
         self._target, self._format, self._pause = target, settings.format, pause
         self._chosen = chosen = choose_output(
-            Destination(target, "items", settings.fields or None), self._format
+            Destination(target, "items", settings.fields or None), self._format, settings
         )
         self.label = chosen.label
         self._is_pipe = not chosen.shared and is_stream(self.label)
