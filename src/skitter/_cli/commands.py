@@ -83,18 +83,21 @@ COMMANDS = {
     "export": Command(
         "Write rows from a stored crawl, with no network",
         """skitter export pages --unique --strip-template -o site/
+        skitter export chunks --chunk-size 1000 -o 'chunks.sqlite?sync=true'
         skitter export changes --since 7d -f csv
         skitter export items --select 'heading=h1::text'""",
         (
             *_STATE,
             "fields",
             "whole_page",
+            "chunk_size",
             "each",
             "select",
             "bodies_at",
             "Checking",
             "output",
             "format",
+            "webhook_secret",
             *_LOGGING,
         ),
         "stored",
@@ -139,7 +142,18 @@ COMMANDS = {
         """skitter stream https://example.com/events --max-items 100
         skitter stream wss://example.com/feed --send '{"subscribe": "trades"}' -o trades.jsonl
         skitter stream https://example.com/dump.json.gz --path results.item -o dump.parquet""",
-        (*_STATE, "fresh", "Streams", "max_time", *_SENDING, "fields", "output", "format", *_LOGGING),
+        (
+            *_STATE,
+            "fresh",
+            "Streams",
+            "max_time",
+            *_SENDING,
+            "fields",
+            "output",
+            "format",
+            "webhook_secret",
+            *_LOGGING,
+        ),
         "running",
         (
             (

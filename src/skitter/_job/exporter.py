@@ -5,14 +5,13 @@ from __future__ import annotations
 import logging
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from time import monotonic
 
 from skitter._analysis.log import Log
 from skitter._io.outputs.registry import Chosen
-from skitter._model.batches import batches
-from skitter._model.delivery import BATCH_BYTES, size_of
+from skitter._model.delivery import BATCH_BYTES, Bookmark, Record, size_of
 from skitter._model.errors import OutputBusyError, OutputError, OutputUnavailableError, PartlyWrittenError
 from skitter._policy.pacing import backoff
 from skitter._store import cursors
@@ -47,14 +46,20 @@ class Exporter:
         self._connect = connect
         self._lease = lease if chosen.shared else None
         self._id = os.urandom(8).hex()
-        self._key = cursors.key_of(chosen.label, source.kind, lease is not None and not chosen.shared)
+        self._key = cursors.key_of(
+            chosen.label,
+            f"synced_{chosen.kind}" if chosen.sync else source.name,
+            lease is not None and not chosen.shared,
+        )
         self._wake = threading.Event()
         self._opened = threading.Event()
         self._give_up_at: float | None = None
         self._patience = 0.0
-        self._cut_short = self._standing_by = self._is_open = False
+        self._was_stopped = self._cut_short = self._standing_by = self._is_open = False
         self._failures = 0
         self._edition = ""
+        # The ids that a server has taken of a page's rows, which share one `seq`, when it had no room for them all.
+        self._taken: set[str] = set()
         self._thread = threading.Thread(target=self._guarded, name="skitter-output", daemon=True)
 
     def start(self) -> None:
@@ -65,10 +70,13 @@ class Exporter:
     def committed(self, counts: Counts) -> None:
         if self.error:
             raise self.error
-        head = counts[self._source.counter]
+        head = self._head_of(counts)
         if head != self.head:
             self.head = head
             self._wake.set()
+
+    def _head_of(self, counts: Counts) -> int:
+        return counts[self._source.counter]
 
     @property
     def lag(self) -> int:
@@ -77,8 +85,9 @@ class Exporter:
     def holds_back(self) -> str | None:
         return f"the output {self.label}" if self.lag > MOST_LAG and not self.outage else None
 
-    def finish(self, patience: float) -> None:
+    def finish(self, patience: float, was_stopped: bool = False) -> None:
         """No more will be committed. An output that is away gets this many seconds to return."""
+        self._was_stopped = was_stopped
         self._patience, self._give_up_at = patience, monotonic() + patience
         self._wake.set()
 
@@ -184,18 +193,12 @@ class Exporter:
             is_last = self._give_up_at is not None
             head = self.head
             entries = self._source.records(reader, self.position, chosen.fields, chosen.needs_exchange)
-            for batch in batches(entries, lambda entry: size_of(entry[1]), BATCH_BYTES, BATCH):
+            for batch in _whole_batches(entries):
                 if self._cut_short:
                     break
                 if not self._has_turn(db):
                     return False
-                try:
-                    bookmark = chosen.output.write([record for _, record in batch])
-                except PartlyWrittenError as error:
-                    if error.count:
-                        cursors.save(db, self._key, Position(batch[error.count - 1][0], self._edition, {}))
-                        self._progressed()
-                    raise
+                bookmark = self._write(db, batch)
                 self.position = batch[-1][0]
                 unsaved = Position(self.position, self._edition, dict(bookmark))
                 if chosen.shared or monotonic() > saved_at + _SAVE_EVERY:
@@ -212,6 +215,21 @@ class Exporter:
             self._wake.wait(self._lease and self._lease / 3)
             if not self._has_turn(db):
                 return False
+
+    def _write(self, db: Database, batch: list[tuple[int, Record]]) -> Bookmark:
+        rest = [entry for entry in batch if entry[1].id not in self._taken] if self._taken else batch
+        try:
+            bookmark = self._chosen.output.write([record for _, record in rest])
+        except PartlyWrittenError as error:
+            if error.count:
+                last = rest[error.count - 1][0]
+                is_cut = any(seq == last for seq, _ in rest[error.count :])
+                self._taken.update(record.id for seq, record in rest[: error.count] if is_cut and seq == last)
+                cursors.save(db, self._key, Position(last - is_cut, self._edition, {}))
+                self._progressed()
+            raise
+        self._taken.clear()
+        return bookmark
 
     def _recovered(self) -> None:
         if self.outage:
@@ -232,12 +250,25 @@ class Exporter:
         self._standing_by, self.outage = True, None
         if self._give_up_at is None:
             return False
-        saved = cursors.load(reader.db, self._key)
-        position = max(self._source.floor, saved.seq if saved else 0)
-        if (
-            self._chosen.shared
-            and next(self._source.records(reader, position, ("url",), False), None) is None
-        ):
+        if self._chosen.shared and self._is_delivered(reader, cursors.load(reader.db, self._key)):
             self.position = self.head
             return True
         return False
+
+    def _is_delivered(self, reader: Reader, saved: Position | None) -> bool:
+        position = max(self._source.floor, saved.seq if saved else 0)
+        return next(self._source.records(reader, position, ("url",), False), None) is None
+
+
+def _whole_batches(entries: Iterable[tuple[int, Record]]) -> Iterator[list[tuple[int, Record]]]:
+    """A cursor cannot stand between two records with one `seq`, so neither does the end of a batch."""
+    batch: list[tuple[int, Record]] = []
+    size = 0
+    for entry in entries:
+        if (size >= BATCH_BYTES or len(batch) >= BATCH) and entry[0] != batch[-1][0]:
+            yield batch
+            batch, size = [], 0
+        batch.append(entry)
+        size += size_of(entry[1])
+    if batch:
+        yield batch
