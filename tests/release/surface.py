@@ -9,7 +9,7 @@ from skitter._cli.main import parser_for
 from skitter._model.fields import FIELD_TYPES
 from skitter._model.reasons import Reason
 from skitter._model.records import PageRow
-from skitter._settings.settings import SETTINGS
+from skitter._settings.settings import PUBLIC_SETTINGS
 
 
 def parameters(owner, function):
@@ -50,7 +50,7 @@ def promises():
             yield from parameters(name, value)
         elif inspect.isclass(value) and value is not skitter.Settings:
             yield from members(name, value)
-    yield from (f"setting {name}={setting.default!r}" for name, setting in SETTINGS.items())
+    yield from (f"setting {name}={setting.default!r}" for name, setting in PUBLIC_SETTINGS.items())
     yield from (f"reason {reason}" for reason in Reason)
     yield from (f"fields {kind}: {' '.join(fields)}" for kind, fields in FIELD_TYPES.items())
     for command in COMMANDS:

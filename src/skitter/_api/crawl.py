@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import logging
 import operator
+import threading
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator, Sized
+from contextlib import closing
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any
@@ -13,6 +15,7 @@ from skitter._api.configure import configure
 from skitter._api.iteration import AsyncResults, results
 from skitter._job.opening import Mode
 from skitter._job.run import Run
+from skitter._job.seeds import checked_seed
 from skitter._job.summary import Summary
 from skitter._model.errors import UsageError
 from skitter._model.urls import seed_url
@@ -52,7 +55,11 @@ class Crawl:
         self._settings = settings
         self._after = after
         self._run: Run | None = None
-        self._stopped = False
+        self._stopped = self._is_paused = False
+        # What `add` was given and may not be stored yet, and whether some of it came after the run had ended.
+        self._added: list[str] = []
+        self._is_late = False
+        self._adding = threading.RLock()
         # The command puts this off until it has said all that it has to say.
         self._at_end: Callable[[Callable[[], None]], object] = operator.call
         if isinstance(self._seeds, set | frozenset):
@@ -72,14 +79,13 @@ class Crawl:
         """Crawl to the end, writing the outputs. `progress` is called a few times a second."""
         if progress is not None and not callable(progress):
             raise UsageError(f"progress must be a function, not {type(progress).__name__}")
-        run, started = self._prepare(), monotonic()
-        try:
-            run.start()
-            while not run.ended.wait(_PROGRESS_EVERY):
-                if progress:
-                    progress(_progress(run, monotonic() - started))
-        finally:
-            self._close(run)
+        started = monotonic()
+        with closing(self._runs()) as runs:
+            for run in runs:
+                run.start()
+                while not run.ended.wait(_PROGRESS_EVERY):
+                    if progress:
+                        progress(_progress(run, monotonic() - started))
         if run.error:
             raise run.error
         assert run.summary is not None
@@ -91,6 +97,39 @@ class Crawl:
         if self._run:
             self._run.stop()
 
+    def pause(self) -> None:
+        """Start no more requests until `resume`. Pages under way are finished. Safe from any thread."""
+        self._set_paused(True)
+
+    def resume(self) -> None:
+        self._set_paused(False)
+
+    def add(self, urls: Iterable[str] | str) -> None:
+        """Give the crawl more seeds, from any thread or from the loop over it. If one is bad, none is added.
+
+        A crawl that is not running takes them when it next runs.
+        """
+        if not isinstance(urls, Iterable) or isinstance(urls, bytes):
+            raise UsageError(f"seeds must be a URL or several, not {type(urls).__name__}")
+        seeds = [urls] if isinstance(urls, str) else list(urls)
+        for seed in seeds:
+            checked_seed(seed)
+        with self._adding:
+            if (run := self._run) and seeds:
+                if not (self._is_late or run.has_unstored_seeds):
+                    self._added = []
+                if not run.add(seeds):
+                    if not run.can_go_on:
+                        raise UsageError("the crawl has ended", "run it again with these seeds and its state")
+                    self._is_late = True
+            self._added += seeds
+
+    def _set_paused(self, is_paused: bool) -> None:
+        with self._adding:
+            self._is_paused = is_paused
+            if self._run:
+                self._run.pause(is_paused)
+
     def __iter__(self) -> Iterator[Any]:
         return (result for result in self._results(blocking=True) if result is not None)
 
@@ -98,27 +137,46 @@ class Crawl:
         return AsyncResults(self._results(blocking=False))
 
     def _results(self, blocking: bool) -> Generator[Any, None, None]:
-        run = self._prepare()
-        try:
-            yield from results(run, self._after, blocking)
-        finally:
-            self._close(run)
+        after = self._after
+        with closing(self._runs()) as runs:
+            for run in runs:
+                yield from results(run, after, blocking)
+                after = run.followers[-1].position
         # Otherwise a loop over a crawl that got nowhere would end without a word.
         if run.summary and run.summary.problem:
             hint = f" ({run.summary.hint})" if run.summary.hint else ""
             log.warning("no page fetched: %s%s", run.summary.problem, hint)
 
-    def _prepare(self) -> Run:
-        if self._run:
-            raise UsageError("this crawl is already running")
-        self._run = run = Run(self._mode, self._seeds, self._settings)
+    def _runs(self) -> Generator[Run, None, None]:
+        """One, and another each time that seeds were added too late for the last."""
+        with self._adding:
+            if self._run:
+                raise UsageError("this crawl is already running")
+            run = self._begin(Run(self._mode, self._seeds, self._settings))
+        try:
+            while True:
+                yield run
+                with self._adding:
+                    if not (self._is_late and run.summary and not run.summary.stopped_by) or self._stopped:
+                        break
+                    run = self._begin(run.successor(self._added))
+        finally:
+            self._close(run)
+
+    def _begin(self, run: Run) -> Run:
+        self._run, self._is_late = run, False
+        run.pause(self._is_paused)
+        run.add(self._added)
         if self._stopped:
             run.stop()
         return run
 
     def _close(self, run: Run) -> None:
         run.close()
-        self.summary, self._run, self._stopped = run.summary, None, False
+        with self._adding:
+            if not (self._is_late or run.has_unstored_seeds):
+                self._added = []
+            self.summary, self._run, self._stopped = run.summary, None, False
         self._at_end(run.end_delivery)
 
 

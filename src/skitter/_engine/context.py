@@ -60,6 +60,9 @@ class SeedSource(Protocol):
 
     def confirm(self) -> None: ...
 
+    def seal(self) -> bool:
+        """Take no more seeds. False if some came just in time."""
+
 
 @dataclass
 class CrawlContext:

@@ -10,6 +10,7 @@ from skitter._engine.context import CrawlContext
 from skitter._engine.pipeline import Pipeline
 from skitter._engine.wakeup import Wakeup
 from skitter._policy.balance import Load
+from skitter._policy.scheduler import NO_ROOM
 
 log = logging.getLogger("skitter")
 
@@ -59,6 +60,8 @@ class Engine:
     def _room(self) -> float:
         """How many more pages the stages after the fetcher, and the budget, have room for."""
         context, pipeline = self._context, self._pipeline
+        if context.is_paused and not pipeline.under_way:
+            return NO_ROOM
         is_full = pipeline.parsers.limit or pipeline.commits.is_full or pipeline.fetcher.lacks_descriptors
         if (
             context.stop
@@ -74,7 +77,14 @@ class Engine:
     def _patience(self) -> float:
         """The seconds until something falls due."""
         pipeline, now = self._pipeline, self._pipeline.clock()
-        turn = pipeline.scheduler.wake_at(now) if self._room() > 0 else inf
+        # Without room, the pages in hand may still have subrequests to send.
+        turn = (
+            pipeline.scheduler.wake_at(now)
+            if self._room() > 0
+            else now + _TICK
+            if pipeline.under_way
+            else inf
+        )
         commit = inf if pipeline.exchanges.is_running else pipeline.commits.due_at
         return min(turn, commit, pipeline.preflight.wake_at, self._ticked_at + self._tick_every) - now
 

@@ -20,7 +20,7 @@ from skitter._net.routes import ProxyPool
 from skitter._net.sharing import SharedTransfers
 from skitter._policy.scheduler import Scheduler
 from skitter._policy.shared_robots import SharedRobots
-from skitter._settings.settings import Settings
+from skitter._settings.settings import Settings, layered
 
 if TYPE_CHECKING:
     from skitter._browser.chromium import Chromium
@@ -34,14 +34,14 @@ class SharedEngine:
 
     def __init__(self, settings: Settings, secrets: Secrets) -> None:
         self.loop = asyncio.get_running_loop()
-        self.settings = settings
+        # Every crawl's settings are laid over these. Strangers pick the seeds.
+        self.settings = settings = layered(settings, Settings(_trusts_seeds=False))
         self.concurrency, self.connections = fit_connections(settings.concurrency)
         self.transfers = SharedTransfers(self.connections, settings.max_bandwidth)
         self.parsers = SharedParsers(settings)
         self.turns = SharedTurns(settings, self.concurrency)
         self.robots = SharedRobots()
-        # Strangers pick the seeds, so a seed does not lift the address guard.
-        self.resolver = Resolver(settings, ProxyPool(secrets.proxies, secrets.no_proxy), trusts_seeds=False)
+        self.resolver = Resolver(settings, ProxyPool(secrets.proxies, secrets.no_proxy))
         self._schedulers: dict[Scheduler, int] = {}
 
     @cached_property

@@ -178,6 +178,8 @@ class Requeue:
         self._queue_private(self._named(hosts), counts, now)
 
     def _named(self, hosts: Collection[int]) -> list[int]:
+        if not self._settings._trusts_seeds:
+            return []
         sql = "SELECT h.id, h.name, h.domain FROM v CROSS JOIN hosts h WHERE h.id = v.id"
         rows = self._db.query_each("id INTEGER", sql, [(host,) for host in hosts])
         self._directory.load_domain_scopes({domain for _, _, domain in rows})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -14,11 +14,13 @@ from time import monotonic
 from skitter._analysis.log import Log
 from skitter._engine.context import CrawlContext, Follower
 from skitter._engine.parser_pool import plan_for
+from skitter._engine.shared import SharedEngine
 from skitter._engine.stats import Stats
 from skitter._extract.page import stored_content
 from skitter._extract.quick import quick_parser
 from skitter._frontier.frontier import Frontier
 from skitter._io.inputs.credentials import gather_secrets
+from skitter._io.outputs.paths import is_stream
 from skitter._io.outputs.registry import Chosen
 from skitter._job import agreement, opening
 from skitter._job.costs import record_costs
@@ -61,7 +63,10 @@ def _exporter_for(chosen: Chosen) -> type[Exporter]:
 class Run:
     """Anything wrong with the arguments, the state or an output is raised before the first request."""
 
-    def __init__(self, mode: Mode, seeds: Iterable[str], settings: Settings) -> None:
+    def __init__(
+        self, mode: Mode, seeds: Iterable[str], settings: Settings, shared: SharedEngine | None = None
+    ) -> None:
+        """With `shared`, the engine runs on that one's loop, and no method that waits may be called from there."""
         self.stats = Stats()
         self.summary: Summary | None = None
         self.error: BaseException | None = None
@@ -69,6 +74,8 @@ class Run:
         self.exporters: list[Exporter] = []
         self.ended = threading.Event()
         self._mode = mode
+        self._own = settings
+        self._shared = shared
         self._started = monotonic()
         self._stopped_at: float | None = None
         self._is_temporary = False
@@ -139,6 +146,7 @@ class Run:
         self._context = CrawlContext(
             settings, facts, client, plan, scan, feed, self.followers, self.stats, has_company=db.shared
         )
+        self._context.shared = self._shared
         self._supervisor = Supervisor(self._context, self._join(db, facts, ""), self._rejoin, self.connect)
         self._resources.callback(self._leave)
         if settings.listen:
@@ -200,6 +208,31 @@ class Run:
         self._stopped_at = self._stopped_at or monotonic()
         self._context.stop = "stop", grace
 
+    def pause(self, is_paused: bool) -> None:
+        self._context.is_paused = is_paused
+
+    def add(self, seeds: Sequence[str]) -> bool:
+        """Safe from any thread. False if the run has ended."""
+        return self._seeds.add(seeds)
+
+    @property
+    def has_unstored_seeds(self) -> bool:
+        return self._seeds.is_ready
+
+    @property
+    def can_go_on(self) -> bool:
+        """Whether a `successor` would repeat nothing."""
+        has_stream = any(is_stream(label) for label in self.targets.labels)
+        return self._mode is Mode.CRAWL and self.targets.is_log and not has_stream
+
+    def successor(self, seeds: Sequence[str]) -> Run:
+        """Once this run has ended, another on the same state. Its summary covers both."""
+        self._thread.join()
+        run = Run(self._mode, seeds, layered(self._own, Settings(state=self.state, fresh=False, input=())))
+        run._started, run._counts_before = self._started, self._counts_before
+        run._state_holder = self._state_holder.pop_all()
+        return run
+
     def close(self) -> None:
         """Stop at once, wait for the end, and remove a temporary state."""
         if not self.ended.is_set():
@@ -236,7 +269,7 @@ class Run:
         try:
             with self._resources:
                 try:
-                    stopped_by = asyncio.run(self._supervisor.run())
+                    stopped_by = self._run_engine()
                 except BaseException:
                     self._stopped_at = self._stopped_at or monotonic()
                     self._finish_exporters()
@@ -246,6 +279,11 @@ class Run:
             self.error = error
         finally:
             self.ended.set()
+
+    def _run_engine(self) -> str | None:
+        if self._shared:
+            return asyncio.run_coroutine_threadsafe(self._supervisor.run(), self._shared.loop).result()
+        return asyncio.run(self._supervisor.run())
 
     def _conclude(self, stopped_by: str | None) -> None:
         with suppress(StateError):

@@ -24,6 +24,12 @@ _ARGUMENTS = "the arguments"
 _SERVICE = re.compile(r"[a-zA-Z][\w+]*://")
 
 
+def checked_seed(typed: str, keep_routes: bool = False) -> str:
+    if not isinstance(typed, str):
+        raise URLError(f"a seed must be text, not {type(typed).__name__}")
+    return seed_url(typed, keep_routes)
+
+
 class SeedFeed:
     """A batch stays here until its commit is confirmed, so a lost transaction loses no seed."""
 
@@ -46,7 +52,7 @@ class SeedFeed:
         self._threads: list[threading.Thread] = []
         self._files_thread: threading.Thread | None = None
         self._error: BaseException | None = None
-        self._closed = False
+        self._closed = self._is_sealed = False
         is_list = isinstance(seeds, Sequence)
         self._lazy = None if is_list else seeds
         self.listed = [self._url(seed) for seed in seeds] if is_list else []
@@ -106,6 +112,20 @@ class SeedFeed:
             # A short list is then whole before the first link is judged against it.
             self._files_thread.join(0.1)
 
+    def add(self, typed: Sequence[str]) -> bool:
+        """From any thread. False if it is too late. If one is bad, none is added."""
+        seeds = [Seed(self._url(seed)) for seed in typed]
+        with self._change:
+            if self._is_sealed or self._closed:
+                return False
+            self._waiting += seeds
+        return True
+
+    def seal(self) -> bool:
+        with self._change:
+            self._is_sealed = not self._waiting
+        return self._is_sealed
+
     @property
     def is_ready(self) -> bool:
         return bool(self._waiting or self._unconfirmed or self._read or self._loaded or self._error)
@@ -164,9 +184,7 @@ class SeedFeed:
         return thread
 
     def _url(self, typed: str) -> str:
-        if not isinstance(typed, str):
-            raise URLError(f"a seed must be text, not {type(typed).__name__}")
-        url = seed_url(typed, self._keep_routes)
+        url = checked_seed(typed, self._keep_routes)
         if "@" in typed and (login := login_in(typed)):
             self._secrets.logins_by_origin[origin_of(url)] = login
         return url

@@ -64,7 +64,8 @@ class Supervisor:
     async def _run_engines(self) -> str | None:
         while True:
             try:
-                return await self._run_engine()
+                if (stopped_by := await self._run_engine()) or self._context.seeds.seal():
+                    return stopped_by
             except StateUnavailableError as error:
                 log.warning("%s; joining again", error)
                 if isinstance(error, StoreProcessError):

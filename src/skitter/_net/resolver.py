@@ -25,8 +25,8 @@ _NO_SUCH_NAME = {socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NON
 
 
 class Resolver:
-    def __init__(self, settings: Settings, proxies: ProxyPool, trusts_seeds: bool = True) -> None:
-        self._trusts_seeds = trusts_seeds
+    def __init__(self, settings: Settings, proxies: ProxyPool) -> None:
+        self._trusts_seeds = settings._trusts_seeds
         self._proxies = proxies
         self._allows_private = settings.allow_private
         rules = (rule.split(":", 2) for rule in settings.resolve)

@@ -12,6 +12,8 @@ from skitter._policy.host import Host, Sendable, Subrequest
 from skitter._policy.pacing import Throttle
 from skitter._settings.settings import Settings
 
+NO_ROOM = -inf
+
 
 class Server:
     """An address, which several hosts may share."""
@@ -113,7 +115,7 @@ class Scheduler:
     def ready(self, now: float, room: float = inf) -> list[tuple[Host, Sendable]]:
         """The requests that start now. Each holds its slots until `release`.
 
-        Beyond `room`, only subrequests start: the pages in hand may need them to finish.
+        Beyond `room`, only subrequests start: the pages in hand may need them to finish. With `NO_ROOM`, none does.
         """
         self._ring(now)
         started: list[tuple[Host, Sendable]] = []
@@ -129,7 +131,7 @@ class Scheduler:
             else:
                 queue.placed = False
                 started.append((host, self._start(queue, now)))
-        if len(started) >= room:
+        if len(started) >= room > NO_ROOM:
             for queue in list(self._with_subrequests):
                 while queue in self._with_subrequests and self._may_start(queue, now):
                     started.append((queue.host, self._start(queue, now)))

@@ -25,6 +25,8 @@ _refresh = Group("Refresh")
 _checking = Group("Checking")
 _streams = Group("Streams", remembered=False)
 _output = Group("Output", remembered=False)
+# What only the service sets. These have no flag, and are no part of the public interface.
+_internal = Group("Internal")
 
 _texts = v.several(v.text)
 _at_least_one = v.positive(v.count)
@@ -193,6 +195,8 @@ class Settings:
     quiet: bool = _output(False, v.switch, "", "Show errors only.", "-q")
     verbose: bool = _output(False, v.switch, "", "Log every URL.", "-v")
     log_format: str = _output("text", v.one_of("text", "json"), "text|json", "How logs are written.")
+
+    _trusts_seeds: bool = _internal(True, v.switch, "", "A seed lifts the address guard.", remembered=False)
     # fmt: on
 
     _given: dict[str, Any]
@@ -221,6 +225,7 @@ class Settings:
 
 
 SETTINGS = {name: s._replace(name=name) for name, s in vars(Settings).items() if isinstance(s, Setting)}
+PUBLIC_SETTINGS = {name: setting for name, setting in SETTINGS.items() if setting.group != _internal.title}
 _DEFAULTS = {name: setting.value_of(None) for name, setting in SETTINGS.items()}
 
 
@@ -231,7 +236,7 @@ def _read(key: str, value: Any) -> tuple[str, Any]:
     negated = SETTINGS.get(name.removeprefix("no_"))
     if negated and negated.read is v.switch:
         return negated.name, not negated.value_of(value or False)
-    raise UsageError(f"unknown setting {key!r}", suggest(name, SETTINGS))
+    raise UsageError(f"unknown setting {key!r}", suggest(name, PUBLIC_SETTINGS))
 
 
 def suggest(word: str, choices: Any, likeness: float = 0.6) -> str | None:
