@@ -273,6 +273,19 @@ def test_a_queue_gets_upserts_and_deletes_of_chunks(site, redis, state):
     assert len(messages) == 4 + 4 + 1
 
 
+def test_a_page_that_becomes_filtered_leaves_the_table_and_may_return(site):
+    outputs = [SYNCED, SYNCED + "&rows=chunks"]
+    for path in ("/a", "/b"):
+        site.page(path, head='<meta name="stock">')
+    crawl(site, outputs, require="meta[name=stock]")
+    assert paths(site) == {"/a", "/b"}
+    for head, kept in (("", {"/b"}), ('<meta name="stock">', {"/a", "/b"})):
+        site.page("/a", head=head)
+        refresh(outputs)
+        assert paths(site) == kept
+        assert sql("SELECT DISTINCT url FROM chunks") == sql("SELECT url FROM pages")
+
+
 def test_each_output_gets_its_own_rows_and_a_refresh_those_that_changed(site):
     outputs = ["items.jsonl", "pages.jsonl?rows=pages", "chunks.jsonl?rows=chunks"]
     crawl(site, outputs, select={"words": "p::text"}, fields="url,words")

@@ -10,6 +10,7 @@ import redis
 
 import skitter as library
 from skitter._io.inputs.queues import is_queue, open_seed_queue
+from skitter._model.delivery import Record
 from skitter._model.errors import OutputError, OutputUnavailableError, UsageError
 from support.brokers import KINDS, RedisStream, sasl_broker
 from support.command import rows, skitter, start, wait_until
@@ -208,6 +209,48 @@ def test_a_full_rabbitmq_queue_gets_each_record_once(rabbitmq, web, command):
                 got += [json.loads(body)["url"]] if body else []
                 time.sleep(0.01 * is_running)
     assert (sorted(got), writer.returncode) == (sorted(urls), 0)
+
+
+@pytest.mark.parametrize("option", ["", "&sync=false"])
+def test_a_queue_with_less_room_than_a_page_gets_each_chunk_once(web, rabbitmq, option):
+    name, messages = f"narrow{len(option)}", []
+
+    def run(*words):
+        with start(*words, "--delay", 0, "-o", f"{rabbitmq.url}?queue={name}&rows=chunks{option}") as writer:
+            while (is_running := writer.poll() is None) | bool(
+                body := channel.basic_get(name, auto_ack=True)[2]
+            ):
+                messages.extend([json.loads(body)] if body else [])
+                time.sleep(0.01 * is_running)
+        assert writer.returncode == 0
+        return [(row["id"],) for row in map(json.loads, skitter("export", "chunks").stdout.splitlines())]
+
+    def publish(word):
+        web.file("/", "".join(f"# Part {n}\n\n{word} {n}.\n\n" for n in range(7)), "text/markdown")
+
+    with rabbitmq.connect() as connection:
+        channel = connection.channel()
+        channel.queue_declare(name, arguments={"x-max-length": 3, "x-overflow": "reject-publish"})
+        publish("Old")
+        old = run("crawl", web.url)
+        publish("New")
+        new = run("refresh")
+    assert len(old) == len(new) == 7
+    assert sorted((m["id"],) for m in messages if m.get("_op") != "delete") == sorted(old + new)
+    assert sorted((m["id"],) for m in messages if m.get("_op") == "delete") == ([] if option else sorted(old))
+
+
+def test_a_row_that_changes_while_a_queue_is_full_is_sent_again(feed, rabbitmq):
+    output = feed.output(f"{rabbitmq.url}?queue=light")
+    with rabbitmq.connect() as connection, closing(output):
+        channel = connection.channel()
+        channel.queue_declare("light", arguments={"x-max-length-bytes": 99, "x-overflow": "reject-publish"})
+        output.open(None)
+        with pytest.raises(OutputUnavailableError, match="full"):
+            output.write([Record("a", {"text": "x" * 100}), Record("b", {"text": "old"})])
+        output.write([Record("b", {"text": "new"})])
+        bodies = [channel.basic_get("light", auto_ack=True)[2] for _ in range(2)]
+    assert [json.loads(body)["text"] for body in bodies] == ["old", "new"]
 
 
 def test_seeds_come_from_a_rabbitmq_stream(rabbitmq):

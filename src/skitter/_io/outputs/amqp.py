@@ -24,6 +24,8 @@ from skitter._model.errors import PartlyWrittenError, import_extra
 from skitter._model.server_urls import describe, take_option
 
 _MAX_ID_BYTES = 255
+# An id and a body, since a synced row may have changed or gone by the next try.
+_Message = tuple[str, bytes]
 
 
 class AmqpQueue:
@@ -34,8 +36,8 @@ class AmqpQueue:
         self._parameters = amqp_parameters(self._pika, self._url, address, CONNECT_SECONDS, ANSWER_SECONDS)
         self._parameters.blocked_connection_timeout = ANSWER_SECONDS
         self._connection: Any = None
-        # The ids of the records that the broker has confirmed, in a batch of which it has refused others.
-        self._accepted: set[str] = set()
+        # What the broker has confirmed, in a batch of which it has refused others.
+        self._accepted: set[_Message] = set()
 
     def open(self, bookmark: Bookmark | None) -> bool:
         with self._talking():
@@ -43,7 +45,7 @@ class AmqpQueue:
             self._channel = amqp_channel(self._pika, self._connection, self._queue)
             self._returned = False
             self._channel.add_on_return_callback(self._on_return)
-            self._unconfirmed: dict[int, str] = {}
+            self._unconfirmed: dict[int, _Message] = {}
             self._tags = count(1)
             # The blocking channel's own confirms cost a round trip, and a write to the broker's disk, a message.
             self._channel._impl.confirm_delivery(self._on_confirm, lambda _: None)
@@ -56,21 +58,24 @@ class AmqpQueue:
         if time.monotonic() - self._used_at > ANSWER_SECONDS:
             self.close()
             self.open(None)
+        rows = rows_of(records, self._fields)
+        messages = [(record.id, to_json(row)) for record, row in zip(records, rows, strict=True)]
+        self._accepted.intersection_update(messages)
         with self._talking():
-            for record, row in zip(records, rows_of(records, self._fields), strict=True):
-                if record.id in self._accepted:
+            for key, body in messages:
+                if (key, body) in self._accepted:
                     continue
-                self._unconfirmed[next(self._tags)] = record.id
+                self._unconfirmed[next(self._tags)] = key, body
                 properties = self._pika.BasicProperties(
-                    content_type="application/json", delivery_mode=2, message_id=_message_id(record.id)
+                    content_type="application/json", delivery_mode=2, message_id=_message_id(key)
                 )
-                self._channel.basic_publish("", self._queue, to_json(row), properties, mandatory=True)
+                self._channel.basic_publish("", self._queue, body, properties, mandatory=True)
             self._await_confirms()
         if self._returned:
             self._accepted.clear()
             raise unavailable(self._url, f"the queue {self._queue} was deleted")
         self._used_at = time.monotonic()
-        taken = [*takewhile(self._accepted.__contains__, (record.id for record in records))]
+        taken = [*takewhile(self._accepted.__contains__, messages)]
         self._accepted.difference_update(taken)
         if len(taken) < len(records):
             raise PartlyWrittenError(describe(self._url, f"the queue {self._queue} is full"), len(taken))
@@ -93,9 +98,9 @@ class AmqpQueue:
             if confirm.multiple
             else [confirm.delivery_tag]
         )
-        ids = [self._unconfirmed.pop(tag) for tag in tags if tag in self._unconfirmed]
+        answered = [self._unconfirmed.pop(tag) for tag in tags if tag in self._unconfirmed]
         if isinstance(confirm, self._pika.spec.Basic.Ack):
-            self._accepted.update(ids)
+            self._accepted.update(answered)
         if not self._unconfirmed:
             # It ends the wait.
             self._connection.call_later(0, lambda: None)

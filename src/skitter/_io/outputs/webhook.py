@@ -93,4 +93,4 @@ class Webhook:
             way_out = "check the URL, its credentials and --webhook-secret"
         else:
             way_out = "check the URL, or trust its certificate with --cacert or SSL_CERT_FILE"
-        return OutputError(f"the webhook {self._label}: {cause}", f"{way_out}; the records stay in the state")
+        return OutputError(f"the webhook {self._label}: {cause}", f"{way_out}; then run the same command")
