@@ -25,11 +25,38 @@ def test_headings_come_first_and_give_the_path():
     ]
 
 
-@pytest.mark.parametrize("sentence", ["One two three four. ", "今天天气很好，我们去公园。", "यह एक वाक्य है। "])
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "One two three four. ",
+        "今天天气很好，我们去公园。",
+        "यह एक वाक्य है। ",
+        "一个很长的句子里的分句，",
+        "هل هذه جملة؟ ",
+        "วันนี้อากาศดีมาก ",
+        "**It is bold.** ",
+        "A line that\nis wrapped. ",
+    ],
+)
 def test_a_long_paragraph_is_cut_between_sentences(sentence):
     pieces = texts("# T\n\n" + sentence * 200, 90)
     assert all(piece.endswith(sentence.strip()) and len(piece) <= 90 for piece in pieces)
     assert "".join(pieces).count(sentence.strip()) == 200
+
+
+def test_a_list_is_cut_between_items_and_a_number_stays_with_its_text():
+    assert texts("1. One. Two\n2. Three. Four and five\n3. Six", 20) == [
+        "1. One. Two",
+        "2. Three.",
+        "Four and five\n3. Six",
+    ]
+
+
+@pytest.mark.parametrize("character", ["น้ำ", "👨‍👩‍👧", "e\u0301", "\ud800"], ids=ascii)
+def test_text_with_no_break_is_cut_between_whole_characters(character):
+    pieces = texts(character * 100, 23)
+    assert "".join(pieces) == character * 100
+    assert not any(piece.replace(character, "") for piece in pieces)
 
 
 def test_a_formula_is_not_cut():
@@ -50,6 +77,11 @@ def test_only_a_block_that_is_too_large_is_cut_and_it_keeps_its_frame(head, line
     pieces = texts(block, 80)
     assert all(piece.startswith(head) and piece.endswith(foot) and len(piece) <= 80 for piece in pieces)
     assert [row for p in pieces for row in p.removeprefix(head).removesuffix(foot).split("\n")] == [line] * 40
+
+
+def test_a_header_that_fits_beside_no_row_is_not_lost():
+    head, row = "| Name | Use |\n| --- | --- |", f"| a | {'b' * 40} |"
+    assert texts(f"# T\n\n{head}\n{row}\n{row}", 50) == [f"# T\n\n{head}", row, row]
 
 
 PARTS = [
@@ -98,6 +130,13 @@ def test_no_chunk_is_empty_or_too_long_and_no_text_is_lost(markdown, size):
 )
 def test_a_link_goes_only_to_an_anchor_of_that_section(html, fragment):
     assert fragments_for(parse(html), ["Tea"]) == [fragment]
+
+
+def test_a_heading_with_no_anchor_links_to_the_section_around_it():
+    flat = "<h2 id=a>A</h2><p>x</p><h3 id=b>B</h3><p>x</p><h3>C</h3><p>x</p><h2>D</h2><p>x</p><h3>E</h3>"
+    assert fragments_for(parse(flat), "ABCDE") == ["a", "b", "a", None, None]
+    nested = "<h2 id=a>A</h2><p>x</p><div id=b><h4>B</h4><p>x</p><div><h3>Note</h3></div></div>"
+    assert fragments_for(parse(nested), ["A", "B", "Note"]) == ["a", "b", "b"]
 
 
 def test_ids_are_unique_and_outlast_an_edit_elsewhere(web):

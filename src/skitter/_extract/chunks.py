@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
+from itertools import accumulate
 from typing import NamedTuple
 
-from semantic_text_splitter import TextSplitter
+from unicode_segmentation_rs import graphemes, line_break_units, unicode_sentences
 
 # Every chunk repeats its headings.
 LONGEST_HEADING = 300
@@ -24,6 +25,14 @@ _LINK = r"!?\[((?:[^][\\\n]|\\.)*+)]\((?:[^()\\\n]|\\.|\([^()\n]*+\))*+\)"
 _UNBREAKABLE = re.compile(
     rf"\\.|\$\$(?:[^\\$]|\\.)++\$\$|\$(?:[^\\$\n]|\\.)++\$|(?<!`)`++[^`\n]++`++|{_LINK}", re.DOTALL
 )
+_MARKER = r"[ \t>]*+(?:[-*+]|\d{1,9}[.)]) "
+_ITEM = re.compile(rf"\n(?={_MARKER}|[ \t>]*+\n)")
+# Neither a list's number, nor a hyphen or a slash, is a place to cut. The library refuses a lone surrogate.
+_JOINED = re.compile(rf"^{_MARKER}|[-/\ud800-\udfff]", re.MULTILINE)
+_CLAUSE_END = re.compile("[\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}\N{FULLWIDTH SEMICOLON}]")
+_NOT_SPACE = re.compile(r"\S")
+# How much of what follows a place is read to tell whether a sentence ends there.
+_LOOKAHEAD = 40
 _INLINE = re.compile(rf"\\([^\w\s]|_)|(`++)(?:([^`]++)`++)?|{_LINK}|\*+|~~|\s#+$")
 
 
@@ -154,6 +163,10 @@ def _framed(lead: str, head: str, lines: list[str], foot: str, size: int) -> Ite
     if not lines or len(head) + len(foot) > size * 0.8:
         lines, head, foot = [*head.split("\n")[:-1], *lines, *foot.split("\n")[1:]], "", ""
     room = size - len(head) - len(foot)
+    if not foot and room < len(lines[0]) <= size:
+        # The first row leaves no room for the header, and perhaps no other does.
+        yield from [lead + head[:-1]] if len(lead) < room else [lead.rstrip(), head[:-1]]
+        lead = ""
     held: list[str] = []
     length = len(lead) - 1
     for line in _no_longer(lines, room, size if not foot else room):
@@ -176,14 +189,43 @@ def _no_longer(lines: Iterable[str], room: int, limit: int) -> Iterator[str]:
 
 
 def _sentences(lead: str, text: str, size: int) -> Iterator[str]:
-    """The splitter sees what must stay whole as one word, and `lead` as the start of the first sentence."""
+    """Cuts are sought in a copy where what must stay whole is one word, and `lead` starts the first sentence."""
     masked = _UNBREAKABLE.sub(lambda found: "X" * len(found[0]) if len(found[0]) <= size else found[0], text)
-    text, masked = lead + text, "X" * len(lead.rstrip()) + " " * (len(lead) - len(lead.rstrip())) + masked
-    splitter, start = TextSplitter(size), 0
-    # A window keeps its time linear, whatever the text.
-    while window := masked[start : start + 8 * size]:
-        pieces, step = splitter.chunk_indices(window), len(window)
-        if start + step < len(masked) and pieces and pieces[-1][0]:
-            step = pieces.pop()[0]
-        yield from (text[start + at : start + at + len(piece)] for at, piece in pieces)
-        start += step
+    masked = ("X" * len(lead.rstrip())).ljust(len(lead)) + masked
+    text, start = lead + text, 0
+    while first := _NOT_SPACE.search(text, start):
+        start = first.start()
+        window = masked[start : start + size + _LOOKAHEAD]
+        length = size if len(window) <= size else _cut(window, size)
+        yield text[start : start + length].rstrip()
+        start += length
+
+
+def _cut(window: str, size: int) -> int:
+    """The last place that leaves at most `size` characters, of the best kind that has one."""
+    room = size + len(window[size:]) - len(window[size:].lstrip())
+    for places in _boundaries(window):
+        if place := max((place for place in places if place <= room), default=0):
+            return place
+    return size
+
+
+def _boundaries(window: str) -> Iterator[Iterable[int]]:
+    """Between the items of a list, then sentences, lines, clauses, words and characters."""
+    yield (found.start() for found in _ITEM.finditer(window))
+    window = _JOINED.sub(lambda found: "X" * len(found[0]), window)
+    # A wrapped line ends no sentence, and the stars of emphasis stay with theirs, as a bracket does.
+    yield _sentence_ends(window.replace("\n", " ").replace("*", ")"))
+    yield (found.start() for found in re.finditer("\n", window))
+    # Chinese and Japanese may break a line inside a word, so the end of a clause is better.
+    yield (found.end() for found in _CLAUSE_END.finditer(window))
+    yield accumulate(map(len, line_break_units(window)[:-1]))
+    yield accumulate(map(len, graphemes(window, True)))
+
+
+def _sentence_ends(text: str) -> Iterator[int]:
+    end = 0
+    # The library leaves out a sentence that has no letter or digit.
+    for sentence in unicode_sentences(text)[:-1]:
+        end = text.index(sentence, end) + len(sentence)
+        yield end

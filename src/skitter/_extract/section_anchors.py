@@ -1,4 +1,4 @@
-"""The fragment that leads to each heading of a page's Markdown, where the page itself has one."""
+"""The fragment that leads to each heading of a page's Markdown, or else to the section that holds it."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from skitter._extract.chunks import LONGEST_HEADING
 # How many elements around a heading are looked at, in each direction.
 _NEAR = 6
 _LONGEST_ANCHOR = 500
+_RANKS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _ASIDE = "nav, aside, footer, dialog, [role=navigation], [role=complementary], [hidden]"
 
 
@@ -36,6 +37,9 @@ def fragments_for(tree: Document, titles: Sequence[str]) -> list[str | None]:
     }
     fragments: list[str | None] = []
     reached = -1
+    given: set[str] = set()
+    # The anchor of the latest heading of each rank above the present one.
+    outline: dict[str, str | None] = {}
     for key in keys:
         queue = queues.get(key, deque())
         while len(queue) > wanted[key] and queue[0][0] < reached:
@@ -44,7 +48,12 @@ def fragments_for(tree: Document, titles: Sequence[str]) -> list[str | None]:
         anchor = None
         if queue:
             reached, heading = queue.popleft()
-            anchor = _anchor(heading, targets)
+            outline = {tag: name for tag, name in outline.items() if tag < heading.tag}
+            anchor = _anchor(heading, targets) or _enclosing(heading, given, targets)
+            anchor = anchor or next(reversed(outline.values()), None)
+            if heading.tag in _RANKS:
+                outline[heading.tag] = anchor
+            given.add(anchor or "")
         fragments.append(anchor and quote(anchor, safe="!$&'()*+,/:;=?@"))
     return fragments
 
@@ -72,6 +81,15 @@ def _anchor(heading: Element, targets: dict[str, Element]) -> str | None:
     ]
     permalinks = (unquote((element.attr("href") or "").partition("#")[2]) for element in inside)
     return next((name for name in permalinks if name in names), names[0] if names else None)
+
+
+def _enclosing(heading: Element, given: set[str], targets: dict[str, Element]) -> str | None:
+    """The anchor of an earlier heading, if its element holds this one too, as a section holds a note."""
+    for element in islice(heading.ancestors, _NEAR):
+        name = isinstance(element, Element) and element.attr("id")
+        if name and name in given and targets[name] == element:
+            return name
+    return None
 
 
 def _around(heading: Element) -> Iterator[Element]:
