@@ -178,9 +178,8 @@ def scale(folder: Path, pages: int, seed: int) -> None:
     def watch(tree: Tree) -> None:
         sizes.append(tree.memory())
 
-    build = run(
-        [SKITTER, "search", "baba", "--state", state], folder=folder, limit=3600, watch=watch
-    ).checked()
+    command = [SKITTER, "search", "baba", "--state", state]
+    build = run(command, folder=folder, limit=3600, watch=watch).checked()
     quarters = [max(part, default=0) for part in np.array_split(sizes, 4)]
     table(f"Indexing {pages:,} pages", "Seconds", "CPU seconds", "Peak MB in each quarter", "Index MB")
     megabytes = ", ".join(f"{size / 1e6:.0f}" for size in quarters)
@@ -198,13 +197,13 @@ def scale(folder: Path, pages: int, seed: int) -> None:
         for kind, each in times.items():
             row(kind, f"{median(each):.1f}", f"{quantiles(each, n=20)[-1]:.1f}")
 
-        changed = random.Random(seed).sample(range(1, pages + 1), pages // 100)
-        store(state, writer, changed, are_changes=True)
-        started = time.perf_counter()
-        stored.search("baba")
-        seconds = time.perf_counter() - started
+    # The build's own command, less what it takes with nothing to index.
+    idle = min(run(command, folder=folder, limit=60).checked().seconds for _ in range(3))
+    changed = random.Random(seed).sample(range(1, pages + 1), pages // 100)
+    store(state, writer, changed, are_changes=True)
+    seconds = run(command, folder=folder, limit=3600).checked().seconds - idle
     table("Catching up", "Changed pages", "Seconds", "Share of the build")
-    row(len(changed), f"{seconds:.2f}", f"{seconds / build.seconds:.1%}")
+    row(len(changed), f"{seconds:.2f}", f"{seconds / (build.seconds - idle):.1%}")
 
 
 def main() -> None:

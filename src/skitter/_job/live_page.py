@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from importlib.resources import files
 
-from skitter._analysis.report import page
 from skitter._analysis.report.figures import Figures
+from skitter._analysis.report.markup import Markup
+from skitter._analysis.report.page import Live, page_of
 
+RELOAD_EVERY = 5
 POLICY = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; script-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'"
@@ -17,19 +19,18 @@ FILES = {
     "/reload.js": "text/javascript; charset=utf-8",
 }
 
-_RELOAD = f'<meta http-equiv="refresh" content="{page.RELOAD_EVERY}">'
 # Loading the page again would empty the box, so a script replaces the figures.
 _HEAD = (
-    f'<noscript>{_RELOAD}</noscript><link rel="stylesheet" href="search.css">'
+    f'<noscript><meta http-equiv="refresh" content="{RELOAD_EVERY}"></noscript>'
+    '<link rel="stylesheet" href="search.css">'
     '<script src="search.js" defer></script>'
-    f'<script src="reload.js" data-seconds="{page.RELOAD_EVERY}" defer></script>'
+    f'<script src="reload.js" data-seconds="{RELOAD_EVERY}" defer></script>'
 )
-_BOX = '<div class="search" data-source="search"></div>'
+_BOX = Markup('<div class="search" data-source="search"></div>')
 
 
-def live_page(figures: Figures, live: page.Live) -> str:
-    report = page.page_of(figures, live).replace(page.POLICY, POLICY, 1)
-    return report.replace(_RELOAD, _HEAD, 1).replace("</header>", f"</header>{_BOX}", 1)
+def live_page(figures: Figures, live: Live) -> str:
+    return page_of(figures, live, policy=POLICY, head=_HEAD, top=_BOX)
 
 
 def static_file(path: str) -> bytes:

@@ -17,10 +17,10 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from skitter._analysis.report.figures import Figures, sampled_figures
-from skitter._analysis.report.page import RELOAD_EVERY, Live
+from skitter._analysis.report.page import Live
 from skitter._engine.stats import Stats
 from skitter._job.exporter import Exporter
-from skitter._job.live_page import FILES, POLICY, live_page, static_file
+from skitter._job.live_page import FILES, POLICY, RELOAD_EVERY, live_page, static_file
 from skitter._job.live_search import LiveSearch
 from skitter._job.metrics import CONTENT_TYPE, Metrics
 from skitter._model.errors import StateError, UsageError

@@ -7,9 +7,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from extract.test_documents import pdf
 
 import skitter as library
 from release.sample_crawl import FORMATS
+from skitter._analysis.search import workers
 from support.command import skitter
 from support.web import Reply, redirect
 
@@ -184,3 +186,18 @@ def test_a_page_that_cannot_be_read_fails_alone_and_keeps_its_title(web):
     assert f"the text of {web.url}b cannot be read" in done.stderr
     assert f"{web.url}b" in done.stdout
     assert found("walrus") == ["a"]
+
+
+def test_a_pdf_is_found_by_its_text_and_title(web):
+    web.page("/", ["/tea.pdf"], title="Home")
+    web.file("/tea.pdf", pdf(), "application/pdf")
+    crawl(web)
+    assert found('brew "see the shop"') == found("tea shop") == ["tea.pdf"]
+
+
+def test_pages_past_those_read_in_this_process_go_to_workers(web, monkeypatch):
+    monkeypatch.setattr(workers, "_JOB_BYTES", 1)
+    monkeypatch.setattr(workers, "_BYTES_HERE", 600)
+    site(web, **{name: f"Walrus {name}" for name in "abcde"})
+    crawl(web)
+    assert found("walrus") == [*"abcde"]

@@ -29,6 +29,10 @@ PAGES = {
     "/accents": ("Accents", "Café Straße ΟΔΌΣ Москва हिन्दी 서울에서 Łódź"),
     "/controls": ("Bell \x1b[31m\u202e", "An alarm \x1b]0;x\x07 rings."),
     "/z-shallow": ("Tie", "A walrus, number one."),
+    "/irregular": ("Odd", f"{FILLER} Children tried adding statuses, and wrote indices. {FILLER}"),
+    "/sections": ("Sections", "Start.</p><h2>Install</h2><p>Unpack it.</p><h2>Windows</h2><p>Click."),
+    "/otter": ("Otter | The Big Book of All Animals", "It swims."),
+    "/otters": ("Feeding an otter", "Give the otter fish."),
     "/twin": ("Twin", "A narwhal."),
 }
 
@@ -76,6 +80,14 @@ def paths(state, query, **options):
         ('* "" -', ""),
         ("os.path.join", "code"),
         ("map.entry", "code"),
+        ("python.os.path.join", ""),
+        ("code.os.join", "code"),
+        ("child try add status write index", "irregular"),
+        ('"added status" written', "irregular"),
+        ("install windows", "sections"),
+        ('"install windows"', ""),
+        ("otter", "otter otters"),
+        ("._. a..b _x_._.y", ""),
         ("c++", "code"),
         ("C#", "sharp"),
         ("java", "sharp"),
@@ -105,7 +117,13 @@ def test_what_a_query_finds(crawled, query, expected):
 
 @pytest.mark.parametrize(
     ("query", "shown"),
-    [("retry connection", "retried its connections"), ("北京", "我住在北京"), ("strasse", "Straße")],
+    [
+        ("child", "Children"),
+        ("added", "adding"),
+        ("retry connection", "retried its connections"),
+        ("北京", "我住在北京"),
+        ("strasse", "Straße"),
+    ],
 )
 def test_the_snippet_shows_the_match(crawled, query, shown):
     [hit] = hits(crawled, query)
@@ -120,6 +138,14 @@ def test_words_too_common_to_score_still_find_titles_and_headings_first(crawled,
     assert paths(crawled, "kettle buy") == "text"
     assert paths(crawled, "kettle", limit=1) == "title"
     assert paths(crawled, "narwhal", limit=2) == "twin"
+
+
+def test_words_in_a_row_are_found_past_the_matches_that_are_scored(web, monkeypatch):
+    monkeypatch.setattr(ranking, "MOST_SCORED", 1)
+    web.page("/", ["/deep"], title="One", text="Pepper, then salt.")
+    web.page("/deep", title="Two", text="Some salt and pepper.")
+    library.crawl(web.url, state="site.skitter", delay=0).run()
+    assert paths("site.skitter", "salt and pepper", limit=1) == "deep"
 
 
 @pytest.mark.parametrize(("query", "limit"), [(" ", 1), ("word " * 1000, 1), ("word", 0), ("word", 1001)])
@@ -160,3 +186,9 @@ def test_markup_is_left_out_but_code_is_kept():
         "## A **bold** [link](http://a/b_(c))\n\n- `a[i](x)` 2 * 3 \\[1]\n\n```py\n# not *a* [b](c)\n```\nEnd"
     )
     assert plain_text(markdown) == ("A bold link", "A bold link\na[i](x) 2 * 3 [1]\n# not *a* [b](c)\nEnd")
+
+
+def test_a_query_of_punctuation_says_why_nothing_is_found(crawled):
+    done = skitter("search", ":=", "--state", crawled)
+    assert done.stdout == ""
+    assert "punctuation is not indexed" in done.stderr

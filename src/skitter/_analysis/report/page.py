@@ -15,7 +15,6 @@ from skitter._model.reasons import Reason
 from skitter._model.version import VERSION
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
-RELOAD_EVERY = 5
 
 _TONES = {"fetched": "good", "failed": "bad", "skipped": "idle", "redirected": "warn"}
 _MEANINGS = {reason.value: reason.meaning for reason in Reason}
@@ -33,7 +32,15 @@ class Live(NamedTuple):
     outputs: list[tuple[str, int, str | None]]
 
 
-def page_of(figures: Figures, live: Live | None = None) -> str:
+def page_of(
+    figures: Figures,
+    live: Live | None = None,
+    *,
+    policy: str = POLICY,
+    head: str = "",
+    top: Markup | None = None,
+) -> str:
+    """`head` is HTML to add to the head, `top` goes under the header, and `policy` must allow what they load."""
     status = figures.status
     name = short(status.seeds[0] if len(status.seeds) == 1 else status.state)
     stage = "running" if live else "complete" if status.complete else "incomplete"
@@ -47,15 +54,15 @@ def page_of(figures: Figures, live: Live | None = None) -> str:
     body = tag(
         "body",
         tag("header", tag("h1", name), tag("p", verdict, about)),
+        top,
         tag("dl", *(tag("div", tag("dt", label), tag("dd", value)) for label, value in tiles.items())),
         tag("main", *sections),
     )
-    reload = f'<meta http-equiv="refresh" content="{RELOAD_EVERY}">' if live else ""
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
-        f"{reload}{tag('title', f'Skitter: {name}')}\n"
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
+        f"{head}{tag('title', f'Skitter: {name}')}\n"
         f"<style>{files(__package__).joinpath('style.css').read_text()}</style></head>\n{body}</html>\n"
     )
 

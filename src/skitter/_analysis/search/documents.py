@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64_digest
 
+from skitter._analysis.search.forms import regular
 from skitter._analysis.search.plain_text import plain_text
-from skitter._analysis.search.words import fold
+from skitter._analysis.search.words import BREAK, fold
 from skitter._extract.page import Page, stored_content
 from skitter._model.packing import pack, unpack
 from skitter._model.records import PageRow
@@ -61,12 +62,17 @@ def document_of(source: Source) -> Document:
         title,
         pack((headings, text)),
     )
-    return Document(entry, (fold(title or ""), fold(headings), fold(text)))
+    return Document(entry, _columns(title, headings, text))
 
 
 def columns_of(entry: Entry) -> tuple[str, str, str]:
-    headings, text = unpack(entry.packed, tuple[str, str])
-    return fold(entry.title or ""), fold(headings), fold(text)
+    return _columns(entry.title, *unpack(entry.packed, tuple[str, str]))
+
+
+def _columns(title: str | None, headings: str, text: str) -> tuple[str, str, str]:
+    # Headings stand apart in the page, so no phrase may run from one into the next.
+    headings = fold(headings).replace("\n", f" {BREAK} ")
+    return regular(fold(title or "")), regular(headings), regular(fold(text))
 
 
 def text_of(entry: Entry) -> str:

@@ -30,6 +30,7 @@ def search(reader: Reader, text: str, limit: int, progress: Progress | None) -> 
         )
     query = parse_query(text)
     if not query.terms:
+        log.warning("the query has no letters or digits, and punctuation is not indexed")
         return []
     _warn_of_missing_text(reader)
     with locked_file(reader) as path:

@@ -21,7 +21,7 @@ from skitter._model.errors import StateError
 
 APPLICATION_ID = 0x534B4958
 # Raise the number when the tables change, or the words that a page gives. An older index is then built anew.
-EDITION = f"1 {unicodedata.unidata_version}"
+EDITION = f"2 {unicodedata.unidata_version}"
 # As many as keep a statement's values within SQLite's limit.
 MOST_ROWS = 2000
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import filterfalse, groupby, pairwise
 
+from skitter._analysis.search.forms import regular
 from skitter._analysis.search.words import BREAK, LETTER, UNSPACED, WORD, fold
 from skitter._model.errors import UsageError
 
@@ -15,6 +16,7 @@ LONGEST_QUERY = 1000
 _QUOTED = re.compile('["“”„＂]([^"“”„＂]*)["“”„＂]')
 # The parts of os.path.join or max_pages must stand together.
 _NAME = re.compile(f"{LETTER}+(?:[._]+{LETTER}+)*")
+_DOT = re.compile(r"\.(?![\d.])")
 # A page need not have these, unless they are quoted or are the whole query.
 _STOP_WORDS = re.compile(
     "an?|about|and|are|as|at|be|by|can|could|did|do|does|for|from|how|i|if|in|is|it|me|my|of|on|or|s|should"
@@ -30,7 +32,7 @@ class Query:
     words: list[str]
     # A hit has each of these: one word, or several in a row.
     terms: list[str]
-    # If no page has, a hit has each of these, and most of each run.
+    # If no page has, a hit has each of these, in which names are taken apart, and most of each run.
     needed: list[str]
     # Text without spaces that may be several words, as its overlapping pairs of characters.
     runs: list[list[str]]
@@ -57,12 +59,18 @@ def parse_query(text: str) -> Query:
         else:
             runs.append([phrase_of(pair) for pair in pairwise(names)])
             pairs += runs[-1]
-    needed = [phrase_of([term]) for term in dict.fromkeys(needed if needed or runs else stop_words)]
-    return Query(_phrase(text).split(), [*dict.fromkeys(needed + pairs)], needed, runs)
+    needed = needed if needed or runs else stop_words
+    # A page on pathlib.Path.read_text may never write it in full. Numbers such as 3.11 stay whole.
+    apart = [part for term in needed for part in _DOT.split(term)]
+    return Query(_phrase(text).split(), [*_phrases(needed), *dict.fromkeys(pairs)], _phrases(apart), runs)
+
+
+def _phrases(terms: list[str]) -> list[str]:
+    return [*dict.fromkeys(phrase_of(WORD.findall(term)) for term in terms)]
 
 
 def phrase_of(words: Iterable[str]) -> str:
-    return f'"{" ".join(words)}"'
+    return f'"{regular(" ".join(words))}"'
 
 
 def _phrase(text: str) -> str:
@@ -72,6 +80,6 @@ def _phrase(text: str) -> str:
 def _groups(text: str) -> Iterator[tuple[bool, list[str]]]:
     for chunk in text.split():
         for piece in fold(chunk).split(BREAK):
-            names = (" ".join(WORD.findall(name)) for name in _NAME.findall(piece))
+            names = _NAME.findall(piece)
             for is_unspaced, group in groupby(names, lambda name: bool(UNSPACED.match(name))):
                 yield is_unspaced, list(group)

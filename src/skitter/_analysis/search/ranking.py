@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
@@ -19,6 +20,8 @@ COMMON = 50_000
 _COMPARED = 200
 # What each adds to a score at most. BM25 over the whole page adds 1.
 _IN_TITLE, _IN_A_ROW, _LIKE_TITLE = 0.5, 1.0, 2.0
+# What sets the name of the site, or a subtitle, apart from the start of a title.
+_TITLE_BREAK = re.compile(r" (?:[-–—|·»] |:: |\()|｜")
 
 
 def best_pages(index: Index, query: Query, limit: int) -> list[tuple[int, float]]:
@@ -40,25 +43,29 @@ def _scores(index: Index, query: Query, most: int) -> tuple[dict[int, float], bo
     """Also returns whether more pages may match."""
     terms = query.terms
     scores = _bm25(index, "texts", terms, most)
-    is_cut = len(scores) == most
-    if not scores and query.runs:
+    if not scores and terms != query.needed:
         terms = [*query.needed, *(f"({' OR '.join(run)})" for run in query.runs)]
+        # Many pages have some pair of a run, and few of those have most.
+        most = max(most, COMMON) if query.runs else most
         scores = _bm25(index, "texts", terms, most)
-        for run in query.runs if scores else ():
-            scores = _with_most_of(index, run, scores)
+    is_cut = len(scores) == most
+    for run in query.runs if terms != query.terms else ():
+        scores = _with_most_of(index, run, scores)
     if not scores:
         return {}, False
-    if len(query.words) > 1 and terms != [phrase := phrase_of(query.words)]:
-        for page_id in scores.keys() & _matches(index, phrase, max(scores)):
-            scores[page_id] += _IN_A_ROW
+    lowest = min(scores.values())
+    # Pages past the cut still come in by their titles, or by having the words in a row.
+    for page_id, score in _bm25(index, "titles", terms, most).items():
+        if page_id in scores or (is_cut and not (query.runs and terms != query.terms)):
+            scores[page_id] = scores.get(page_id, 1.0) + _IN_TITLE * score
     if len(query.words) > 1:
+        if terms != [phrase := phrase_of(query.words)]:
+            for (page_id,) in index.query("SELECT rowid FROM texts(?) LIMIT ?", phrase, most):
+                scores[page_id] = scores.get(page_id, lowest) + _IN_A_ROW
         # "thread pool" may mean ThreadPool.
         joined = _bm25(index, "titles", [phrase_of(["".join(query.words)])], most)
         for page_id in scores.keys() & joined:
             scores[page_id] += _IN_TITLE * joined[page_id]
-    for page_id, score in _bm25(index, "titles", terms, most).items():
-        if is_cut or page_id in scores:
-            scores[page_id] = scores.get(page_id, 1.0) + _IN_TITLE * score
     return scores, is_cut
 
 
@@ -117,6 +124,6 @@ def _in_order(
 
 
 def _likeness(words: Counter[str], title: str) -> float:
-    """1 for a title of just these words, in these very forms. It falls quickly with each that differs."""
-    own = Counter(WORD.findall(fold(title)))
-    return (2 * (words & own).total() / (words.total() + own.total())) ** 2
+    """1 if the title, or its first part, is just these words in these very forms. Each difference costs much."""
+    readings = (Counter(WORD.findall(fold(part))) for part in {title, _TITLE_BREAK.split(title, 1)[0]})
+    return max(2 * (words & own).total() / (words.total() + own.total()) for own in readings) ** 2

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from itertools import pairwise
 
+from skitter._analysis.search.forms import WORD_OF
 from skitter._analysis.search.words import LETTER, Stemmer, fold
 
 _LENGTH = 200
@@ -17,7 +18,8 @@ _LEAD = 50
 def snippets_of(words: Sequence[str], texts: Iterable[str]) -> list[str]:
     """For each text, the passage with these folded words in a row, or else with the most of them."""
     with closing(Stemmer()) as stemmer:
-        stemmer.learn(words)
+        words = [WORD_OF.get(word, word) for word in words]
+        stemmer.learn([*words, *WORD_OF.values()])
         return [_passage(text, _match_in(text, words, stemmer)) for text in texts]
 
 
@@ -25,10 +27,12 @@ def _match_in(text: str, words: Sequence[str], stemmer: Stemmer) -> int:
     folded, stems = fold(text), stemmer.stems
     wanted = [stems[word] for word in words]
     # The forms of a word differ from its stem in at most the stem's last two letters.
-    starts = "|".join(sorted({stem[: max(2, len(stem) - 2)] for stem in wanted}))
-    found = [(m.start(), m[0]) for m in re.finditer(f"(?<!{LETTER})(?:{starts}){LETTER}*", folded)]
-    stemmer.learn(word for _, word in found)
-    places = [(at, stems[word], at + len(word)) for at, word in found if stems[word] in wanted]
+    starts = {stem[: max(2, len(stem) - 2)] for stem in wanted}
+    starts.update(form for form, word in WORD_OF.items() if stems[word] in wanted)
+    pattern = f"(?<!{LETTER})(?:{'|'.join(sorted(starts))}){LETTER}*"
+    found = [(m.start(), WORD_OF.get(m[0], m[0]), m.end()) for m in re.finditer(pattern, folded)]
+    stemmer.learn(word for _, word, _ in found)
+    places = [(at, stems[word], end) for at, word, end in found if stems[word] in wanted]
     at = _in_a_row(folded, places, wanted)
     return _unfolded(text, folded, _densest(places) if at is None else at)
 

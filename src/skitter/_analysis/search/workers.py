@@ -20,8 +20,10 @@ from skitter._model.errors import StateError
 
 log = logging.getLogger("skitter")
 
-# Stored bytes. Less than this is done sooner than a process starts.
 _JOB_BYTES = 256 * 1024
+# So much stored Markdown is read sooner than a process starts. A body takes about eight times as long.
+_BYTES_HERE = 1024 * 1024
+_BODY_COST = 8
 _MOST_WORKERS = 8
 _SECONDS_A_PAGE = 60
 # A fresh interpreter: a fork is unsafe among threads, and multiprocessing would run the user's script again.
@@ -34,9 +36,11 @@ def documents_of(sources: Iterable[Source]) -> Generator[Document, None, None]:
     count, workers = min(cores, _MOST_WORKERS), _Workers()
     threads = ThreadPoolExecutor(count, "skitter-index")
     pending: deque[Future[list[Document]]] = deque()
+    cost = 0
     try:
         for job in batches(sources, _size, _JOB_BYTES):
-            if not pending and (documents := _made_here(job)):
+            cost += sum(_size(source) * (1 if source.row.content else _BODY_COST) for source in job)
+            if not pending and cost < _BYTES_HERE and (documents := _made_here(job)):
                 yield from documents
                 continue
             pending.append(threads.submit(workers.run, job))
@@ -51,10 +55,9 @@ def documents_of(sources: Iterable[Source]) -> Generator[Document, None, None]:
 
 
 def _made_here(job: list[Source]) -> list[Document] | None:
-    """None if the job is large, or if a page raises: in a worker it fails alone."""
+    """None if a page raises: in a worker it fails alone."""
     with suppress(Exception):
-        if sum(map(_size, job)) < _JOB_BYTES:
-            return [*map(document_of, job)]
+        return [*map(document_of, job)]
     return None
 
 

@@ -32,7 +32,7 @@ for (const box of document.querySelectorAll(".search[data-source]")) {
     try {
       while (turn === latest) {
         const response = await fetch(url);
-        const isJson = response.headers.get("Content-Type") === "application/json";
+        const isJson = response.headers.get("Content-Type")?.startsWith("application/json");
         const { hits, error, done, total } = isJson ? await response.json() : { error: await response.text() };
         if (turn !== latest) return;
         if (error) return show(`Cannot search: ${error}`);
