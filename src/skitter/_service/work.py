@@ -1,0 +1,27 @@
+"""What a request asks of the engine, and where its results may go."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from skitter._settings.settings import Settings
+
+
+class Place(NamedTuple):
+    """Of one job or scrape. It is the same after a restart."""
+
+    id: str
+    # The service's --data.
+    data: str
+    # The folder for its screenshots and PDFs, which is made by whoever first writes there, and its public URL.
+    files: str
+    files_url: str
+
+
+class Work(NamedTuple):
+    """A crawl with these settings records each document as one item, in the protocol's JSON."""
+
+    seeds: list[str]
+    invalid: list[str]
+    # The request's over the server's, with no state.
+    settings: Settings
