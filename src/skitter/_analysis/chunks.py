@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from skitter._analysis.identity import chunk_keys
 from skitter._analysis.selection import Selection
+from skitter._analysis.unlinking import markdown_of
 from skitter._extract.page import Page
 from skitter._model.delivery import Record
 from skitter._settings.settings import Settings
@@ -24,7 +25,7 @@ class Chunker:
     def records(self, page: Page) -> list[Record]:
         from skitter._extract.chunks import sections_of
 
-        sections = list(sections_of(page.markdown, self.size))
+        sections = list(sections_of(markdown_of(page, self._fields), self.size))
         links = iter(self._links(page, [section.headings[-1] for section in sections if section.headings]))
         chunks = []
         for headings, texts in sections:

@@ -15,6 +15,7 @@ from skitter._analysis.broken import broken_links, failed_seeds, unchecked_links
 from skitter._analysis.chunks import Chunker
 from skitter._analysis.corpus import Corpus
 from skitter._analysis.duplicates import Duplicates
+from skitter._analysis.files import file_records
 from skitter._analysis.graph import Graph
 from skitter._analysis.hosts import host_rows
 from skitter._analysis.item_rows import ItemRows
@@ -64,7 +65,7 @@ def rows_of(
     if kind == "items":
         return (row for _, row in _items(reader, selection, fields))
     if kind == "chunks":
-        return (dict(record.row) for record in _chunks(reader, selection, None))
+        return (dict(record.row) for record in _chunks(reader, selection, fields))
     if kind == "urls":
         return (row._asdict() for row in all_urls(reader))
     if kind == "broken":
@@ -181,7 +182,14 @@ def _write(output: Output, batch: list[Record]) -> None:
 
 def _records(reader: Reader, kind: str, chosen: Chosen, selection: Selection) -> Iterator[Record]:
     prefix, fields = f"{reader.uid()}-{kind}-", chosen.fields
-    if kind in ("pages", "changes"):
+    if chosen.is_llms:
+        from skitter._analysis.llms import llms_records
+
+        yield from llms_records(reader, fields or (), selection)
+    elif kind == "files":
+        rows_since = (row for row in reader.files() if row.fetched_at >= (selection.since or 0))
+        yield from (record for _, record in file_records(rows_since))
+    elif kind in ("pages", "changes"):
         for page in pages_of(reader, kind, None if chosen.needs_exchange else fields, selection):
             yield page_record(page, f"{prefix}{page.seq}", fields or (), chosen.needs_exchange)
     elif kind == "chunks":

@@ -10,6 +10,7 @@ import msgspec
 
 from skitter._analysis.pages import Pages, parts_for
 from skitter._analysis.selection import Selection, selected_in
+from skitter._analysis.unlinking import markdown_of
 from skitter._model.fields import page_fields_among
 from skitter._store.reader import Reader
 
@@ -41,4 +42,8 @@ class ItemRows:
 
     def _read_page(self, url_id: int) -> dict[str, Any]:
         stored = self._reader.page_at(url_id, parts_for(self._of_page))
-        return self._page(stored).to_dict(*self._of_page) if stored else {}
+        if stored is None:
+            return {}
+        page = self._page(stored)
+        row = page.to_dict(*self._of_page)
+        return row | {"markdown": markdown_of(page, self._fields)} if "markdown" in row else row

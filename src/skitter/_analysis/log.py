@@ -7,16 +7,25 @@ from dataclasses import dataclass
 from functools import partial
 
 from skitter._analysis.chunks import Chunker
+from skitter._analysis.files import file_records
 from skitter._analysis.pages import Pages, parts_for
 from skitter._analysis.selection import Selection
+from skitter._analysis.unlinking import row_of
 from skitter._extract.page import Page
 from skitter._io.outputs.registry import Chosen
 from skitter._model.delivery import Exchange, Record
+from skitter._model.fields import UnlinkedFields
 from skitter._model.media_types import MEDIA_FAMILIES
 from skitter._model.packing import served_in
 from skitter._store.reader import Reader
 
-_COUNTERS = {"pages": "last_page", "chunks": "last_page", "items": "last_item", "changes": "last_change"}
+_COUNTERS = {
+    "files": "last_page",
+    "pages": "last_page",
+    "chunks": "last_page",
+    "items": "last_item",
+    "changes": "last_change",
+}
 # The fields that are a column of `pages`, as it stands.
 _COLUMNS = frozenset({"url", "status", "content_type", "depth", "title", "charset", "duplicate_of"})
 # As Record(...), without its Python frame.
@@ -46,6 +55,8 @@ class Log:
         version = "" if chosen.shared else f"{replaced}.{counts['rescraped']} {type(chosen.output).__name__}"
         if chosen.kind == "chunks":
             version += f" {Chunker(reader, None, Selection()).size}"
+        if isinstance(chosen.fields, UnlinkedFields) and not chosen.shared:
+            version += " unlinked"
         return f"{version} {','.join(chosen.fields or ())}"
 
     def pages(self, reader: Reader, after: int, fields: Sequence[str] | None) -> Iterator[Page]:
@@ -57,6 +68,14 @@ class Log:
     ) -> Iterator[tuple[int, Record]]:
         """A page's chunks or changed items share one `seq`."""
         prefix = f"{reader.uid()}-{self.rows or self.kind}-"
+        if self.kind == "files":
+            yield from file_records(reader.files(after))
+            return
+        if self.rows == "files":
+            for change in reader.changes(after):
+                changed = file_records([reader.current_page(change.page, {"body"})])
+                yield from ((change.seq, record) for _, record in changed)
+            return
         if self.rows:
             yield from _of_changed_pages(reader, after, self.rows, fields, exchanges, prefix)
             return
@@ -122,4 +141,4 @@ def page_record(page: Page, record_id: str, fields: Sequence[str], exchanges: bo
         row = page._row
         head, served = (served_in(row.body or b"") or (b"", b"")) if row.rendered else (row.head or b"", body)
         exchange = Exchange(page.url, page.fetched_at, head, served, body if row.rendered else None)
-    return Record(record_id, page.to_dict(*fields), exchange)
+    return Record(record_id, row_of(page, fields), exchange)

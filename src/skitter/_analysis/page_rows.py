@@ -12,6 +12,7 @@ from skitter._analysis.identity import item_keys
 from skitter._analysis.item_rows import ItemRows
 from skitter._analysis.pages import Pages, parts_for
 from skitter._analysis.selection import Selection
+from skitter._analysis.unlinking import row_of
 from skitter._extract.page import Page
 from skitter._model.delivery import PageRows, Record
 from skitter._store.reader import Reader
@@ -59,10 +60,8 @@ class RowsByPage:
         return PageRows(page, url, []) if seq is None else None
 
     def _of_page(self, page: Page) -> PageRows:
-        if self.chunker:
-            records = self.chunker.records(page)
-        else:
-            records = [Record(page.url, page.to_dict(*self._fields or ()))]
+        chunker = self.chunker
+        records = chunker.records(page) if chunker else [Record(page.url, row_of(page, self._fields))]
         return PageRows(self._address(page._row.url_id)[0], page.url, records)
 
     def _of_items(self, url_id: int, items: Sequence[str] | Sequence[bytes]) -> PageRows:

@@ -32,6 +32,8 @@ KINDS_BY_OPTION = {
     "strip_template": (*_DOCUMENTS, "chunks"),
     "whole_page": (*_DOCUMENTS, "chunks", "duplicates"),
     "chunk_size": ("chunks",),
+    "links": (*_DOCUMENTS, "chunks", "items"),
+    "save_files": (*_DOCUMENTS, "chunks", "items"),
     "fragments": ("broken",),
     "accept": ("broken",),
     "each": ("items",),
@@ -107,7 +109,7 @@ def refuse_unkept(
     lost = asked & ({"html"} | (CONTENT_FIELDS | {"reprints"} if lacks_content else set()))
     lost |= {name for name in asked & OPTIONAL_CONTENT_FIELDS if _lacks(reader, name)}
     options = {
-        "WARC": warc,
+        "--save-files" if kind == "files" else "WARC": warc,
         "--select": selection.scraping,
         "--whole-page": selection.whole_page not in (None, bool(facts.settings.get("whole_page"))),
         "--fragments": selection.fragments and not facts.checks_links,

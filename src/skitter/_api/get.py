@@ -19,7 +19,7 @@ from skitter._model.text import redact
 from skitter._settings.settings import SETTINGS, Settings, given, layered
 
 _GROUPS = ("Pace", "Identity", "Requests", "Rendering", "Limits")
-_OTHERS = ("fields", "whole_page", "each", "select", "extractor", "media", "key_file")
+_OTHERS = ("fields", "whole_page", "each", "select", "extractor", "media", "key_file", "links")
 
 
 def get(url: str, *, settings: Settings | None = None, **options: Any) -> Page:
@@ -45,6 +45,8 @@ def get_all(
     is_single = len(urls) == 1 and settings.render == "never"
     defaults = Settings(ignore_noindex=True, ignore_nofollow=True, **{"delay": 0} if is_single else {})
     settings = layered(defaults, settings, Settings(sitemaps=False))
+    if settings.links == "local":
+        raise UsageError("--links local needs a folder, which get does not write", "use --links keep or none")
     check_scraping(settings)
     check_rendering(settings)
     work = fetch(urls, settings, gather_secrets(settings), fields, deliver)
@@ -60,7 +62,12 @@ def get_all(
 
 def page_or_error(visit: Visit, settings: Settings) -> Page:
     if visit.parsed and visit.parsed.document:
-        return page_of(visit, settings.whole_page)
+        page = page_of(visit, settings.whole_page)
+        if settings.links == "none":
+            from skitter._analysis.unlinking import unlinked
+
+            return unlinked(page)
+        return page
     url, reason = visit.task.url, visit.reason or Reason.UNSUPPORTED
     message = redact(told(url, reason, visit.status, visit.detail))
     raise FetchError(message, reason.hint_for(visit.detail) or None, url, reason.value, visit.status)

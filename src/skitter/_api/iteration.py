@@ -11,7 +11,10 @@ from typing import Any
 
 from skitter._analysis.item_rows import ItemRows
 from skitter._analysis.pages import EVERY_PART
+from skitter._analysis.unlinking import unlinked
+from skitter._extract.page import Page
 from skitter._job.run import Run
+from skitter._model.fields import UnlinkedFields
 from skitter._store.database import StateUnavailableError
 from skitter._store.ledger import Counts
 from skitter._store.reader import Reader
@@ -82,16 +85,25 @@ def _page_fields(run: Run) -> tuple[str, ...]:
     return (*EVERY_PART, *(run.targets.fields or ()))
 
 
+def _item_fields(run: Run) -> tuple[str, ...]:
+    fields = run.targets.fields or ()
+    return UnlinkedFields(fields) if run.settings.links == "none" else fields
+
+
+def _as_asked(run: Run, page: Page) -> Page:
+    return unlinked(page) if run.settings.links == "none" else page
+
+
 def _committed(run: Run, consumer: _Consumer, reader: Reader) -> Iterator[Any]:
     if run.log.kind == "items":
-        rows = ItemRows(reader, run.targets.fields)
+        rows = ItemRows(reader, _item_fields(run))
         for seq, url_id, item in reader.items(consumer.position):
             consumer.position = seq
             yield rows.row(item, url_id)
     else:
         for page in run.log.pages(reader, consumer.position, _page_fields(run)):
             consumer.position = page.seq
-            yield page
+            yield _as_asked(run, page)
 
 
 def _at_end(run: Run, reader: Reader, after: int) -> Iterator[Any]:
@@ -100,8 +112,9 @@ def _at_end(run: Run, reader: Reader, after: int) -> Iterator[Any]:
     if run.log.kind == "broken":
         return rows_of(reader, "broken", Selection())
     if run.log.kind == "items":
-        return rows_of(reader, "items", Selection(after=after), run.targets.fields or ())
-    return pages_of(reader, run.log.kind, _page_fields(run), Selection(after=after))
+        return rows_of(reader, "items", Selection(after=after), _item_fields(run))
+    pages = pages_of(reader, run.log.kind, _page_fields(run), Selection(after=after))
+    return (_as_asked(run, page) for page in pages)
 
 
 class AsyncResults:

@@ -11,15 +11,25 @@ from typing import Any, Self, TypeAlias
 from skitter._analysis.broken import unchecked_links
 from skitter._analysis.explain import Explanation, explain
 from skitter._analysis.export import export, pages_of, rows_of
+from skitter._analysis.files import tell_of_unsaved
+from skitter._analysis.local_links import settle_links
 from skitter._analysis.pages import EVERY_PART
 from skitter._analysis.selection import Moment, Selection, moment_of, refuse_misfits, refuse_unkept
 from skitter._analysis.states import only_state, open_crawl
 from skitter._analysis.status import Status, status_of
+from skitter._analysis.unlinking import unlinked
 from skitter._extract.page import Page
 from skitter._io.outputs.paths import is_or_was
-from skitter._io.outputs.registry import Chosen, options_of, output_for, refuse_repeats
+from skitter._io.outputs.registry import (
+    Chosen,
+    files_output,
+    options_of,
+    output_for,
+    refuse_local_links,
+    refuse_repeats,
+)
 from skitter._model.errors import UsageError
-from skitter._model.fields import DEFAULT_FIELDS, KINDS, choose_fields
+from skitter._model.fields import DEFAULT_FIELDS, KINDS, UnlinkedFields, choose_fields
 from skitter._settings import values
 from skitter._settings.settings import Settings, suggest
 from skitter._store import cursors
@@ -79,10 +89,11 @@ class Stored:
         unique: bool = False,
         strip_template: bool = False,
         whole_page: bool | None = None,
+        links: str = "keep",
     ) -> Iterator[Page]:
         """The current version of each page, in the order of `seq`. Name `rank` and its like in `fields`."""
         selection = Selection(after, moment_of(since, time.time()), unique, strip_template, whole_page)
-        return self._documents("pages", fields, selection)
+        return self._documents("pages", fields, selection, links)
 
     def changes(
         self,
@@ -92,10 +103,11 @@ class Stored:
         since: Moment | None = None,
         strip_template: bool = False,
         whole_page: bool | None = None,
+        links: str = "keep",
     ) -> Iterator[Page]:
         """What refreshes have found, oldest first. Name `diff` in `fields` to get it."""
         selection = Selection(after, moment_of(since, time.time()), False, strip_template, whole_page)
-        return self._documents("changes", fields, selection)
+        return self._documents("changes", fields, selection, links)
 
     def items(
         self, *, each: str | None = None, select: Selectors = (), fields: Sequence[str] = ()
@@ -111,11 +123,12 @@ class Stored:
         unique: bool = False,
         strip_template: bool = False,
         whole_page: bool | None = None,
+        links: str = "keep",
     ) -> Iterator[dict[str, Any]]:
         """Each page's Markdown in pieces, with `id`, `url`, `link`, `headings` and `text`."""
         moment = moment_of(since, time.time())
         selection = Selection(0, moment, unique, strip_template, whole_page, chunk_size=_size(chunk_size))
-        return self._rows("chunks", selection)
+        return self._rows("chunks", selection, UnlinkedFields() if _drops(links) else ())
 
     def urls(self) -> Iterator[dict[str, Any]]:
         return self._rows("urls", Selection())
@@ -156,6 +169,8 @@ class Stored:
         select: Selectors = (),
         chunk_size: int | None = None,
         webhook_secret: str | None = None,
+        links: str | None = None,
+        save_files: Target | None = None,
     ) -> int:
         """Write one kind of row to each output. Returns how many rows there were."""
         if kind not in KINDS:
@@ -171,18 +186,31 @@ class Stored:
             "chunk_size": _size(chunk_size),
         }
         refuse_misfits(kind, options | {"since": since, "each": each, "select": select})
+        refuse_misfits(kind, {"links": links not in (None, "keep"), "save_files": save_files})
         selection = Selection(
             since=moment_of(since, time.time()), scraping=_scraping(each, select), **options
         )
         asked = choose_fields(kind, values.names(fields))
-        settings = Settings(output=output, format=format, webhook_secret=webhook_secret)
+        settings = Settings(
+            output=output, format=format, webhook_secret=webhook_secret, links=links, save_files=save_files
+        )
         outputs = [_output(target, kind, asked, settings) for target in settings.output]
         refuse_repeats(outputs)
+        refuse_local_links(links, outputs)
+        if files := files_output(settings):
+            refuse_unkept(self._reader, "files", (), Selection(), True)
         for chosen in outputs:
             if chosen.sync and since is not None:
                 raise UsageError("with --since, ?sync=true would delete the older rows", "leave out either")
             refuse_unkept(self._reader, kind, chosen.fields or (), selection, chosen.needs_exchange)
-        return max([self._export(chosen, selection) for chosen in outputs], default=0)
+        counts = [self._export(chosen, selection) for chosen in outputs]
+        saved = 0
+        if files:
+            saved = self._export(files, selection)
+            tell_of_unsaved(self._reader)
+        for chosen in outputs:
+            settle_links(self._reader, chosen, settings.links, files)
+        return max(counts, default=saved)
 
     def _export(self, chosen: Chosen, selection: Selection) -> int:
         if chosen.sync != "messages":
@@ -205,11 +233,14 @@ class Stored:
                     "say with -o where the export goes; -o - is stdout",
                 )
 
-    def _documents(self, kind: str, fields: Sequence[str], selection: Selection) -> Iterator[Page]:
+    def _documents(
+        self, kind: str, fields: Sequence[str], selection: Selection, links: str
+    ) -> Iterator[Page]:
         asked = values.names(fields)
         wanted = (*EVERY_PART, *(choose_fields(kind, asked) or ()), *(["text"] * selection.strip_template))
         refuse_unkept(self._reader, kind, asked, selection)
-        return pages_of(self._reader, kind, wanted, selection)
+        pages = pages_of(self._reader, kind, wanted, selection)
+        return map(unlinked, pages) if _drops(links) else pages
 
     def _rows(self, kind: str, selection: Selection, fields: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
         refuse_unkept(self._reader, kind, fields, selection)
@@ -224,6 +255,11 @@ def _output(target: str, kind: str, fields: Sequence[str] | None, settings: Sett
             f"an output asks for ?rows={options.rows}, and this exports {kind}", "leave out ?rows="
         )
     return output_for(options, kind, fields, settings.format, settings)
+
+
+def _drops(links: str) -> bool:
+    refuse_local_links(links)
+    return Settings(links=links).links == "none"
 
 
 def _size(chunk_size: int | None) -> int | None:

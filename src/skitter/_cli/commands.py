@@ -61,6 +61,7 @@ COMMANDS = {
         skitter get https://example.com/ --render always --fields title,links""",
         (
             *("config", "fields", "whole_page", "each", "select", "extractor", "media", "format"),
+            *("links", "webhook_secret"),
             *("Requests", "Identity", "Rendering", "Pace", "Limits", *_LOGGING),
         ),
         "get",
@@ -97,6 +98,8 @@ COMMANDS = {
             "Checking",
             "output",
             "format",
+            "links",
+            "save_files",
             "webhook_secret",
             *_LOGGING,
         ),

@@ -14,7 +14,7 @@ from skitter._api.configure import configure
 from skitter._api.get import get_all, page_or_error
 from skitter._cli.logs import log, start_logging
 from skitter._extract.page import Page
-from skitter._model.errors import FetchError
+from skitter._model.errors import FetchError, UsageError
 from skitter._model.fields import choose_fields, page_fields_among, refuse_unselected, selected_names
 from skitter._model.records import Visit
 from skitter._model.text import printable, redact
@@ -48,7 +48,7 @@ def run_get(arguments: Namespace, settings: Settings) -> int:
     if named in _MARKDOWN or (not named and kind == "pages" and settings.fields in ((), ("markdown",))):
         of_page, writer = ("markdown",), _markdown(target, names_each=len(urls) > 1)
     else:
-        writer = _records(target, settings.format, kind, fields, of_page)
+        writer = _records(target, settings, kind, fields, of_page)
     ended: dict[int, Visit] = {}
     succeeded: list[bool] = []
 
@@ -114,7 +114,7 @@ def _markdown(target: str, names_each: bool) -> Iterator[Write]:
 
 @contextmanager
 def _records(
-    target: str, format: str | None, kind: str, fields: Sequence[str] | None, of_page: Sequence[str]
+    target: str, settings: Settings, kind: str, fields: Sequence[str] | None, of_page: Sequence[str]
 ) -> Iterator[Write]:
     import json
 
@@ -122,7 +122,11 @@ def _records(
     from skitter._io.outputs.registry import choose_output
     from skitter._model.delivery import Destination, Record
 
-    chosen = choose_output(Destination(target, kind, fields), format)
+    chosen = choose_output(
+        Destination(target, kind, fields), settings.format, Settings(webhook_secret=settings.webhook_secret)
+    )
+    if chosen.is_llms:
+        raise UsageError("llms.txt describes a whole site", "write it with crawl or export pages")
     records: list[Record] = []
     run = os.urandom(8).hex()
 

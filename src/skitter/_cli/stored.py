@@ -123,7 +123,7 @@ def run_export(arguments: Namespace, settings: Settings) -> int:
             stored._refuse_own_files(arguments.kind, settings.output, settings.format)
         stored.export(
             arguments.kind,
-            settings.output or "-",
+            settings.output or (() if "save_files" in arguments and not settings.format else "-"),
             format=settings.format,
             fields=settings.fields,
             unique=arguments.unique,
@@ -142,7 +142,16 @@ def _export_options(arguments: Namespace, settings: Settings) -> dict[str, Any]:
     own = given(settings)
     return {
         name: own[name]
-        for name in ("whole_page", "fragments", "accept", "each", "select", "chunk_size")
+        for name in (
+            "whole_page",
+            "fragments",
+            "accept",
+            "each",
+            "select",
+            "chunk_size",
+            "links",
+            "save_files",
+        )
         if name in own and (name in arguments or arguments.kind in KINDS_BY_OPTION[name])
     }
 

@@ -5,8 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from skitter._analysis.selection import Selection, refuse_unkept
+from skitter._extract.page_filter import media_families
 from skitter._io.outputs.options import Options
-from skitter._io.outputs.registry import Chosen, options_of, output_for, refuse_repeats
+from skitter._io.outputs.paths import is_stream
+from skitter._io.outputs.registry import (
+    Chosen,
+    files_output,
+    names_llms,
+    options_of,
+    output_for,
+    refuse_local_links,
+    refuse_repeats,
+)
 from skitter._job.checks import check_rendering, check_scraping
 from skitter._job.opening import Mode
 from skitter._model.errors import OutputUnavailableError, UsageError
@@ -21,6 +31,7 @@ from skitter._model.fields import (
     selected_names,
 )
 from skitter._settings.settings import Settings
+from skitter._store import revisions
 from skitter._store.reader import Reader
 
 
@@ -48,12 +59,15 @@ class Targets:
         self.labels = [chosen.label for chosen in outputs]
         if not settings.bodies and any(chosen.needs_exchange for chosen in outputs):
             raise UsageError("WARC needs the bodies", "leave out --no-bodies")
+        self._outputs, self._files = outputs, files_output(settings)
+        self._refuse_misfits()
         self.is_log = self._is_log(self.kind, self.fields)
-        self.followed = [chosen for chosen in outputs if self._is_log(chosen.kind, chosen.fields)]
-        self._at_end = [chosen for chosen in outputs if not self._is_log(chosen.kind, chosen.fields)]
+        self.followed = [chosen for chosen in outputs if self._can_follow(chosen)]
+        self._at_end = [chosen for chosen in outputs if not self._can_follow(chosen)]
+        self.followed += filter(None, [self._files])
         for chosen in self._at_end:
             if (settings.watch and chosen.sync) or (
-                mode is Mode.REFRESH and self._is_extra(chosen) and not chosen.sync
+                mode is Mode.REFRESH and self._is_extra(chosen) and not (chosen.sync or chosen.is_llms)
             ):
                 raise UsageError(
                     f"{', '.join(sorted(WHOLE_CRAWL_FIELDS.intersection(chosen.fields or ())))} depends on every page",
@@ -66,6 +80,23 @@ class Targets:
         check_scraping(settings)
         check_rendering(settings)
 
+    def _refuse_misfits(self) -> None:
+        settings = self._settings
+        refuse_local_links(settings.links, self._outputs)
+        if self._files and self._mode is Mode.CHECK:
+            raise UsageError("--save-files does not apply to check", "it is for crawl, refresh and export")
+        if self._files and not settings.bodies:
+            raise UsageError("--save-files needs the bodies", "leave out --no-bodies")
+        if settings.watch and (settings.links == "local" or any(c.is_llms for c in self._outputs)):
+            thing = "--links local" if settings.links == "local" else "llms.txt"
+            raise UsageError(
+                f"{thing} depends on every page, and --watch never ends",
+                "use it with export pages, or with a refresh that does not watch",
+            )
+
+    def _can_follow(self, chosen: Chosen) -> bool:
+        return self._is_log(chosen.kind, chosen.fields) and not chosen.is_llms
+
     def _kind_of(self, options: Options) -> str:
         if self._mode is Mode.CHECK and (options.rows or options.sync):
             raise UsageError(
@@ -75,6 +106,8 @@ class Targets:
             raise UsageError(
                 "?rows=items, but this crawl scrapes no items", "add --select, --each or --parse"
             )
+        if self._mode is not Mode.CHECK and names_llms(options, self._settings.format):
+            return options.rows or "pages"
         return options.rows or (self._crawled if options.sync else self.kind)
 
     def _fields_of(self, kind: str) -> tuple[str, ...] | None:
@@ -123,20 +156,59 @@ class Targets:
         """An output that starts late needs the stored pages to have its fields."""
         if not reader.facts().settings.get("bodies", True) and reader.counts()["last_page"]:
             for chosen in (*self.followed, *self._at_end):
-                if chosen.sync or (self._is_extra(chosen) and self._mode is Mode.CRAWL):
+                if chosen is self._files:
+                    refuse_unkept(reader, "files", (), Selection(), True)
+                elif chosen.sync or chosen.is_llms or (self._is_extra(chosen) and self._mode is Mode.CRAWL):
                     fields = self._of_page(chosen.kind, chosen.fields)
                     refuse_unkept(reader, "pages", fields, Selection())
 
     def write_at_end(self, reader: Reader, floor: int) -> list[str]:
         """Write the outputs that depend on the whole crawl. Returns what could not be delivered."""
-        if not self._at_end:
-            return []
-        from skitter._analysis.export import export
-
+        due = [*self._at_end, *self._with_old_captions(reader)]
+        if self._files and self._mode is Mode.REFRESH:
+            # The changes leave out the files that were there before, and new bytes with the same text.
+            due.append(self._files)
         undelivered = []
-        for chosen in self._at_end:
+        for chosen in due:
+            from skitter._analysis.export import export
+
             try:
                 export(reader, chosen.kind, chosen, Selection(after=0 if self._is_extra(chosen) else floor))
             except OutputUnavailableError as error:
                 undelivered.append(str(error))
+        if self._files:
+            from skitter._analysis.files import tell_of_unsaved
+
+            tell_of_unsaved(reader)
+        for chosen in self._outputs:
+            if chosen.is_folder:
+                from skitter._analysis.local_links import settle_links
+
+                settle_links(reader, chosen, self._settings.links, self._files)
         return undelivered
+
+    def _with_old_captions(self, reader: Reader) -> list[Chosen]:
+        """The outputs that may have got a media file before its best text was met, and can be written again."""
+        if not media_families(self._settings):
+            return []
+        from skitter._analysis.pages import Pages
+
+        url_ids = Pages(reader, ()).recaptioned()
+        if not url_ids:
+            return []
+        # Synced outputs and the search index follow these.
+        with reader.db.transaction():
+            revisions.note(reader.db, url_ids, reader.counts())
+
+        def can_be_rewritten(chosen: Chosen) -> bool:
+            if chosen.at_path:
+                return not is_stream(chosen.label)
+            return chosen.kind == "pages" and chosen.format in ("folder", "sqlite", "postgresql")
+
+        return [
+            chosen
+            for chosen in self.followed
+            if chosen.kind in ("pages", "chunks")
+            and not chosen.needs_exchange
+            and (chosen.sync or (self._mode is Mode.CRAWL and can_be_rewritten(chosen)))
+        ]

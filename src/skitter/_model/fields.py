@@ -111,6 +111,15 @@ CONTENT_FIELDS = OPTIONAL_CONTENT_FIELDS.union(
 WHOLE_CRAWL_FIELDS = frozenset({"in_degree", "rank", "parent_in_degree", "reprints"})
 
 
+class UnlinkedFields(tuple[str, ...]):
+    """The fields of an output whose Markdown is to have no links. Its cursor knows them by their `repr`."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return f"unlinked{tuple(self)!r}"
+
+
 def selected_names(select: Iterable[str]) -> tuple[str, ...]:
     """The fields that these `--select` entries give an item."""
     return tuple(entry.partition("=")[0].removesuffix("[]") for entry in select)

@@ -188,6 +188,10 @@ class Settings:
     output: tuple[str, ...] = _output((), _texts, "FILE|URL",
         "Where records go; the extension or scheme picks the format. Default: stdout.", "-o")
     format: str | None = _output(None, v.text, "FORMAT", "The format, where the name does not say.", "-f")
+    links: str = _output("keep", v.one_of("keep", "none", "local"), "keep|none|local",
+        "Links in Markdown. none: only their text. local: in a folder output, to its own files.")
+    save_files: str | None = _output(None, v.text, "FOLDER",
+        "Save each document as the file it is; with --media, images, audio and video too.")
     webhook_secret: str | None = _output(None, v.text, "SECRET", "Sign what is sent to a webhook, with HMAC-SHA256.")
     listen: str | None = _output(None, v.endpoint, "[HOST:]PORT", "Serve /metrics, /healthz and a live page.")
     quiet: bool = _output(False, v.switch, "", "Show errors only.", "-q")

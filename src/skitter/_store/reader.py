@@ -139,6 +139,10 @@ class Reader:
         condition = "superseded = 0" + ("" if host is None else f" AND host = {host:d}")
         return self._scan_pages(parts, condition, after, step)
 
+    def files(self, after: int = 0) -> Iterator[PageRow]:
+        """The current pages that are not HTML, with their bodies."""
+        return self._scan_pages({"body"}, "superseded = 0 AND content_type <> 'text/html'", after, 16)
+
     def page_columns(
         self, names: Sequence[str], after: int
     ) -> Iterator[list[tuple[int, str, dict[str, Any]]]]:

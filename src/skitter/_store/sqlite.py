@@ -20,6 +20,8 @@ from skitter._store.lock import WriterLock
 from skitter._store.prefetch import Prefetch
 
 APPLICATION_ID = 0x534B4954
+# The search index beside a state.
+SEARCH_SUFFIX = "-search"
 OLDEST_SQLITE = (3, 34)
 
 # One statement carries many rows, because every statement gives up the GIL and must win it back.
@@ -61,7 +63,7 @@ class SQLite:
     def _open(self, fresh: bool) -> None:
         self._refuse_other_files()
         if fresh:
-            for suffix in ("-wal", "-shm", ""):
+            for suffix in (SEARCH_SUFFIX, "-wal", "-shm", ""):
                 with suppress(FileNotFoundError):
                     os.remove(self._path + suffix)
         folder_is_read_only = not os.access(os.path.dirname(self._path), os.W_OK)

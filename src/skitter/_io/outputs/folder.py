@@ -20,6 +20,8 @@ from skitter._model.delivery import Bookmark, Destination, Record
 from skitter._model.errors import OutputError, OutputUnavailableError
 from skitter._model.text import printable
 
+DRAFT = ".skitter.part"
+
 _URL = re.compile(r"(?:(\w+)://)?([^/?#]*?)(?::(\d{1,5}))?(?:/([^?#]*))?([?#].*)?", re.DOTALL)
 _UNSAFE = re.compile(r"[^\w.-]+|^[.-]+|\.$")
 _PLAIN = re.compile(r"[a-z0-9_.-]+")
@@ -79,7 +81,7 @@ def _folder_name(segment: str) -> str:
 class Folder:
     def __init__(self, destination: Destination) -> None:
         self._root = Path(destination.target)
-        self._draft = self._root / ".skitter.part"
+        self._draft = self._root / DRAFT
         self._fields = list(destination.fields or ())
         self._descriptor: int | None = None
         self._ends: list[str] = []
@@ -150,3 +152,15 @@ class Folder:
         self._losses += 1
         error = OutputError if self._losses > _MOST_LOSSES else OutputUnavailableError
         raise error(f"something else deleted files in {printable(str(self._root))}")
+
+
+def url_in(path: Path) -> str | None:
+    """The `url` in a file's front matter."""
+    with suppress(OSError, ValueError, yaml.YAMLError), path.open(encoding="utf-8") as file:
+        if file.readline(4) == "---\n":
+            for line in iter(file.readline, ""):
+                if line.startswith("url: "):
+                    return str(yaml.safe_load(line)["url"])
+                if line == "---\n":
+                    break
+    return None

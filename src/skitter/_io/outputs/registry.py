@@ -16,7 +16,7 @@ from skitter._io.outputs.paths import STDOUT, check_file, check_folder, is_strea
 from skitter._io.outputs.replacing import replacing
 from skitter._model.delivery import Destination, Output
 from skitter._model.errors import UsageError
-from skitter._model.fields import DEFAULT_FIELDS, KEY_FIELDS, PAGE_KINDS
+from skitter._model.fields import DEFAULT_FIELDS, KEY_FIELDS, PAGE_KINDS, UnlinkedFields
 from skitter._model.server_urls import check_credentials
 from skitter._model.text import printable, redact
 from skitter._settings.settings import Settings
@@ -42,6 +42,16 @@ class Chosen:
     sync: str | None = None
     # Each kind of row gets a table or a queue of its own there.
     has_room_for_more: bool = False
+    # The name of its format or scheme, unless it is a plugin.
+    format: str = ""
+
+    @property
+    def is_folder(self) -> bool:
+        return self.format == "folder"
+
+    @property
+    def is_llms(self) -> bool:
+        return self.format in _LLMS
 
     @contextmanager
     def as_a_whole(self) -> Iterator[Output]:
@@ -73,6 +83,10 @@ _FILES = {
     "warc": _Format("warc:Warc", (None,), ("pages",), binary=True),
     "warc.gz": _Format("warc:Warc", ("gz",), ("pages",), binary=True),
     "junit": _Format("junit:JUnit", kinds=("broken",)),
+    "llms": _Format("llms:Llms", (False,), ("pages",), ("url", "title", "description", "digest")),
+    "llms-full": _Format(
+        "llms:Llms", (True,), ("pages",), ("url", "title", "description", "digest", "markdown")
+    ),
     "sqlite": _Format("sqlite:SqliteTable"),
     "folder": _Format("folder:Folder", kinds=_DOCUMENTS, needs=("url", "markdown")),
 }
@@ -84,6 +98,8 @@ _SERVERS = {
     "amqp": _Format("amqp:AmqpQueue"),
 }
 _OTHER_SCHEMES = {"postgres": "postgresql", "rediss": "redis", "amqps": "amqp"}
+_LLMS = ("llms", "llms-full")
+_LLMS_FILE = re.compile(r"(?:^|[/._-])(llms(?:-full)?)\.txt$", re.IGNORECASE)
 _WEBHOOKS = ("http", "https")
 _TABLES = ("sqlite", "postgresql")
 _SYNCED_AS = {
@@ -126,8 +142,40 @@ def output_for(
         raise UsageError(f"?sync=true is for pages, items and chunks, not {kind}", "leave it out")
     destination = Destination(options.target, kind, fields)
     if scheme := _SCHEME.match(options.target):
-        return _choose_server(destination, scheme[1].lower(), options, settings)
-    return _choose_file(destination, format and format.lower().lstrip("."), options)
+        chosen = _choose_server(destination, scheme[1].lower(), options, settings)
+    else:
+        chosen = _choose_file(destination, format and format.lower().lstrip("."), options)
+    if settings.links == "none" and chosen.fields and (kind == "chunks" or "markdown" in chosen.fields):
+        return replace(chosen, fields=UnlinkedFields(chosen.fields))
+    return chosen
+
+
+def names_llms(options: Options, format: str | None) -> bool:
+    """Whether an output is llms.txt or llms-full.txt, which hold pages whatever the command."""
+    if _SCHEME.match(options.target) or options.target.endswith("/"):
+        return False
+    return format.lower().lstrip(".") in _LLMS if format else bool(_LLMS_FILE.search(options.target))
+
+
+def files_output(settings: Settings) -> Chosen | None:
+    """The output for --save-files."""
+    if not settings.save_files:
+        return None
+    from skitter._io.outputs.saved_files import SavedFiles
+
+    if settings.save_files == STDOUT or _SCHEME.match(settings.save_files):
+        raise UsageError("--save-files writes only to a folder on this machine", "give it a path")
+    path = os.path.abspath(os.path.expanduser(settings.save_files))
+    check_folder(path)
+    return Chosen(SavedFiles(path), path, False, True, ("url",), kind="files")
+
+
+def refuse_local_links(links: str | None, outputs: Sequence[Chosen] = ()) -> None:
+    if links == "local" and not any(chosen.is_folder for chosen in outputs):
+        raise UsageError(
+            "--links local needs a folder of Markdown files",
+            "add -o FOLDER/ to crawl, refresh or export pages, or use --links keep",
+        )
 
 
 def refuse_repeats(outputs: Sequence[Chosen]) -> None:
@@ -179,6 +227,8 @@ def _choose_file(destination: Destination, format: str | None, options: Options)
 
 def _format_of(path: str) -> str:
     filename = os.path.basename(path).lower()
+    if llms := _LLMS_FILE.search(filename):
+        return llms[1]
     for name in (*_FILES, *_OTHER_EXTENSIONS):
         if filename.endswith(f".{name}"):
             return name
@@ -223,6 +273,8 @@ def _build(
     sync = synced_as if is_synced else None
     needs_exchange = name.startswith("warc")
     fields = ("url",) if needs_exchange else destination.fields or DEFAULT_FIELDS.get(kind)
+    if name in _LLMS:
+        fields = needs
     if fields is not None:
         fields = tuple(dict.fromkeys((*fields, *needs)))
     make = resolve_name(f"{__package__}.{known.maker}")
@@ -248,6 +300,7 @@ def _build(
         sync,
         has_room_for_more=name in (*_TABLES, "redis", "amqp")
         and not re.search("[?&](table|stream|queue)=", label),
+        format=name,
     )
 
 

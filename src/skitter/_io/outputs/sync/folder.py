@@ -8,9 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from skitter._io.outputs.folder import Folder, page_path
+from skitter._io.outputs.folder import Folder, page_path, url_in
+from skitter._io.outputs.relinking import release
 from skitter._io.outputs.sinks import writing
 from skitter._io.outputs.sync.ledger import Cursor, Entry, Ledger
 from skitter._io.outputs.sync.replica import Claim, Difference, Replica
@@ -50,6 +49,7 @@ class SyncedFolder(Replica):
         self._db.commit()
         if difference.deletes:
             self._output.forget_written()
+            release(self._root, [page_path(entry.key) for entry in difference.deletes])
         for entry in difference.deletes:
             self._delete(entry)
         self._output.write([record for _, record in difference.upserts])
@@ -57,7 +57,7 @@ class SyncedFolder(Replica):
     def _delete(self, entry: Entry) -> None:
         path = self._path(entry)
         # The user may have put a file of their own in its place.
-        if _url_in(path) == entry.key:
+        if url_in(path) == entry.key:
             with writing(str(path)):
                 path.unlink()
             with suppress(OSError):
@@ -67,7 +67,7 @@ class SyncedFolder(Replica):
     def _adopt(self, claim: Claim) -> None:
         """The folder may have been written without `sync` until now."""
         for path in self._root.rglob("*.md"):
-            if (url := _url_in(path)) and self._path(entry := Entry(url, url=url)) == path:
+            if (url := url_in(path)) and self._path(entry := Entry(url, url=url)) == path:
                 self.ledger.put(claim([entry]))
 
     def _path(self, entry: Entry) -> Path:
@@ -94,15 +94,3 @@ class SyncedFolder(Replica):
                 f"cannot write {printable(str(self._root / _LEDGER))}: {error}",
                 "fix that or delete the file, then run the same command",
             ) from None
-
-
-def _url_in(path: Path) -> str | None:
-    """The `url` in a file's front matter."""
-    with suppress(OSError, ValueError, yaml.YAMLError), path.open(encoding="utf-8") as file:
-        if file.readline(4) == "---\n":
-            for line in iter(file.readline, ""):
-                if line.startswith("url: "):
-                    return str(yaml.safe_load(line)["url"])
-                if line == "---\n":
-                    break
-    return None
