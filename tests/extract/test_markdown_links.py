@@ -10,7 +10,7 @@ LINK = "[a](http://x/)"
     [
         (f"see {LINK}, <http://x/y>", "see a, http://x/y"),
         ("[![alt](http://x/i.png)](http://x/)", "alt"),
-        (r"[`b[0]` \] c](http://x/f(int\)) d", r"`b[0]` \] c d"),
+        (r"[`b[0]` \] c](http://x/f\(int\)) d", r"`b[0]` \] c d"),
         ('[a](<http://x/a b> "title") [b](http://x/f(int))', "a b"),
         (f"a ` b\n\n{LINK} `c`", "a ` b\n\na `c`"),
         (f"- one\n\n    {LINK}", "- one\n\n    a"),

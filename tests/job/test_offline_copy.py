@@ -1,5 +1,6 @@
 """llms.txt, --links, --save-files, and the words that describe a picture."""
 
+import hmac
 import io
 import re
 from pathlib import Path
@@ -189,14 +190,15 @@ def test_misfits_are_refused(web, settings, message):
         crawl(web, **settings)
 
 
-def test_a_picture_gets_the_best_text_of_any_page(web):
+def test_a_picture_gets_the_best_text_of_any_page(web, state):
     page(web, "/", '<a href="/i.png">Click here to download the image</a>' + links("/a"))
     page(web, "/a", '<a href="/i.png">i.png</a>' + links("/b"), wait=0.2)
     page(web, "/b", '<a href="/moved">Green teapot</a>')
     web.replies("/moved", redirect("/i.png"))
     web.file("/i.png", png(), "image/png")
     for _ in range(2):
-        crawl(web, media=True, output=["p.jsonl", "site/?sync=true"])
+        crawl(web, state=state, media=True, output=["p.jsonl", "site/?sync=true", "llms.txt"], save_files="f")
+        assert named("f", "i.png").read_bytes() == png()
         assert [row["title"] for row in rows("p.jsonl") if row["url"].endswith(".png")] == ["Green teapot"]
         assert "title: Green teapot" in named("site", "i.png.md").read_text()
 
@@ -209,3 +211,13 @@ def test_fresh_removes_the_search_index(web):
     assert Path(f"{STATE}-search").exists()
     crawl(web, fresh=True)
     assert not Path(f"{STATE}-search").exists()
+
+
+def test_get_signs_its_webhook(web):
+    page(web, "/", "")
+    web.replies("/hook", Reply(204))
+    skitter("get", web.url, "-o", f"{web.url}hook", "--webhook-secret", "key")
+    [seen] = [seen for seen in web.log if seen.path == "/hook"]
+    assert (
+        seen.headers["X-Skitter-Signature"] == "sha256=" + hmac.new(b"key", seen.body, "sha256").hexdigest()
+    )

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
 from urllib.parse import unquote
 
 from skitter._analysis.corpus import Corpus
@@ -100,18 +100,21 @@ def _sections(entries: Sequence[_Entry], order: SiteOrder) -> Iterator[tuple[str
     if len(groups) == 1:
         groups = _by_branch(entries, order)
     names = Counter(["Optional"])  # That heading tells a reader to skip the section.
-    for name, members in sorted(groups, key=lambda group: order.place(group[1][0].url_id)):
+    for name, members in sorted(groups, key=lambda group: order.entrance([e.url_id for e in group[1]])):
         names[name] += 1
         heading = name if names[name] == 1 else f"{name} ({'/'.join(members[0].folders)})"
-        yield heading, [by_id[page] for page in order.within([entry.url_id for entry in members])]
+        index = next((entry.url_id for entry in members if entry.title == name != _TOP), None)
+        yield heading, [by_id[page] for page in order.within([entry.url_id for entry in members], index)]
 
 
 def _by_folder(entries: Sequence[_Entry]) -> list[tuple[str, list[_Entry]]]:
     """A folder that holds most of the site is divided further, and one with a single page is no section."""
-    groups, pending = [], [(_TOP, list(entries))]
+    groups: list[tuple[str, list[_Entry]]] = []
+    pending = [(_TOP, list(entries))]
     while pending:
         name, members = pending.pop()
-        depth = len(commonprefix([entry.folders for entry in members]))
+        levels = zip(*(entry.folders for entry in members), strict=False)
+        depth = len([*takewhile(lambda names: len(set(names)) == 1, levels)])
         folders: dict[str | None, list[_Entry]] = {}
         for entry in members:
             folders.setdefault(next(iter(entry.folders[depth:]), None), []).append(entry)

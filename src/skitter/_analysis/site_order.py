@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from array import array
-from collections import deque
 from collections.abc import Container, Iterator, Mapping, Sequence
 
 from skitter._analysis.graph import redirect_ends
@@ -41,13 +40,19 @@ class SiteOrder:
             for page, depth in self._walk(roots, None, self._parents):
                 self.places[page], self._levels[page] = len(self.places), (stage, depth)
 
-    def within(self, section: Sequence[int]) -> list[int]:
+    def within(self, section: Sequence[int], index: int | None) -> list[int]:
         """A section's own links order it, so that a passing mention elsewhere moves none of its pages."""
         members, by_level = set(section), dict[tuple[int, int], list[int]]()
         for page in sorted(section, key=self.place):
             by_level.setdefault(self._levels.get(page, (3, 0)), []).append(page)
         met: dict[int, int | None] = {}
+        if index:
+            by_level[-1, 0] = [index]
         return [page for level in sorted(by_level) for page, _ in self._walk(by_level[level], members, met)]
+
+    def entrance(self, section: Sequence[int]) -> int:
+        """The place of the section's page that is nearest to a seed."""
+        return self.place(min(section, key=lambda page: (self._levels.get(page, (3, 0)), self.place(page))))
 
     def place(self, page: int) -> int:
         return self.places.get(page, len(self.places))
@@ -63,18 +68,31 @@ class SiteOrder:
     def _walk(
         self, roots: Sequence[int], members: Container[int] | None, parents: dict[int, int | None]
     ) -> Iterator[tuple[int, int]]:
-        """Each page with its depth, after the first of the nearest pages that link it."""
+        """Each page with its depth, after one of the nearest pages that link it."""
         roots = [root for root in dict.fromkeys(roots) if root not in parents]
         parents.update(dict.fromkeys(roots))
         children: dict[int, list[int]] = {}
-        queue = deque(roots)
-        while queue:
-            page = queue.popleft()
-            for target in self._links.get(page, ()):
-                if target not in parents and (members is None or target in members):
-                    parents[target] = page
-                    children.setdefault(page, []).append(target)
-                    queue.append(target)
+        level = roots
+        while level:
+            found: dict[int, int] = {}
+            linked_back = set()
+            for page in level:
+                for target in self._links.get(page, ()):
+                    if (
+                        target in parents
+                        or target in linked_back
+                        or not (members is None or target in members)
+                    ):
+                        continue
+                    # A page links its chapter, but seldom one that only mentions it.
+                    if page in self._links.get(target, ()):
+                        linked_back.add(target)
+                        found.pop(target, None)
+                    found.setdefault(target, page)
+            for target, page in found.items():
+                parents[target] = page
+                children.setdefault(page, []).append(target)
+            level = list(found)
         stack = [(root, 0) for root in reversed(roots)]
         while stack:
             page, depth = stack.pop()

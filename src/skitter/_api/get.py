@@ -30,10 +30,17 @@ def get(url: str, *, settings: Settings | None = None, **options: Any) -> Page:
             raise UsageError(f"get takes no {name}=", "use css() or xpath() on the page that it returns")
         if not _applies(name):
             raise UsageError(f"get takes no {name}=", "that is a setting of crawl")
+    refuse_local(options.get("links"))
     visits: list[Visit] = []
     own = layered(own, Settings(each=None, select=()))
     get_all([url], own, choose_fields("pages", own.fields) or (), lambda _, visit: visits.append(visit))
     return page_or_error(visits[0], own)
+
+
+def refuse_local(links: str | None) -> None:
+    """For what this call was given. In a config file it is meant for a crawl."""
+    if links == "local":
+        raise UsageError("--links local needs a folder, which get does not write", "use --links keep or none")
 
 
 def get_all(
@@ -45,8 +52,6 @@ def get_all(
     is_single = len(urls) == 1 and settings.render == "never"
     defaults = Settings(ignore_noindex=True, ignore_nofollow=True, **{"delay": 0} if is_single else {})
     settings = layered(defaults, settings, Settings(sitemaps=False))
-    if settings.links == "local":
-        raise UsageError("--links local needs a folder, which get does not write", "use --links keep or none")
     check_scraping(settings)
     check_rendering(settings)
     work = fetch(urls, settings, gather_secrets(settings), fields, deliver)

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from typing import Any, TypeAlias
 
 from skitter._api.configure import configure
-from skitter._api.get import get_all, page_or_error
+from skitter._api.get import get_all, page_or_error, refuse_local
 from skitter._cli.logs import log, start_logging
 from skitter._extract.page import Page
 from skitter._model.errors import FetchError, UsageError
@@ -37,6 +37,7 @@ def get_arguments(parser: ArgumentParser) -> None:
 
 def run_get(arguments: Namespace, settings: Settings) -> int:
     gc.disable()
+    refuse_local(getattr(arguments, "links", None))
     settings = configure(settings, {})
     start_logging(settings)
     urls, target, selected = arguments.urls, arguments.target, selected_names(settings.select)

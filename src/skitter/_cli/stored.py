@@ -140,6 +140,8 @@ def _export_options(arguments: Namespace, settings: Settings) -> dict[str, Any]:
     from skitter._analysis.selection import KINDS_BY_OPTION
 
     own = given(settings)
+    if settings.links == "local" and "links" not in arguments and not any(map(_is_folder, settings.output)):
+        del own["links"]
     return {
         name: own[name]
         for name in (
@@ -154,6 +156,10 @@ def _export_options(arguments: Namespace, settings: Settings) -> dict[str, Any]:
         )
         if name in own and (name in arguments or arguments.kind in KINDS_BY_OPTION[name])
     }
+
+
+def _is_folder(target: str) -> bool:
+    return "://" not in target and target.partition("?")[0].endswith("/")
 
 
 def report_arguments(parser: ArgumentParser) -> None:
