@@ -74,6 +74,17 @@ def test_llms_txt_has_the_sites_order_and_sections(web):
     assert Path("llms.txt").read_text() == text.replace("Page /x", "Renamed")
 
 
+def test_a_site_without_folders_has_its_chapters_as_sections(web):
+    page(web, "/", links("/b", "/a"))
+    page(web, "/b", links("/b2", "/a1", "/b1"))
+    page(web, "/a", links("/a1", "/a2"))
+    for path in ("/a1", "/a2", "/b1", "/b2"):
+        page(web, path, links(path[:2]))
+    crawl(web, output="llms.txt")
+    names = re.findall(r"(?m)^(?:## |- \[)([^]\n]+)", Path("llms.txt").read_text())
+    assert " ".join(names) == "Pages / /b /b /b2 /b1 /a /a /a1 /a2"
+
+
 def test_links_none_changes_only_what_is_written(web):
     page(web, "/", links("/a") + " <code>[c](http://x/)</code>")
     page(web, "/a", "")

@@ -145,9 +145,14 @@ def _folder_title(folder: str, depth: int, inside: Sequence[_Entry]) -> str:
 def _by_branch(entries: Sequence[_Entry], order: SiteOrder) -> list[tuple[str, list[_Entry]]]:
     tops, branches = order.branches(), dict[int | None, list[_Entry]]()
     sizes = Counter(tops.get(entry.url_id) for entry in entries)
+    if sum(size for size in sizes.values() if size >= _FEWEST_IN_BRANCH) * 2 < len(entries):
+        return [(_TOP, list(entries))]
+    has_begun = False
     for entry in entries:
         top = tops.get(entry.url_id)
-        branches.setdefault(top if sizes[top] >= _FEWEST_IN_BRANCH else None, []).append(entry)
+        # Only the small ones at the start can share a section and stay in order.
+        has_begun = has_begun or sizes[top] >= _FEWEST_IN_BRANCH
+        branches.setdefault(top if has_begun else None, []).append(entry)
     return [((members[0].title if top else "") or _TOP, members) for top, members in branches.items()]
 
 

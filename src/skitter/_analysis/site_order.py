@@ -50,9 +50,9 @@ class SiteOrder:
             by_level[-1, 0] = [index]
         return [page for level in sorted(by_level) for page, _ in self._walk(by_level[level], members, met)]
 
-    def entrance(self, section: Sequence[int]) -> int:
-        """The place of the section's page that is nearest to a seed."""
-        return self.place(min(section, key=lambda page: (self._levels.get(page, (3, 0)), self.place(page))))
+    def entrance(self, section: Sequence[int]) -> tuple[tuple[int, int], int]:
+        """Orders sections by their page that is nearest to a seed."""
+        return min((self._levels.get(page, (3, 0)), self.place(page)) for page in section)
 
     def place(self, page: int) -> int:
         return self.places.get(page, len(self.places))
