@@ -19,7 +19,7 @@ from skitter._model.text import redact
 from skitter._settings.settings import SETTINGS, Settings, given, layered
 
 _GROUPS = ("Pace", "Identity", "Requests", "Rendering", "Limits")
-_OTHERS = ("fields", "whole_page", "each", "select", "extractor", "media", "key_file")
+_OTHERS = ("fields", "whole_page", "each", "select", "extractor", "media", "key_file", "links")
 
 
 def get(url: str, *, settings: Settings | None = None, **options: Any) -> Page:
@@ -30,10 +30,17 @@ def get(url: str, *, settings: Settings | None = None, **options: Any) -> Page:
             raise UsageError(f"get takes no {name}=", "use css() or xpath() on the page that it returns")
         if not _applies(name):
             raise UsageError(f"get takes no {name}=", "that is a setting of crawl")
+    refuse_local(options.get("links"))
     visits: list[Visit] = []
     own = layered(own, Settings(each=None, select=()))
     get_all([url], own, choose_fields("pages", own.fields) or (), lambda _, visit: visits.append(visit))
     return page_or_error(visits[0], own)
+
+
+def refuse_local(links: str | None) -> None:
+    """For what this call was given. In a config file it is meant for a crawl."""
+    if links == "local":
+        raise UsageError("--links local needs a folder, which get does not write", "use --links keep or none")
 
 
 def get_all(
@@ -60,7 +67,12 @@ def get_all(
 
 def page_or_error(visit: Visit, settings: Settings) -> Page:
     if visit.parsed and visit.parsed.document:
-        return page_of(visit, settings.whole_page)
+        page = page_of(visit, settings.whole_page)
+        if settings.links == "none":
+            from skitter._analysis.unlinking import unlinked
+
+            return unlinked(page)
+        return page
     url, reason = visit.task.url, visit.reason or Reason.UNSUPPORTED
     message = redact(told(url, reason, visit.status, visit.detail))
     raise FetchError(message, reason.hint_for(visit.detail) or None, url, reason.value, visit.status)

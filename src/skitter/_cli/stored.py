@@ -123,7 +123,7 @@ def run_export(arguments: Namespace, settings: Settings) -> int:
             stored._refuse_own_files(arguments.kind, settings.output, settings.format)
         stored.export(
             arguments.kind,
-            settings.output or "-",
+            settings.output or (() if "save_files" in arguments and not settings.format else "-"),
             format=settings.format,
             fields=settings.fields,
             unique=arguments.unique,
@@ -140,11 +140,26 @@ def _export_options(arguments: Namespace, settings: Settings) -> dict[str, Any]:
     from skitter._analysis.selection import KINDS_BY_OPTION
 
     own = given(settings)
+    if settings.links == "local" and "links" not in arguments and not any(map(_is_folder, settings.output)):
+        del own["links"]
     return {
         name: own[name]
-        for name in ("whole_page", "fragments", "accept", "each", "select", "chunk_size")
+        for name in (
+            "whole_page",
+            "fragments",
+            "accept",
+            "each",
+            "select",
+            "chunk_size",
+            "links",
+            "save_files",
+        )
         if name in own and (name in arguments or arguments.kind in KINDS_BY_OPTION[name])
     }
+
+
+def _is_folder(target: str) -> bool:
+    return "://" not in target and target.partition("?")[0].endswith("/")
 
 
 def report_arguments(parser: ArgumentParser) -> None:
