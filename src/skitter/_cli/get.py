@@ -22,7 +22,7 @@ from skitter._settings.settings import Settings
 
 Write: TypeAlias = Callable[[Page, Sequence[bytes]], None]
 
-_MARKDOWN = ("md", "markdown")
+_MARKDOWN = ("md", "markdown", "txt")
 
 
 def get_arguments(parser: ArgumentParser) -> None:
@@ -45,8 +45,8 @@ def run_get(arguments: Namespace, settings: Settings) -> int:
     fields = choose_fields(kind, settings.fields)
     refuse_unselected(settings.fields, selected)
     of_page = (fields or ()) if kind == "pages" else page_fields_among(settings.fields, selected)
-    named = (settings.format or (target != "-" and target.rpartition(".")[2]) or "").lower()
-    if named in _MARKDOWN or (not named and kind == "pages" and settings.fields in ((), ("markdown",))):
+    named = (settings.format or target.rpartition(".")[2]).lower()
+    if named in _MARKDOWN or (named == "-" and kind == "pages" and settings.fields in ((), ("markdown",))):
         of_page, writer = ("markdown",), _markdown(target, names_each=len(urls) > 1)
     else:
         writer = _records(target, settings, kind, fields, of_page)

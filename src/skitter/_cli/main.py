@@ -100,7 +100,9 @@ def _dispatch(words: list[str]) -> int:
     if words[0] not in COMMANDS:
         raise _unknown_command(words[0])
     command, parser = COMMANDS[words[0]], parser_for(words[0])
-    arguments, unknown = parser.parse_known_intermixed_args(_with_negatives_joined(words[1:]))
+    # The intermixed parser forgets a `--`.
+    parse = parser.parse_known_args if "--" in words else parser.parse_known_intermixed_args
+    arguments, unknown = parse(_with_negatives_joined(words[1:]))
     if unknown:
         raise _unknown_word(unknown[0], parser)
     flags = {name: value for name, value in vars(arguments).items() if name in SETTINGS}

@@ -12,10 +12,10 @@ from xxhash import xxh3_64_hexdigest
 
 from skitter._model.errors import StateError
 from skitter._store.reader import Reader
+from skitter._store.sqlite import SEARCH_SUFFIX
 
 log = logging.getLogger("skitter")
 
-SUFFIX = "-search"
 _FLAGS = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
 
 
@@ -52,10 +52,12 @@ def _open(reader: Reader) -> tuple[str, int]:
         if os.access(os.path.dirname(place), os.W_OK):
             with suppress(OSError):
                 # It holds the crawl's text, so it is as private as the state.
-                return place + SUFFIX, os.open(place + SUFFIX, _FLAGS, os.stat(place).st_mode & 0o666 | 0o600)
+                return place + SEARCH_SUFFIX, os.open(
+                    place + SEARCH_SUFFIX, _FLAGS, os.stat(place).st_mode & 0o666 | 0o600
+                )
     home = os.environ.get("XDG_CACHE_HOME", "")
     folder = os.path.join(home if os.path.isabs(home) else os.path.expanduser("~/.cache"), "skitter")
-    path = os.path.join(folder, xxh3_64_hexdigest(os.fsencode(place)) + SUFFIX)
+    path = os.path.join(folder, xxh3_64_hexdigest(os.fsencode(place)) + SEARCH_SUFFIX)
     try:
         os.makedirs(folder, 0o700, exist_ok=True)
         return path, os.open(path, _FLAGS, 0o600)
