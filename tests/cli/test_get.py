@@ -26,6 +26,12 @@ def test_it_prints_the_markdown_follows_no_link_and_leaves_no_file(web):
     assert os.listdir() == []
 
 
+def test_a_txt_file_gets_the_markdown(web):
+    web.page("/tea", title="Tea", text="Green or <em>black</em>.")
+    assert skitter("get", web.url + "tea", "-o", "tea.txt").stdout == ""
+    assert Path("tea.txt").read_text() == "# Tea\n\nGreen or *black*.\n"
+
+
 def test_the_page_is_the_one_that_a_crawl_gives(web):
     web.page("/", ["/a#b"], title="Tea", head='<meta name="description" content="Leaves">')
     fields = (

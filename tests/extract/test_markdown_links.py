@@ -15,6 +15,8 @@ LINK = "[a](http://x/)"
         (f"a ` b\n\n{LINK} `c`", "a ` b\n\na `c`"),
         (f"- one\n\n    {LINK}", "- one\n\n    a"),
         ("[1. First](http://x/)", r"1\. First"),
+        ("- [1. First](http://x/)\n\n> 2. [# b](http://x/)", "- 1\\. First\n\n> 2. \\# b"),
+        (f"{LINK} - [1. First](http://x/)", "a - 1. First"),
         (f"```\n{LINK}\n```\n{LINK}", f"```\n{LINK}\n```\na"),
     ],
 )

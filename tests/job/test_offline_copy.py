@@ -1,5 +1,6 @@
 """llms.txt, --links, --save-files, and the words that describe a picture."""
 
+import gzip
 import hmac
 import io
 import re
@@ -121,7 +122,12 @@ def test_local_links_follow_pages_that_come_and_go(web):
     page(web, "/late", "")
     library.refresh(**QUICK | options).run()
     assert targets(home) == [f"{web.url}old#part", second, "late.md", notes, image]
+    page(web, "/", f"{body} Edited.")
     library.refresh(output="site/?sync=true", **QUICK).run()
+    skitter("export", "pages", "-o", "site/")
+    crawl(web, output="p.jsonl")
+    assert "Edited" in home.read_text() and targets(home)[1:] == [second, "late.md", notes, image]
+    library.refresh(output="site/?sync=true", links="keep", **QUICK).run()
     assert all(url.startswith(web.url) for url in targets(home))
 
 
@@ -158,13 +164,65 @@ def test_a_refresh_updates_saved_files_but_not_the_users(web, caplog):
     assert "b.txt is not saved" in caplog.text
 
 
-def test_archives_are_saved_when_their_type_is_asked_for(web, caplog):
+def test_files_that_cannot_be_read_are_saved_too(web):
+    files = {"a.7z": b"7z\xbc\xaf\x27\x1c\0\1\2", "b.pdf": b"%PDF-1.4 cut", "c.gz": gzip.compress(b"c")}
+    page(web, "/", links(*files, "/s.css"))
+    for name, body in files.items():
+        web.file(f"/{name}", body, "application/octet-stream")
+    web.file("/s.css", "a {}", "text/css")
+    crawl(web)
+    assert "again with --save-files" in skitter("export", "pages", "--save-files", "files").stderr
+    crawl(web, save_files="files", output="llms.txt")
+    assert {name: named("files", name).read_bytes() for name in files} == files
+    assert Path("llms.txt").read_text().count("- [") == 1
+    assert list(library.refresh(**QUICK)) == []
+
+
+def test_unreadable_files_can_be_left_out(web):
     page(web, "/", links("/a.7z"))
-    web.file("/a.7z", body := b"7z\xbc\xaf\x27\x1c\0\1\2", "application/x-7z-compressed")
-    crawl(web, save_files="files")
-    assert "--type '*/*'" in caplog.text
-    crawl(web, save_files="files", type="*/*")
-    assert named("files", "a.7z").read_bytes() == body
+    web.file("/a.7z", b"7z\xbc\xaf\x27\x1c\0\1\2", "application/x-7z-compressed")
+    for own in ({"unreadable": False}, {}):
+        crawl(web, save_files="files", **own)
+        assert not [*Path("files").rglob("*.7z")]
+
+
+def test_llms_txt_with_no_page_has_its_title(web, caplog):
+    page(web, "/", "")
+    crawl(web, keep="nothing", output="p.jsonl")
+    with library.open(STATE) as stored:
+        assert stored.export("pages", ["llms.txt", "llms-full.txt"]) == 0
+    assert Path("llms.txt").read_text() == Path("llms-full.txt").read_text() == f"# {web.url[7:-1]}\n"
+    assert "no page to list" in caplog.text
+
+
+def test_links_none_is_remembered(web):
+    page(web, "/", links("/a"))
+    crawl(web, output="p.jsonl", links="none")
+    crawl(web, output="p.jsonl")
+    assert rows("p.jsonl")[0]["markdown"].strip().endswith("to /a")
+
+
+def test_local_fragments_lead_to_headings(web):
+    page(web, "/", links("/a#s1", "/a#%C3%A9", "/a#s3", "/a#note"))
+    headings = {"s1": "4.1. <code>if</code> Statements", "é": "Café?", "s3": "Café"}
+    sections = "".join(
+        f'<h2 id="{name}">{text}</h2><p id=note>Some more words.' for name, text in headings.items()
+    )
+    page(web, "/a", sections, head="<meta charset=utf-8>")
+    crawl(web, output="site/", links="local")
+    fragments = [unquote(url).removeprefix("a.md#") for url in targets(named("site", "index.md"))]
+    assert fragments == ["41-if-statements", "café", "café-1", "note"]
+
+
+def test_a_markdown_document_gets_local_links_of_every_kind(web):
+    page(web, "/", links("/d/r.md"))
+    web.file(
+        "/d/r.md", '# R\n\n[a][1] [b][2] [c](#r)\n\n[1]: /\n[2]: <gone> "G"\n[^n]: Note\n', "text/markdown"
+    )
+    crawl(web, output="site/", links="local", save_files="files")
+    assert targets(named("site", "index.md")) == ["d/r.md.md"]
+    expected = f'[c](#r)\n\n[1]: ../index.md\n[2]: <{web.url}d/gone> "G"\n[^n]: Note\n'
+    assert named("site", "r.md.md").read_text().endswith(expected)
 
 
 def test_file_names_are_safe_and_distinct():
@@ -193,6 +251,7 @@ def test_file_names_are_safe_and_distinct():
     [
         ({"links": "local", "output": "p.jsonl"}, "needs a folder"),
         ({"save_files": "files", "bodies": False}, "needs the bodies"),
+        ({"save_files": ""}, "only to a folder"),
         ({"output": "llms.txt?rows=chunks"}, "holds pages"),
     ],
 )

@@ -127,7 +127,7 @@ def export(
             output.open(None)
             while batch:
                 _write(output, batch)
-                written += len(batch)
+                written += sum("url" in record.row for record in batch) if chosen.is_llms else len(batch)
                 batch = next(rest, None)
         except BaseException:
             with suppress(Exception):

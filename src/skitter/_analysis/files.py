@@ -26,7 +26,8 @@ def tell_of_unsaved(reader: Reader) -> None:
         return
     if not settings.get("media"):
         log.info("to save images, audio and video too, crawl with --media")
-    if reader.db.query("SELECT 1 FROM urls WHERE reason = 'unsupported' AND purpose = 'page' LIMIT 1"):
+    unread = "reason IN ('unsupported', 'damaged', 'encrypted') AND purpose = 'page'"
+    if "unreadable" not in settings and reader.db.query(f"SELECT 1 FROM urls WHERE {unread} LIMIT 1"):
         log.warning(
-            "archives and other files that Skitter cannot read were not saved; crawl with --type '*/*'"
+            "the crawl kept no archives or other files that it cannot read; run it again with --save-files"
         )

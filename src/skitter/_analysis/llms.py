@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,9 @@ from skitter._model.media_types import MEDIA_FAMILIES
 from skitter._model.urls import host_of, path_of
 from skitter._store.reader import Reader
 
+log = logging.getLogger("skitter")
+
+_ASSETS = (*MEDIA_FAMILIES, "text/css", "text/javascript", "application/javascript")
 _SEPARATOR = re.compile(r"( [-|–—·•»:/]{1,2} |\s?｜\s?| (?=\([^()]+\)$))")
 _INDEX = re.compile(r"(?:index|readme|package-summary)(?:\.\w+)*|", re.IGNORECASE)
 _FIRST_HEADING = re.compile(r"# (.*)\n*")
@@ -46,6 +50,9 @@ def llms_records(reader: Reader, fields: Sequence[str], selection: Selection) ->
     corpus, order = Corpus(reader, ("markdown", "description", "digest"), selection), SiteOrder(reader)
     entries = _distinct(corpus, order)
     if not entries:
+        log.warning("there is no page to list, so llms.txt has only a title")
+        # The title is the one part that the proposal requires.
+        yield Record("0", {"site": next(map(host_of, reader.facts().seeds), "Untitled"), "summary": None})
         return
     home = entries[0]
     site = _strip_site_name(entries) or home.title or host_of(home.url)
@@ -71,7 +78,7 @@ def _distinct(corpus: Corpus, order: SiteOrder) -> list[_Entry]:
     entries = [
         _Entry(p._row.url_id, p.seq, p.url, " ".join((p.title or "").split()), p.description, digest_for(p))
         for p in corpus.pages()
-        if not p.content_type.startswith(MEDIA_FAMILIES)
+        if p.content_type == "text/html" or (not p.content_type.startswith(_ASSETS) and p.markdown.strip())
     ]
     kept: dict[str, _Entry] = {}
     for entry in sorted(entries, key=lambda e: (is_variant(e.url), order.place(e.url_id), e.url)):

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import posixpath
+from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
-from skitter._extract.markdown_links import MarkdownLink, replace_links
+from skitter._analysis.heading_links import HeadingLinks
+from skitter._extract.markdown_links import MarkdownLink, replace_definitions, replace_links
 from skitter._io.outputs.folder import page_path
 from skitter._io.outputs.registry import Chosen
-from skitter._io.outputs.relinking import relink
+from skitter._io.outputs.relinking import has_local_links, linked_files, relink
 from skitter._io.outputs.saved_files import saved_names
 from skitter._model.urls import resolve
 from skitter._store.reader import Reader
@@ -20,47 +22,58 @@ _MOST_HOPS = 50
 _IN_URL = "%/:?#@!$&'*+,;=~"
 
 
-def settle_links(reader: Reader, chosen: Chosen, links: str, files: Chosen | None) -> None:
-    """Gives a folder the links that this command asks for, whichever an earlier one left."""
+def settle_links(reader: Reader, chosen: Chosen, links: str | None, files: Chosen | None) -> None:
+    """Gives a folder the links that this command asks for. If it does not say, local links stay local."""
     if not chosen.is_folder:
         return
     root = Path(chosen.label)
-    if links != "local":
+    if not (links == "local" or (links is None and has_local_links(root))):
         relink(root, None)
         return
-    saved = Path(files.label) if files else None
-    with saved_names(saved) as name_of:
-
-        def saved_at(url: str) -> str | None:
-            name = name_of(url)
-            return os.path.relpath(saved.resolve() / name, root.resolve()) if saved and name else None
-
+    saved = os.path.relpath(Path(files.label).resolve(), root.resolve()) if files else linked_files(root)
+    with (
+        saved_names(root / saved if saved else None) as name_of,
+        closing(HeadingLinks(reader, root)) as headings,
+    ):
         routes = reader.facts().settings.get("render", "never") != "never"
 
         @lru_cache(maxsize=50_000)
-        def file_for(url: str, is_image: bool) -> str | None:
+        def file_for(url: str, is_image: bool) -> tuple[str, str] | None:
+            """Its path from the folder and, unless it is a saved file, its page's URL."""
             url = _end_of(reader, url)
-            page = page_path(url)
-            return saved_at(url) or (page if not is_image and (root / page).is_file() else None)
+            page, name = page_path(url), name_of(url)
+            has_page = not is_image and (root / page).is_file()
+            # Saved Markdown has the site's links, and its page has local ones.
+            if saved and name and not (has_page and name.endswith((".md", ".markdown"))):
+                return posixpath.normpath(f"{saved}/{name}"), ""
+            return (page, url) if has_page else None
 
         def rewrite(page_url: str, markdown: str) -> tuple[str, set[str]]:
             folder, targets = root / posixpath.dirname(page_path(page_url)), set()
 
-            def replace(link: MarkdownLink) -> str | None:
-                url = resolve(page_url, link.url, routes)
-                if url is None:
+            def address(written: str, is_image: bool = False) -> str | None:
+                url = resolve(page_url, written, routes)
+                if url is None or written.startswith("#"):
                     return None
-                fragment = "" if "#" in url else "".join(link.url.partition("#")[1:])
-                if target := file_for(url, link.is_image):
+                fragment = "" if "#" in url else written.partition("#")[2]
+                if found := file_for(url, is_image):
+                    target, source = found
                     targets.add(target)
                     url = quote(os.path.relpath(root / target, folder), safe="/+")
-                elif "://" in link.url:
+                    if source and fragment:
+                        fragment = headings.fragment(source, fragment)
+                elif "://" in written:
                     return None
-                return f"{'!' * link.is_image}[{link.text}]({quote(url + fragment, _IN_URL)})"
+                return quote(f"{url}#{fragment}" if fragment else url, _IN_URL)
 
+            def replace(link: MarkdownLink) -> str | None:
+                url = address(link.url, link.is_image)
+                return url and f"{'!' * link.is_image}[{link.text}]({url})"
+
+            markdown = replace_definitions(markdown, page_url, address)
             return replace_links(markdown, page_url, replace), targets
 
-        relink(root, rewrite)
+        relink(root, rewrite, saved)
 
 
 def _end_of(reader: Reader, url: str) -> str:

@@ -196,7 +196,7 @@ class Stored:
         )
         outputs = [_output(target, kind, asked, settings) for target in settings.output]
         refuse_repeats(outputs)
-        refuse_local_links(links, outputs)
+        refuse_local_links(settings.links, outputs)
         if files := files_output(settings):
             refuse_unkept(self._reader, "files", (), Selection(), True)
         for chosen in outputs:
@@ -209,7 +209,7 @@ class Stored:
             saved = self._export(files, selection)
             tell_of_unsaved(self._reader)
         for chosen in outputs:
-            settle_links(self._reader, chosen, settings.links, files)
+            settle_links(self._reader, chosen, links and settings.links, files)
         return max(counts, default=saved)
 
     def _export(self, chosen: Chosen, selection: Selection) -> int:

@@ -6,7 +6,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-_FENCE = re.compile(r"(?:[ \t>]|[-*+] |\d{1,9}[.)] )*+(`{3,}+(?=[^`]*+$)|~{3,}+)")
+# What quotes and lists put before a block.
+_MARGIN = re.compile(r"(?:[ \t>]|[-*+] |\d{1,9}[.)] )*+")
+_FENCE = re.compile(_MARGIN.pattern + r"(`{3,}+(?=[^`]*+$)|~{3,}+)")
 _ITEM = re.compile(r"\s*+(?:[-*+]|\d{1,9}[.)])\s")
 _TOKEN = re.compile(r"\\.|`++|!?\[|]|\n\s*?\n|<((?:https?|ftp|mailto|tel):[^\s<>]*+)>")
 _TICKS = re.compile(r"`++|\n\s*?\n")
@@ -15,10 +17,14 @@ _TARGET = re.compile(
     (?:[ ]++"(?:[^"\\\n]|\\.){0,1000}+")?\)""",
     re.VERBOSE,
 )
+_DEFINITION = re.compile(
+    r"^( {0,3}\[(?!\^)[^][\n]++]:[ \t]*+<?)([^\s<>]++)(?=>?[ \t\r]*+(?:$|[\"'(]))", re.MULTILINE
+)
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _ABSOLUTE = ("https://", "http://", "ftp://", "mailto:", "tel:")
 _MARKDOWN_FILE = re.compile(r"\.(?:md|markdown)(?:$|\?)", re.IGNORECASE)
 _BLOCK_START = re.compile(r"\d{1,9}(?=[.)](?:\s|$))|(?=(?:[-+]|#{1,6})(?:\s|$)|>|~~~)")
+_LONGEST_MARGIN = 200
 
 
 class MarkdownLink(NamedTuple):
@@ -39,6 +45,19 @@ def replace_links(markdown: str, page_url: str, replace: Callable[[MarkdownLink]
     takes_relative = _MARKDOWN_FILE.search(page_url) is not None
     return "".join(
         text if is_code else _replaced(text, replace, takes_relative) for text, is_code, _ in _runs(markdown)
+    )
+
+
+def replace_definitions(markdown: str, page_url: str, replace: Callable[[str], str | None]) -> str:
+    """Replaces the URL in each `[name]: URL`. Only a page that was Markdown already has those."""
+    if not _MARKDOWN_FILE.search(page_url):
+        return markdown
+
+    def replaced(found: re.Match[str]) -> str:
+        return found[1] + (replace(_ESCAPE.sub(r"\1", found[2])) or found[2])
+
+    return "".join(
+        text if is_code else _DEFINITION.sub(replaced, text) for text, is_code, _ in _runs(markdown)
     )
 
 
@@ -113,12 +132,18 @@ def _replaced(text: str, replace: Callable[[MarkdownLink], str | None], takes_re
                 new = replace(MarkdownLink("".join(pieces[start + 1 :]), url, pieces[start] == "!["))
                 if new is not None:
                     del pieces[start:]
-                    mark = _as_prose(new) if not pieces or pieces[-1].endswith("\n") else new
+                    mark = _as_prose(new) if _starts_block(pieces) else new
         pieces.append(mark)
     return "".join(pieces) + text[at:]
 
 
+def _starts_block(pieces: list[str]) -> bool:
+    """Whether the last line has nothing but the marks of quotes and lists."""
+    _, newline, line = "".join(piece[-_LONGEST_MARGIN:] for piece in pieces[-2:]).rpartition("\n")
+    return bool(newline or len(pieces) <= 2) and _MARGIN.fullmatch(line) is not None
+
+
 def _as_prose(text: str) -> str:
-    """At the start of a line, a link's bare text could read as a heading or a list."""
+    """At the start of a block, a link's bare text could read as a heading or a list."""
     start = _BLOCK_START.match(text)
     return f"{start[0]}\\{text[start.end() :]}" if start else text

@@ -136,9 +136,10 @@ class Parser:
                 content = self._other(job, body, document, parsed, asked)
             except PageError as error:
                 is_named = error.reason is Reason.UNSUPPORTED and self._filter.names(media_type)
-                if not (is_named or (self._parse and error.reason in _UNREADABLE)):
+                is_wanted = is_named or (settings.unreadable and error.reason in _UNREADABLE)
+                if not (is_wanted or (self._parse and error.reason in _UNREADABLE)):
                     raise
-                unread, parsed.detail = None if is_named else error, f"not extracted: {error.reason.meaning}"
+                unread, parsed.detail = None if is_wanted else error, f"not extracted: {error.reason.meaning}"
         if content is None:
             document.digest = xxh3_128_digest(body) if body else None
         else:

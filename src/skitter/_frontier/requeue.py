@@ -30,6 +30,7 @@ _REASONS_BY_SETTING = {
     "max_host_pages": (Reason.HOST_BUDGET,),
     "merge_mirrors": (Reason.MIRROR,),
     "media": (Reason.MEDIA,),
+    "unreadable": (Reason.UNSUPPORTED, Reason.DAMAGED, Reason.ENCRYPTED),
     "extractor": (Reason.UNSUPPORTED,),
     "allow_private": (Reason.PRIVATE_ADDRESS,),
     "resolve": (Reason.PRIVATE_ADDRESS, Reason.DNS),

@@ -37,6 +37,12 @@ def remembered(facts: Facts, own: Settings) -> Settings:
         # New selectors replace the old as a whole, and bring fields of their own.
         memory.pop("each", None)
         memory.pop("fields", None)
+    if memory.get("links") != "none":
+        # A folder knows by itself whether its links are local, and this run may write none.
+        memory.pop("links", None)
+    if own.save_files:
+        # Remembered, or a refresh that saves nothing would find those files gone.
+        memory.setdefault("unreadable", True)
     settings = layered(Settings(**memory), own)
     if settings.min_revisit > settings.max_revisit:
         # The bound that this run sets wins over a remembered one.

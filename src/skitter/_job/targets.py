@@ -30,7 +30,7 @@ from skitter._model.fields import (
     refuse_unselected,
     selected_names,
 )
-from skitter._settings.settings import Settings
+from skitter._settings.settings import Settings, given
 from skitter._store import revisions
 from skitter._store.reader import Reader
 
@@ -184,7 +184,7 @@ class Targets:
             if chosen.is_folder:
                 from skitter._analysis.local_links import settle_links
 
-                settle_links(reader, chosen, self._settings.links, self._files)
+                settle_links(reader, chosen, given(self._settings).get("links"), self._files)
         return undelivered
 
     def _with_old_captions(self, reader: Reader) -> list[Chosen]:

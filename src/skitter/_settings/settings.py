@@ -148,6 +148,8 @@ class Settings:
     extractor: Mapping[str, Any] = _content((), v.functions_by_name, "TYPE=MODULE:FUNCTION",
         "Read a media type with your own function.")
     media: bool = _content(False, v.switch, "", "Record images, audio and video too.")
+    unreadable: bool = _content(False, v.switch, "",
+        "Record archives and damaged or encrypted files too, with no text. --save-files turns it on.")
     bodies: bool = _content(True, v.switch, "", "Store bodies, for later export, selectors and WARC.")
     bodies_at: str | None = _content(None, v.folder_or_bucket, "FOLDER|URL",
         "Keep bodies, content and links outside the state, in a folder or at s3://BUCKET/PREFIX.")
@@ -189,9 +191,9 @@ class Settings:
         "Where records go; the extension or scheme picks the format. Default: stdout.", "-o")
     format: str | None = _output(None, v.text, "FORMAT", "The format, where the name does not say.", "-f")
     links: str = _output("keep", v.one_of("keep", "none", "local"), "keep|none|local",
-        "Links in Markdown. none: only their text. local: in a folder output, to its own files.")
+        "Links in Markdown. none: only their text. local: in a folder output, to its own files.", remembered=True)
     save_files: str | None = _output(None, v.text, "FOLDER",
-        "Save each document as the file it is; with --media, images, audio and video too.")
+        "Save each document and archive as the file it is; with --media, images, audio and video too.")
     webhook_secret: str | None = _output(None, v.text, "SECRET", "Sign what is sent to a webhook, with HMAC-SHA256.")
     listen: str | None = _output(None, v.endpoint, "[HOST:]PORT", "Serve /metrics, /healthz and a live page.")
     quiet: bool = _output(False, v.switch, "", "Show errors only.", "-q")

@@ -166,6 +166,11 @@ def test_the_command_prints_text_or_json(crawled, monkeypatch):
     assert (done.stdout, done.stderr) == ("", "no page matches\n")
 
 
+def test_a_query_after_two_dashes_may_look_like_a_flag(crawled):
+    done = skitter("search", "--state", crawled, "--json", "--", "--max-pages")
+    assert [hit["title"] for hit in rows(done)] == ["Code"]
+
+
 def test_a_terminal_sees_the_index_being_built(web):
     web.tree(3)
     library.crawl(web.url, state="a.skitter", delay=0).run()

@@ -40,6 +40,8 @@ class Llms:
         text = ""
         if self._section is None:
             text = f"# {_line(row['site'])}\n" + (f"\n> {_line(row['summary'])}\n" if row["summary"] else "")
+        if "url" not in row:
+            return text
         is_new, self._section = row["section"] != self._section, row["section"]
         title, url = _line(row["title"]), quote(row["url"], "%/:?#@!$&'*+,;=~[]")
         if self._is_full:

@@ -159,11 +159,11 @@ def names_llms(options: Options, format: str | None) -> bool:
 
 def files_output(settings: Settings) -> Chosen | None:
     """The output for --save-files."""
-    if not settings.save_files:
+    if settings.save_files is None:
         return None
     from skitter._io.outputs.saved_files import SavedFiles
 
-    if settings.save_files == STDOUT or _SCHEME.match(settings.save_files):
+    if settings.save_files in ("", STDOUT) or _SCHEME.match(settings.save_files):
         raise UsageError("--save-files writes only to a folder on this machine", "give it a path")
     path = os.path.abspath(os.path.expanduser(settings.save_files))
     check_folder(path)

@@ -26,7 +26,8 @@ Rewrite: TypeAlias = Callable[[str, str], tuple[str, Collection[str]]]
 
 _LEDGER = ".skitter-links"
 _SCHEMA = """CREATE TABLE IF NOT EXISTS originals (name TEXT, digest BLOB, text BLOB, PRIMARY KEY (name, digest));
-    CREATE TABLE IF NOT EXISTS links (target TEXT, name TEXT, PRIMARY KEY (target, name)) WITHOUT ROWID"""
+    CREATE TABLE IF NOT EXISTS links (target TEXT, name TEXT, PRIMARY KEY (target, name)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS saved (folder TEXT)"""
 _END_OF_MATTER = "\n---\n"
 
 
@@ -37,7 +38,23 @@ class _Change(NamedTuple):
     targets: Collection[str] = ()
 
 
-def relink(root: Path, rewrite: Rewrite | None) -> None:
+def has_local_links(root: Path) -> bool:
+    return (root / _LEDGER).exists()
+
+
+def linked_files(root: Path) -> str | None:
+    """The folder of saved files that the links were last made for, relative to this one."""
+    if not has_local_links(root):
+        return None
+    with folder_ledger(root / _LEDGER, _SCHEMA) as db:
+        return next((folder for (folder,) in db.execute("SELECT folder FROM saved")), None)
+
+
+def markdown_in(path: Path) -> str:
+    return path.read_bytes().decode(errors="replace").partition(_END_OF_MATTER)[2]
+
+
+def relink(root: Path, rewrite: Rewrite | None, saved: str | None = None) -> None:
     """Without `rewrite`, the files get back the links that they were written with."""
     if not (root if rewrite else root / _LEDGER).exists():
         return
@@ -46,6 +63,8 @@ def relink(root: Path, rewrite: Rewrite | None) -> None:
     lock(descriptor, str(root))
     try:
         with folder_ledger(root / _LEDGER, _SCHEMA) as db:
+            db.execute("DELETE FROM saved")
+            db.execute("INSERT INTO saved VALUES (?)", (saved,))
             _apply(db, root, _changes(db, root, root.rglob("*.md"), rewrite))
         if not rewrite:
             (root / _LEDGER).unlink()
@@ -55,7 +74,7 @@ def relink(root: Path, rewrite: Rewrite | None) -> None:
 
 def release(root: Path, doomed: Iterable[str]) -> None:
     """Before these files are deleted, those that link them get their first links back. The caller has the lock."""
-    if not (root / _LEDGER).exists():
+    if not has_local_links(root):
         return
     with folder_ledger(root / _LEDGER, _SCHEMA) as db:
         for target in doomed:
