@@ -203,15 +203,16 @@ def test_links_none_is_remembered(web):
 
 
 def test_local_fragments_lead_to_headings(web):
-    page(web, "/", links("/a#s1", "/a#%C3%A9", "/a#s3", "/a#note"))
+    page(web, "/", links("/a#s1", "/a#%C3%A9", "/a#s3", "/a#note", "/a#old-s3", "/a#none"))
     headings = {"s1": "4.1. <code>if</code> Statements", "é": "Café?", "s3": "Café"}
     sections = "".join(
-        f'<h2 id="{name}">{text}</h2><p id=note>Some more words.' for name, text in headings.items()
+        f'<div id="old-{name}"></div><h2 id="{name}">{text}</h2><p id=note>Some more words.'
+        for name, text in headings.items()
     )
     page(web, "/a", sections, head="<meta charset=utf-8>")
     crawl(web, output="site/", links="local")
     fragments = [unquote(url).removeprefix("a.md#") for url in targets(named("site", "index.md"))]
-    assert fragments == ["41-if-statements", "café", "café-1", "note"]
+    assert fragments == ["41-if-statements", "café", "café-1", "41-if-statements", "café-1", "none"]
 
 
 def test_a_markdown_document_gets_local_links_of_every_kind(web):

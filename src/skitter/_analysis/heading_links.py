@@ -1,4 +1,4 @@
-"""From a site's fragment for a heading to the one that Markdown viewers give it."""
+"""From a site's fragment to the name that Markdown viewers give the heading of its section."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class HeadingLinks:
         self._db.execute("CREATE TABLE slugs (url TEXT, anchor TEXT, slug TEXT, PRIMARY KEY (url, anchor))")
 
     def fragment(self, url: str, written: str) -> str:
-        """One that names no heading of the page's file stays as it is."""
+        """One that is under no heading of the page's file stays as it is."""
         # The empty anchor marks a page as read.
         insert = "INSERT OR IGNORE INTO slugs VALUES (?, ?, ?)"
         if self._db.execute(insert, (url, "", "")).rowcount:
@@ -54,7 +54,7 @@ class HeadingLinks:
 
     def _read(self, url: str) -> list[tuple[str, str, str]]:
         from skitter._extract.chunks import sections_of
-        from skitter._extract.section_anchors import fragments_for
+        from skitter._extract.section_anchors import sections_by_anchor
 
         known = self._reader.find([url]).get(url)
         row = known and self._reader.page_at(known.id, {"body"})
@@ -62,5 +62,5 @@ class HeadingLinks:
             return []
         sections = sections_of(markdown_in(self._root / page_path(url)), sys.maxsize)
         titles = [section.headings[-1] for section in sections if section.headings]
-        pairs = zip(fragments_for(self._pages.page(row)._tree, titles), slugs(titles), strict=True)
-        return [(url, unquote(anchor), slug) for anchor, slug in pairs if anchor and slug]
+        names, places = [*slugs(titles)], sections_by_anchor(self._pages.page(row)._tree, titles)
+        return [(url, anchor, names[place]) for anchor, place in places.items() if names[place]]

@@ -15,39 +15,20 @@ from skitter._extract.chunks import LONGEST_HEADING
 _NEAR = 6
 _LONGEST_ANCHOR = 500
 _RANKS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_HEADINGS = "h1, h2, h3, h4, h5, h6, [role=heading]"
 _ASIDE = "nav, aside, footer, dialog, [role=navigation], [role=complementary], [hidden]"
 
 
 def fragments_for(tree: Document, titles: Sequence[str]) -> list[str | None]:
     """`titles` are the headings' texts, in order."""
-    targets: dict[str, Element] = {}
-    for selector, attribute in (("[id]", "id"), ("a[name]", "name")):
-        for element in tree.select(selector):
-            targets.setdefault(element.attr(attribute) or "", element)
-    keys = [_key(title) for title in titles]
-    wanted = Counter(keys)
-    found: dict[str, list[tuple[int, Element]]] = defaultdict(list)
-    for place, heading in enumerate(tree.select("h1, h2, h3, h4, h5, h6, [role=heading]")):
-        if (key := next((key for key in _keys(heading) if key in wanted), None)) is not None:
-            found[key].append((place, heading))
-    # A menu may repeat the headings of the content.
-    queues = {
-        key: deque(same if len(same) <= wanted[key] else [h for h in same if not h[1].closest(_ASIDE)])
-        for key, same in found.items()
-    }
+    targets = _targets(tree)
     fragments: list[str | None] = []
-    reached = -1
     given: set[str] = set()
     # The anchor of the latest heading of each rank above the present one.
     outline: dict[str, str | None] = {}
-    for key in keys:
-        queue = queues.get(key, deque())
-        while len(queue) > wanted[key] and queue[0][0] < reached:
-            queue.popleft()
-        wanted[key] -= 1
+    for heading in _headings(tree, titles):
         anchor = None
-        if queue:
-            reached, heading = queue.popleft()
+        if heading is not None:
             outline = {tag: name for tag, name in outline.items() if tag < heading.tag}
             anchor = _anchor(heading, targets) or _enclosing(heading, given, targets)
             anchor = anchor or next(reversed(outline.values()), None)
@@ -56,6 +37,51 @@ def fragments_for(tree: Document, titles: Sequence[str]) -> list[str | None]:
             given.add(anchor or "")
         fragments.append(anchor and quote(anchor, safe="!$&'()*+,/:;=?@"))
     return fragments
+
+
+def sections_by_anchor(tree: Document, titles: Sequence[str]) -> dict[str, int]:
+    """For each anchor from the first heading on, the place in `titles` of the heading that it is under."""
+    starts: dict[Element, int] = {}
+    for place, heading in enumerate(_headings(tree, titles)):
+        if heading is not None:
+            starts |= dict.fromkeys((heading, *_around(heading)), place)
+    sections: dict[Element, int] = {}
+    current = None
+    for element in tree.select(f"[id], a[name], {_HEADINGS}"):
+        if (current := starts.get(element, current)) is not None:
+            sections[element] = current
+    return {name: sections[element] for name, element in _targets(tree).items() if element in sections}
+
+
+def _targets(tree: Document) -> dict[str, Element]:
+    targets: dict[str, Element] = {}
+    for selector, attribute in (("[id]", "id"), ("a[name]", "name")):
+        for element in tree.select(selector):
+            targets.setdefault(element.attr(attribute) or "", element)
+    return targets
+
+
+def _headings(tree: Document, titles: Sequence[str]) -> Iterator[Element | None]:
+    """The element of each title, if it has one."""
+    keys = [_key(title) for title in titles]
+    wanted = Counter(keys)
+    found: dict[str, list[tuple[int, Element]]] = defaultdict(list)
+    for place, element in enumerate(tree.select(_HEADINGS)):
+        if (key := next((key for key in _keys(element) if key in wanted), None)) is not None:
+            found[key].append((place, element))
+    # A menu may repeat the headings of the content.
+    queues = {
+        key: deque(same if len(same) <= wanted[key] else [h for h in same if not h[1].closest(_ASIDE)])
+        for key, same in found.items()
+    }
+    reached = -1
+    for key in keys:
+        queue = queues.get(key, deque())
+        while len(queue) > wanted[key] and queue[0][0] < reached:
+            queue.popleft()
+        wanted[key] -= 1
+        reached, heading = queue.popleft() if queue else (reached, None)
+        yield heading
 
 
 def _key(text: str) -> str:
