@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from skitter._model.errors import UsageError
-from skitter._settings.settings import Settings, layered
+from skitter._settings.settings import BROWSER_SETTINGS, SETTINGS, Settings, given, layered
 
 
 def configure(settings: Settings | None, options: Mapping[str, Any]) -> Settings:
@@ -15,7 +15,7 @@ def configure(settings: Settings | None, options: Mapping[str, Any]) -> Settings
             f"settings must be a skitter.Settings, not {type(settings).__name__}",
             "pass a mapping as **keywords",
         )
-    own = layered(settings or Settings(), Settings(**options))
+    own = typed = layered(settings or Settings(), Settings(**options))
     if own.config:
         from skitter._io.inputs.config import read_config
 
@@ -24,6 +24,15 @@ def configure(settings: Settings | None, options: Mapping[str, Any]) -> Settings
             own = layered(Settings(**values), own)
         except UsageError as error:
             raise UsageError(f"{own.config}: {error}", error.hint) from None
+    # A --render never that overrides a config file turns off what that file asks of the browser.
+    asking = typed if "render" in given(typed) else own
+    for name in BROWSER_SETTINGS:
+        if own.render == "never" and getattr(asking, name):
+            raise UsageError(f"{SETTINGS[name].flag} needs a browser", "leave out --render never")
+    if isinstance(own.steps, str):
+        from skitter._io.inputs.step_files import read_step_file
+
+        own = layered(own, Settings(steps=read_step_file(own.steps)))
     if own.min_revisit > own.max_revisit:
         raise UsageError(
             f"--min-revisit ({own.min_revisit:,.10g}s) is longer than --max-revisit ({own.max_revisit:,.10g}s)",

@@ -13,7 +13,8 @@ from typing import Any
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from skitter._browser.program import INSTALL, find_chromium
-from skitter._browser.tab import Rendered, Tab
+from skitter._browser.reading import Rendered
+from skitter._browser.tab import Tab
 from skitter._browser.traffic import Traffic
 from skitter._model.errors import SkitterError
 from skitter._model.reasons import PageError, Reason

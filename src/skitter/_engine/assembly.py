@@ -122,4 +122,9 @@ def _parsers(
     else:
         chromium = Chromium(settings)
         resources.push_async_callback(chromium.close)
-    return Renderer(context.client, pool, chromium, subrequests, hosts, sessions, wakeup)
+    renderer = Renderer(
+        context.client, pool, chromium, subrequests, hosts, sessions, wakeup, context.is_listed
+    )
+    if not shared:
+        resources.callback(renderer.warn_of_unmatched)
+    return renderer

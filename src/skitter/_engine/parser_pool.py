@@ -18,7 +18,7 @@ from skitter._engine.child import spawn
 from skitter._model.errors import SkitterError, UsageError
 from skitter._model.reasons import Reason
 from skitter._model.records import Job, Parsed
-from skitter._settings.settings import MOST_PARSERS, Settings
+from skitter._settings.settings import MOST_PARSERS, Settings, layered
 
 Ticket = TypeVar("Ticket")
 
@@ -38,6 +38,10 @@ def plan_for(
     settings: Settings, fields: Collection[str], checks_links: bool, reads_sitemaps: bool = True
 ) -> bytes:
     """What a parser process is told first. Closures travel by value."""
+    if callable(settings.on_page):
+        # It stays in this process. A parser need only know that every page is rendered.
+        render = "never" if settings.render == "never" else "always"
+        settings = layered(settings, Settings(on_page=None, render=render))
     plan = settings, frozenset(fields), checks_links, reads_sitemaps
     if not callable(settings.parse) and not any(map(callable, settings.extractor.values())):
         return pickle.dumps(plan)

@@ -8,32 +8,30 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import os
 import re
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from xxhash import xxh3_64_hexdigest
 
 from skitter._browser.assets import Assets
 from skitter._browser.chromium import Chromium
-from skitter._browser.tab import Rendered
+from skitter._browser.reading import Rendered
+from skitter._browser.saving import save_for_service, save_pictures, with_results
 from skitter._browser.traffic import Traffic, answer_of
 from skitter._engine.sessions import Sessions
 from skitter._engine.shared_parsers import Pool
 from skitter._engine.subrequests import PageNetwork, Subrequests
 from skitter._engine.wakeup import Wakeup
 from skitter._model.codings import decode_body
-from skitter._model.errors import OutputError
 from skitter._model.http import Head
 from skitter._model.packing import served_frame, unpack
-from skitter._model.reasons import PageError
+from skitter._model.reasons import PageError, Reason
 from skitter._model.records import Content, Job, Parsed, Purpose, Visit
 from skitter._model.text import printable, redact
 from skitter._net.client import Client
 from skitter._policy.active_hosts import ActiveHosts
 from skitter._policy.host import Host
-from skitter._policy.render_policy import SURVEY, RenderPolicy, gains
+from skitter._policy.render_policy import SURVEY, RenderPolicy, gains, own_steps
 
 log = logging.getLogger("skitter")
 
@@ -65,7 +63,9 @@ class Renderer:
         hosts: ActiveHosts,
         sessions: Sessions,
         wakeup: Wakeup,
+        is_listed: bool,
     ) -> None:
+        """`is_listed` says that the URLs are fetched by themselves, so that no link is followed."""
         self._client = client
         self._settings = client.settings
         self._pool = pool
@@ -79,7 +79,12 @@ class Renderer:
         self._results: list[tuple[Visit, Parsed]] = []
         self._pages = self._bytes = 0
         self._policies: dict[str, RenderPolicy] = {}
-        self._lacks: set[str] = set()
+        self._warned: set[str] = set()
+        self._follows = client.settings.follow and not is_listed
+        # What has matched nothing so far, in a run that has met a page.
+        self._has_pages = False
+        self._unclicked, self._uncaptured = set(client.settings.click), set(client.settings.capture)
+        self._unused_steps = own_steps(client.settings)
 
     @property
     def is_full(self) -> bool:
@@ -95,6 +100,12 @@ class Renderer:
         return self._pool.backlog
 
     def submit(self, jobs: list[tuple[Visit, Job]]) -> None:
+        for _, job in jobs:
+            if self._settings._files:
+                job.context = with_results(job.context, None)
+            if job.purpose == Purpose.PAGE:
+                self._has_pages = True
+                self._unused_steps = tuple(s for s in self._unused_steps if not s.applies_to(job.url))
         self._pool.submit(
             [
                 (Ticket(visit, job), replace(job, purpose=SURVEY))
@@ -120,6 +131,22 @@ class Renderer:
         results, self._results = self._results, []
         return results
 
+    def warn_of_unmatched(self) -> None:
+        """At the end of a run. A mistyped selector or pattern would otherwise pass for a site with no more to give."""
+        lines = [
+            *(
+                f"--click {selector} matched nothing that could be clicked"
+                for selector in sorted(self._unclicked)
+            ),
+            *(f"--capture {pattern} matched no request" for pattern in sorted(self._uncaptured)),
+            *(
+                f"--steps: the url {url} matched no page"
+                for url in sorted({s.url for s in self._unused_steps})
+            ),
+        ]
+        for line in lines if self._has_pages and not self._pages else ():
+            log.warning("%s in this run", printable(line))
+
     async def _consider(self, host: Host, visit: Visit, job: Job, plain: Parsed) -> None:
         try:
             # Decided only once a tab is free, by when the pages before have been learnt from.
@@ -127,7 +154,11 @@ class Renderer:
                 is_wanted = not plain.detail or "#" in job.url or self._policy(host).wants(plain.detail)
                 rendered = await self._chromium.render(self._traffic(host, job, plain)) if is_wanted else None
         except PageError as error:
-            self._results.append((visit, Parsed(reason=error.reason, detail=error.detail)))
+            # A step may have failed only because its host was postponed. The pipeline then tries the page later.
+            is_step = error.reason is Reason.STEP
+            if is_step:
+                self._unclicked, self._uncaptured = set(), set()
+            self._results.append((visit, Parsed(reason=error.reason, detail=error.detail, rendered=is_step)))
         else:
             if rendered is None:
                 self._pool.submit([(Ticket(visit), job)])
@@ -140,7 +171,9 @@ class Renderer:
         document = answer_of(200, job.head, job.body, self._settings.max_size)
         document.headers["content-type"] = f"text/html; charset={plain.document.charset}"
         network = PageNetwork(self._subrequests, host)
-        return Traffic(job.url, document, host.origin(job.url).trusted, network, self._client, self._assets)
+        trusted, deepest = host.origin(job.url).trusted, self._settings.depth
+        follows = self._follows and (deepest is None or job.depth < deepest)
+        return Traffic(job.url, document, trusted, network, self._client, self._assets, follows)
 
     def _accept(self, host: Host, visit: Visit, job: Job, plain: Parsed, rendered: Rendered) -> None:
         self._sessions.touch(host.row.domain)
@@ -151,10 +184,20 @@ class Renderer:
             self._learn(host, plain, True)
             self._results.append((visit, Parsed(rendered=True, location=rendered.location)))
         else:
-            if rendered.lack:
-                self._warn(job.url, rendered.lack)
-            if rendered.picture and self._settings.screenshots:
-                _save_picture(self._settings.screenshots, job.url, rendered.picture)
+            for warning in rendered.warnings:
+                self._warn(job.url, warning)
+            for loss in rendered.losses:
+                log.warning("%s: %s", printable(redact(job.url)), printable(redact(loss)))
+            self._unclicked.difference_update(rendered.clicked)
+            self._uncaptured.difference_update(rendered.captured)
+            if rendered.clicked or rendered.captured:
+                # That pays, whatever the text gained.
+                self._learn(host, plain, True)
+                plain.detail = None
+            if self._settings._files:
+                job.context = with_results(job.context, save_for_service(self._settings, rendered))
+            elif self._settings.screenshots:
+                save_pictures(self._settings.screenshots, job.url, rendered)
             status, _, rest = _ABOUT_THE_BYTES.sub(b"", job.head).partition(b"\n")
             head = status + b"\nContent-Type: text/html; charset=utf-8\r\n" + rest
             page = replace(job, head=head, body=rendered.html, rendered=True)
@@ -162,11 +205,11 @@ class Renderer:
             served = served_frame(sent.stored, decode_body(job.body, sent.coding, self._settings.max_size))
             self._pool.submit([(Ticket(visit, None, plain, served), page)])
 
-    def _warn(self, url: str, lack: str) -> None:
-        is_news = lack not in self._lacks and len(self._lacks) < _MOST_WARNINGS
+    def _warn(self, url: str, warning: str) -> None:
+        is_news = warning not in self._warned and len(self._warned) < _MOST_WARNINGS
         if is_news:
-            self._lacks.add(lack)
-        line = printable(redact(f"{url} is nearly empty once rendered, and {lack}"))
+            self._warned.add(warning)
+        line = printable(redact(url) + redact(warning))
         log.log(logging.WARNING if is_news else logging.DEBUG, "%s", line)
 
     def _learn(self, host: Host, plain: Parsed, paid: bool) -> None:
@@ -191,15 +234,3 @@ def _is_richer(rendered: Parsed, plain: Parsed) -> bool:
 def _markdown(parsed: Parsed) -> str:
     content = parsed.document and parsed.document.content
     return unpack(content, Content).markdown if content else ""
-
-
-def _save_picture(folder: str, url: str, picture: bytes) -> None:
-    words = re.sub(r"[^A-Za-z0-9]+", "-", redact(url).partition("://")[2])[:120].strip("-")
-    path = os.path.join(os.path.expanduser(folder), f"{words}-{xxh3_64_hexdigest(url.encode())}.png")
-    try:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "wb") as file:
-            file.write(picture)
-    except OSError as error:
-        hint = "make room, then run the same command; nothing is lost"
-        raise OutputError(f"cannot write {printable(path)}: {error.strerror}", hint) from None

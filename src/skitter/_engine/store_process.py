@@ -85,7 +85,9 @@ class StoreProcessError(StateUnavailableError):
 def _pickled(frontier: Frontier) -> bytes:
     """With its caches, but without its connection and the user's functions, which it never calls."""
     settings, pickled = frontier.settings, io.BytesIO()
-    functions = {id(f) for f in (settings.parse, *settings.extractor.values()) if callable(f)}
+    functions = {
+        id(f) for f in (settings.parse, settings.on_page, *settings.extractor.values()) if callable(f)
+    }
 
     class Pickler(pickle.Pickler):
         def persistent_id(self, value: Any) -> str | None:

@@ -85,7 +85,10 @@ class Subrequests:
             if len(self._reported) >= _MOST_REPORTED:
                 self._reported.clear()
             self._reported.add(host_of(url))
-            log.info("a page is rendered without %s: %s", printable(redact(url)), reason.meaning)
+            # The query may hold what a step typed.
+            log.info(
+                "a page is rendered without %s: %s", printable(redact(url.partition("?")[0])), reason.meaning
+            )
 
 
 @dataclass

@@ -29,7 +29,7 @@ from skitter._model.reasons import PageError, Reason
 from skitter._model.records import Content, Document, Job, LinkSet, PageRow, Parsed, Purpose
 from skitter._model.text import storable
 from skitter._policy.changes import digest_of
-from skitter._policy.render_policy import SURVEY
+from skitter._policy.render_policy import SURVEY, always_renders
 from skitter._policy.robots import directives, heeded, token_of
 from skitter._settings.settings import Settings
 
@@ -183,7 +183,7 @@ class Parser:
             if moved := forwarded(tree, outline, job.url, document.charset, refresh, scripts, routes):
                 parsed.location, parsed.detail = moved.location, moved.detail
                 return None, job.url
-        if surveys and settings.render == "always":
+        if surveys and (always_renders(settings, job.url) or any(map(tree.select, settings.click))):
             parsed.script_built, parsed.reason, parsed.detail = True, None, None
             return None, job.url
         if self._scraper and "noindex" not in asked and not parsed.reason:
@@ -256,6 +256,8 @@ class Parser:
         lacks_wanted = bool(
             "#" in job.url
             or self._settings.scroll
+            or self._settings.click
+            or self._settings.capture
             or lacks_required
             or (self._scraper and not parsed.matched and not parsed.reason)
             or (wait_for and tree.select_one(wait_for) is None)

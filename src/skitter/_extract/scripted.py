@@ -62,14 +62,14 @@ def is_shell(tree: Document) -> bool:
     return sum(len(text.strip()) for text in _texts(tree)) < THIN
 
 
-def check_selector(selector: str) -> None:
+def check_selector(selector: str, name: str = "--wait-for") -> None:
     hint = "give plain CSS that names an element, such as '#app .item'"
     try:
         parse("").select_one(selector)
     except SelectorSyntaxError as error:
-        raise UsageError(f"--wait-for: {selector!r} is not a CSS selector: {error}", hint) from None
+        raise UsageError(f"{name}: {selector!r} is not a CSS selector: {error}", hint) from None
     if re.search(r"::[\w-]+(?:\(.*\))?\s*$", selector):
-        raise UsageError(f"--wait-for: {selector!r} can match no element", hint)
+        raise UsageError(f"{name}: {selector!r} can match no element", hint)
 
 
 def _texts(tree: Document) -> list[str]:

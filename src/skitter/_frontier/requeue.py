@@ -40,6 +40,7 @@ _REASONS_BY_SETTING = {
     "max_size": (Reason.TOO_LARGE,),
     "max_links": (Reason.TOO_MANY_LINKS,),
     "max_redirects": (Reason.TOO_MANY_REDIRECTS,),
+    "click": (Reason.STEP,),
     "parse_timeout": (Reason.PARSE_TIMEOUT,),
     "parse_memory": (Reason.PARSE_CRASH,),
 }

@@ -18,6 +18,7 @@ _AGREED = (
     - {"max_time", "fields"}
     | {"ignore_robots", "ignore_nofollow", "ignore_noindex", "robots_agent", "allow_private"}
     | {"delay", "host_concurrency", "rate", "burst", "render", "max_url_length", "max_redirects"}
+    | {"click", "capture"}
 )
 _OPENING = "hashtext(current_schema()), hashtext('opening')"
 # The database needs a moment to notice that a worker was killed.

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from typing import Any
 
 from skitter._model.errors import UsageError
 from skitter._settings.settings import Settings, given
@@ -18,14 +20,43 @@ def check_rendering(settings: Settings) -> None:
     from skitter._browser.program import find_chromium
 
     find_chromium(settings.browser)
-    if settings.wait_for:
-        from skitter._extract.scripted import check_selector
-
-        check_selector(settings.wait_for)
+    _check_steps(settings)
+    if settings.on_page:
+        _check_on_page(settings.on_page)
     if settings.screenshots:
         from skitter._io.outputs.paths import check_folder
 
         check_folder(os.path.abspath(os.path.expanduser(settings.screenshots)))
+
+
+def _check_steps(settings: Settings) -> None:
+    from skitter._extract.scripted import check_selector
+    from skitter._policy.render_policy import own_steps
+
+    if settings.wait_for:
+        check_selector(settings.wait_for)
+    for selector in settings.click:
+        check_selector(selector, "--click")
+    for step in own_steps(settings):
+        name = f"--steps: step {step.number}"
+        if step.selector:
+            check_selector(step.selector, name)
+        if step.type == "scrape":
+            raise UsageError(
+                f"{name}: only the service can return a scrape", "a page is read after its steps"
+            )
+        if step.type in ("screenshot", "pdf") and not settings.screenshots:
+            raise UsageError(f"{name}: the {step.type} has nowhere to go", "add --screenshots FOLDER")
+
+
+def _check_on_page(named: Callable[..., Any] | str) -> None:
+    import inspect
+
+    from skitter._extract.user_code import load_function
+
+    function = load_function(named) if isinstance(named, str) else named
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise UsageError("--on-page: a function that yields would never run", "yield items from --parse")
 
 
 def check_scraping(settings: Settings) -> None:

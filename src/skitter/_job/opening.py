@@ -13,7 +13,7 @@ from skitter._frontier.stored_actions import skip_stored_actions
 from skitter._job.delivery import Delivery
 from skitter._model.errors import UsageError
 from skitter._model.reasons import Reason
-from skitter._settings.settings import SETTINGS, Settings, layered, memory_of
+from skitter._settings.settings import BROWSER_SETTINGS, SETTINGS, Settings, given, layered, memory_of
 from skitter._store import upkeep
 from skitter._store.database import Database
 from skitter._store.ledger import Counts, Facts, read_counts, read_facts, write_facts
@@ -37,6 +37,8 @@ def remembered(facts: Facts, own: Settings) -> Settings:
         # New selectors replace the old as a whole, and bring fields of their own.
         memory.pop("each", None)
         memory.pop("fields", None)
+    if memory.get("render") == "never" and own.render != "never":
+        del memory["render"]
     settings = layered(Settings(**memory), own)
     if settings.min_revisit > settings.max_revisit:
         # The bound that this run sets wins over a remembered one.
@@ -58,8 +60,12 @@ def settle_facts(db: Database, mode: Mode, settings: Settings, seeds: list[str],
         "cookie": settings.cookie or settings.cookie_jar,
         "proxy": settings.proxy_file or (settings.proxy and proxied),
         "parse": settings.parse,
+        "steps": settings.steps,
+        "on_page": settings.on_page,
     }
+    _check_browser_settings(facts, settings, is_begun and mode is Mode.CRAWL)
     missing = [name for name in facts.withheld if not in_use[name]] if is_begun else []
+    missing = [name for name in missing if name not in BROWSER_SETTINGS]
     if "proxy" in missing and not proxied and not settings.proxy:
         raise UsageError(
             "this crawl went through a proxy, which is not remembered", "pass --proxy again, or --proxy none"
@@ -87,6 +93,18 @@ def settle_facts(db: Database, mode: Mode, settings: Settings, seeds: list[str],
     own_fields = {} if mode is Mode.CRAWL else {"fields": facts.settings.get("fields", ())}
     facts.settings = memory_of(settings) | own_fields
     return facts
+
+
+def _check_browser_settings(facts: Facts, settings: Settings, keeps_pages: bool) -> None:
+    """Pages that lack their steps would look like any others."""
+    for name in BROWSER_SETTINGS:
+        flag, value = SETTINGS[name].flag, getattr(settings, name)
+        if name in facts.withheld and name not in given(settings):
+            hint = f"pass it again, or go on without it by {flag} none"
+            raise UsageError(f"this crawl was made with {flag}, which is not remembered", hint)
+        is_new = name not in facts.withheld and value != getattr(Settings(**facts.settings), name)
+        if value and is_new and keeps_pages:
+            log.warning("the stored pages did not go through this %s; pass --fresh to fetch them again", flag)
 
 
 def begin(

@@ -73,6 +73,7 @@ class Reason(StrEnum):
         "pass --resend-posts if it is safe to send it twice",
     )
     RENDER = "render", "the browser could not render it"
+    STEP = "step", "a step in the browser failed", "fix the step, then run again with --retry-failed"
     MISSING_FRAGMENT = "missing_fragment", "the page has no such anchor"
 
     CHALLENGE = "challenge", "a wall against bots, in place of the page", "ask the site's owner for access"

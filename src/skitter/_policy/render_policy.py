@@ -10,6 +10,11 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from skitter._settings.settings import Settings
+    from skitter._settings.steps import Step
 
 # The purpose of a parser's first pass over a page, which stops short of user code if the browser may be needed.
 SURVEY = "survey"
@@ -64,6 +69,25 @@ class RenderPolicy:
         self._signatures[signature] = record
         if len(self._signatures) > MOST_SIGNATURES:
             del self._signatures[next(iter(self._signatures))]
+
+
+def own_steps(settings: Settings) -> tuple[Step, ...]:
+    assert not isinstance(settings.steps, str), "`configure` reads the file"
+    return settings.steps or ()
+
+
+def steps_for(settings: Settings, url: str) -> list[Step]:
+    return [step for step in (*own_steps(settings), *settings._actions) if step.applies_to(url)]
+
+
+def always_renders(settings: Settings, url: str) -> bool:
+    """Whether a page goes through the browser however it looks."""
+    return settings.render == "always" or bool(settings.on_page or steps_for(settings, url))
+
+
+def takes_pictures(settings: Settings) -> bool:
+    in_actions = any(step.type in ("screenshot", "pdf") for step in settings._actions)
+    return bool(settings.screenshots or settings._screenshot or in_actions)
 
 
 def gains(plain: str, plain_links: Collection[str], rendered: str, rendered_links: Collection[str]) -> bool:

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 from skitter._model.errors import UsageError
 from skitter._model.fields import PageType
 from skitter._settings import values as v
 from skitter._settings.declaration import Group, Setting
 
+if TYPE_CHECKING:
+    from skitter._settings.steps import Step
+
 MOST_PARSERS = 8
+# These turn on --render auto, unless --render is given.
+BROWSER_SETTINGS = ("click", "steps", "on_page", "capture")
 
 _state = Group("State", remembered=False)
 _seeds = Group("Seeds")
@@ -32,6 +38,13 @@ _texts = v.several(v.text)
 _at_least_one = v.positive(v.count)
 _some_time = v.positive(v.duration)
 _some_bytes = v.positive(v.size)
+
+
+def _steps(value: Any) -> Any:
+    """A list of steps, or the name of their file, which `configure` reads."""
+    from skitter._settings.steps import read_steps
+
+    return v.text(value) if isinstance(value, str | PathLike) else read_steps(value)
 
 
 class Settings:
@@ -158,6 +171,14 @@ class Settings:
         "Run pages in Chromium. auto: only those that look script-built.")
     wait_for: str | None = _rendering(None, v.text, "SELECTOR", "Wait until this CSS selector matches.")
     scroll: bool = _rendering(False, v.switch, "", "Scroll until the page stops growing.")
+    click: tuple[str, ...] = _rendering((), _texts, "SELECTOR",
+        "Click this, such as a Load more button, until it is gone or has no effect; up to 100 times.")
+    steps: tuple[Step, ...] | str | None = _rendering(None, _steps, "FILE",
+        "Wait, click, write, press and scroll as this TOML, YAML or JSON file says.", remembered=False)
+    on_page: Callable[..., Any] | str | None = _rendering(None, v.function, "MODULE:FUNCTION",
+        "A function that takes each page's Playwright page before it is read.")
+    capture: tuple[str, ...] = _rendering((), v.several(v.pattern), "REGEX",
+        "Keep the JSON that a page fetches from matching URLs, for json: selectors.")
     screenshots: str | None = _rendering(None, v.text, "FOLDER", "Save a PNG of each rendered page.")
     tabs: int = _rendering(4, _at_least_one, "N", "Pages rendered at once.")
     browser: str | None = _rendering(None, v.text, "FILE", "The Chromium to run.", remembered=False)
@@ -201,6 +222,11 @@ class Settings:
     log_format: str = _output("text", v.one_of("text", "json"), "text|json", "How logs are written.")
 
     _trusts_seeds: bool = _internal(True, v.switch, "", "A seed lifts the address guard.", remembered=False)
+    _actions: tuple[Step, ...] = _internal((), _steps, "", "Steps for every page.", remembered=False)
+    _pause: int = _internal(0, v.count, "", "Milliseconds to wait before them.", remembered=False)
+    _mobile: bool = _internal(False, v.switch, "", "A phone's screen and touch.", remembered=False)
+    _screenshot: Step | None = _internal(None, v.as_given, "", "The picture to take last.", remembered=False)
+    _files: str | None = _internal(None, v.text, "", "The folder for pictures and PDFs.", remembered=False)
     # fmt: on
 
     _given: dict[str, Any]
@@ -208,6 +234,8 @@ class Settings:
     def __init__(self, **values: Any) -> None:
         given = dict(_read(key, value) for key, value in values.items())
         vars(self).update(_DEFAULTS, **given, _given=given)
+        if "render" not in given and any(map(given.get, BROWSER_SETTINGS)):
+            vars(self)["render"] = "auto"
         # A bound that was set moves the default of the other out of its way.
         if "max_revisit" not in given:
             vars(self)["max_revisit"] = max(self.min_revisit, self.max_revisit)
@@ -265,6 +293,10 @@ def memory_of(settings: Settings) -> dict[str, Any]:
     memory = {name: value for name, value in settings._given.items() if SETTINGS[name].remembered}
     if callable(settings.parse):
         del memory["parse"]
+    if callable(settings.on_page):
+        del memory["on_page"]
+    if settings.render != "never":
+        memory["render"] = settings.render
     if settings.extractor:
         memory["extractor"] = {kind: f for kind, f in settings.extractor.items() if isinstance(f, str)}
     return memory

@@ -252,6 +252,10 @@ def function(value: Any) -> Any:
     return value
 
 
+def as_given(value: Any) -> Any:
+    return value
+
+
 def functions_by_name(value: Any) -> dict[str, Any]:
     if callable(value):
         raise ValueError('name the media type too, as in {"text/csv": function}')

@@ -12,7 +12,6 @@ from skitter._io.inputs.text_files import describe, read_text
 from skitter._model.errors import UsageError
 from skitter._model.text import printable
 
-_WHAT = "config file"
 _EXTENSIONS = {".toml": "TOML", ".yaml": "YAML", ".yml": "YAML", ".json": "JSON"}
 _HINTS = {
     "TOML": "write name = 'value', with 'single quotes' around text, paths and patterns",
@@ -32,22 +31,27 @@ class _ConfigError(Exception):
     """Its arguments are the line, if known, and the cause."""
 
 
-def read_config(path: str) -> dict[str, Any]:
-    """The file's settings, leaving out those with no value. YAML's scalars stay the strings they are."""
-    text = read_text(path, _WHAT)
+def read_config(path: str, what: str = "config file", list_name: str | None = None) -> dict[str, Any]:
+    """The file's settings, leaving out those with no value. YAML's scalars stay the strings they are.
+
+    A file that is one list is read as if it had that under `list_name`.
+    """
+    text = read_text(path, what)
     text = _UP_TO_VALUE.sub(lambda start: start[0].translate(_ODD_SPACES), text)
     language = _EXTENSIONS.get(PurePath(path).suffix.lower()) or _language(text)
     parse = {"TOML": _toml, "YAML": _yaml, "JSON": _json}[language]
     try:
         settings = parse(text) if text.strip() else {}
+        if list_name and isinstance(settings, list):
+            settings = {list_name: settings}
         if not isinstance(settings, dict):
             raise _ConfigError(None, "it does not map names to values")
     except _ConfigError as error:
         line, cause = error.args
-        message = f"{describe(path, _WHAT, line)}: bad {language}: {printable(cause)}"
+        message = f"{describe(path, what, line)}: bad {language}: {printable(cause)}"
         raise UsageError(message, _HINTS[language]) from None
     except (RecursionError, ValueError):
-        message = f"{describe(path, _WHAT)}: a value is nested too deeply or is too large"
+        message = f"{describe(path, what)}: a value is nested too deeply or is too large"
         raise UsageError(message, _HINTS[language]) from None
     return {name: value for name, value in settings.items() if value is not None}
 

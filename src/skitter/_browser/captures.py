@@ -1,0 +1,86 @@
+"""--capture: the JSON answers that a page fetched, as elements at the end of its HTML."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from html import escape
+
+import msgspec
+
+from skitter._browser.assets import Answer
+from skitter._extract.charsets import decode_text
+from skitter._model.media_types import parse_content_type
+from skitter._model.reasons import PageError, Reason
+from skitter._model.text import redact, storable
+from skitter._settings.settings import Settings
+
+# What servers put before JSON, so that another site cannot load it as a script.
+_GUARD = re.compile(r"\ufeff?\s*(?:\)\]\}'?,?|while ?\(1\);|for ?\(;;\);|\{\} ?&&)?")
+_END = "</body></html>"
+
+
+class Captures:
+    """For one page. An answer that repeats an earlier one from the same URL is kept once."""
+
+    def __init__(self, settings: Settings) -> None:
+        # The patterns that some request matched.
+        self.matched: set[str] = set()
+        # The first answer that matched, and was not JSON.
+        self.misfit: str | None = None
+        self._patterns = settings.capture
+        self._limit = settings.max_size
+        self._size = 0
+        self._places: dict[tuple[str, str], int] = {}
+
+    @property
+    def count(self) -> int:
+        return len(self._places)
+
+    def offer(self, place: int, url: str, answer: Answer) -> None:
+        """`place` is that of the request among the page's. Answers come in any order."""
+        matched = [pattern for pattern in self._patterns if re.search(pattern, url)]
+        self.matched.update(matched)
+        if not (matched and 200 <= answer.status < 300 and answer.body) or self._size > self._limit:
+            return
+        text = _json_in(answer)
+        if text is None:
+            self.misfit = self.misfit or url.partition("?")[0][:200]
+        elif (url, text) not in self._places:
+            self._places[url, text] = place
+            self._size += len(text)
+
+    def added_to(self, html: str, masked: Callable[[str], str]) -> bytes:
+        """Raises PageError if the whole is too large: a page with some of its answers would pass for complete."""
+        if not self._places:
+            return html.encode()
+        # In JSON a < stands only in a string, where the escape means the same.
+        elements = "".join(
+            f'<script type="application/json" data-captured-from="{escape(masked(redact(url)))}">'
+            + text.replace("<", "\\u003c")
+            + "</script>"
+            for url, text in sorted(self._places, key=self._places.__getitem__)
+        )
+        start = html.removesuffix(_END)
+        whole = storable(start + elements + html[len(start) :]).encode()
+        if len(whole) > self._limit:
+            raise PageError(Reason.TOO_LARGE, f"more than {self._limit:,} bytes with its captured answers")
+        return whole
+
+
+def _json_in(answer: Answer) -> str | None:
+    media_type, charset = parse_content_type(answer.headers.get("content-type", ""))
+    try:
+        # Browsers read JSON as UTF-8, whatever its header says.
+        text = answer.body.decode()
+    except UnicodeDecodeError:
+        text = decode_text(answer.body, charset)
+    text = _GUARD.sub("", text, count=1).strip()
+    if not (text.startswith(("{", "[")) or "json" in (media_type or "")):
+        return None
+    try:
+        # Half of an emoji, as servers leave it when they cut a text short, is no reason to drop the answer.
+        msgspec.json.decode(text.replace("\\ud", "\\u0").replace("\\uD", "\\u0"), type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    return text

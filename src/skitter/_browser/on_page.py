@@ -1,0 +1,123 @@
+"""Calling the user's function of the Playwright page, whether it is written with `async` or without."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from functools import wraps
+from typing import Any
+
+from skitter._browser.elements import StepError
+from skitter._browser.live_page import POLL, LivePage
+
+# The methods whose function may be a coroutine, and so can wait for a thread.
+_TAKING_HANDLERS = ("on", "once", "route", "expose_function", "expose_binding", "add_locator_handler")
+
+
+async def call(function: Callable[..., Any], live: LivePage) -> None:
+    """It has as long as a page has. Raises StepError."""
+    task = asyncio.create_task(_run(function, live))
+    try:
+        while not (await asyncio.wait([task], timeout=POLL))[0]:
+            if live.traffic.is_overdue:
+                raise StepError(f"it did not return within --timeout ({live.settings.timeout:g} s)")
+    finally:
+        task.cancel()
+    if fault := "it was cancelled" if task.cancelled() else task.result():
+        raise StepError(fault)
+
+
+async def _run(function: Callable[..., Any], live: LivePage) -> str | None:
+    """Returns what it raised. A task would let a SystemExit end the loop."""
+    try:
+        if inspect.iscoroutinefunction(function):
+            await function(live.page)
+            return None
+        result = await _in_thread(function, _Blocking(live.page, asyncio.get_running_loop()))
+        if inspect.iscoroutine(result):
+            # A lambda or an object that stands for an async function, of which nothing has run yet.
+            result.close()
+            await function(live.page)
+    except (Exception, SystemExit) as error:
+        return f"{type(error).__name__}: {error}"
+    return None
+
+
+async def _in_thread(function: Callable[..., Any], *arguments: Any) -> Any:
+    """A thread of its own, which holds up neither others nor the program's end if it never returns."""
+    outcome: Future[Any] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            outcome.set_result(function(*arguments))
+        except BaseException as error:
+            # A future cannot carry a StopIteration.
+            outcome.set_exception(RuntimeError(repr(error)) if isinstance(error, StopIteration) else error)
+
+    threading.Thread(target=work, name="skitter-on-page", daemon=True).start()
+    return await asyncio.wrap_future(outcome)
+
+
+class _Blocking:
+    """An object of Playwright's async API as its sync API has it, for a thread other than the loop's."""
+
+    def __init__(self, target: Any, loop: asyncio.AbstractEventLoop) -> None:
+        self._target = target
+        self._loop = loop
+
+    def __getattr__(self, name: str) -> Any:
+        member = self._on_loop(lambda: getattr(self._target, name))
+        if not inspect.ismethod(member):
+            return member
+
+        def method(*arguments: Any, **keywords: Any) -> Any:
+            def plain(value: Any) -> Any:
+                return self._handler(value) if callable(value) and name in _TAKING_HANDLERS else _bare(value)
+
+            named = {key: plain(value) for key, value in keywords.items()}
+            return self._on_loop(lambda: member(*map(plain, arguments), **named))
+
+        return method
+
+    def __enter__(self) -> Any:
+        return self._on_loop(self._target.__aenter__)
+
+    def __exit__(self, *raised: Any) -> Any:
+        return self._on_loop(lambda: self._target.__aexit__(*raised))
+
+    def __repr__(self) -> str:
+        return repr(self._target)
+
+    def _on_loop(self, get: Callable[[], Any]) -> Any:
+        async def work() -> Any:
+            result = get()
+            return await result if inspect.isawaitable(result) else result
+
+        if self._loop.is_closed():
+            raise RuntimeError("the crawl has ended")
+        return self._wrapped(asyncio.run_coroutine_threadsafe(work(), self._loop).result())
+
+    def _wrapped(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._wrapped(each) for each in value]
+        is_playwrights = type(value).__module__.startswith("playwright.")
+        return _Blocking(value, self._loop) if is_playwrights else value
+
+    def _handler(self, function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
+        @wraps(function)
+        async def handle(*arguments: Any) -> Any:
+            return _bare(await _in_thread(function, *map(self._wrapped, arguments)))
+
+        return handle
+
+
+def _bare(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_bare(each) for each in value]
+    if isinstance(value, dict):
+        return {key: _bare(each) for key, each in value.items()}
+    return value._target if isinstance(value, _Blocking) else value
