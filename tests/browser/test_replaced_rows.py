@@ -17,6 +17,10 @@ def columns(count, rows):
     return f"<div class=row>{top}</div><div class=row><section>{rows}</section>{bottom}</div>"
 
 
+def shelf(letter, *names):
+    return f"<section id={letter}><p>{letter * 200}</p>{cards(*names)}</section>"
+
+
 def shown(*states):
     rows = ReplacedRows([".more"])
     changes = [rows.compare(state, "https://shop.example/") for state in states]
@@ -32,10 +36,7 @@ def shown(*states):
         ([cards(*"ab"), cards(*"cde")], "abcde"),
         ([cards(*"abcd"), cards(*"cdef"), cards(*"efgh")], "abcdefgh"),
         ([f"<ul>{cards(*'ab')}</ul>", f"<ul>{cards(*'cd')}</ul>", "<p>No more</p>"], "abcd"),
-        (
-            [f"<ul>{cards('a')}</ul><ul>{cards(*'bc')}</ul>", f"<ul>{cards('d')}</ul><ul>{cards('e')}</ul>"],
-            "adbce",
-        ),
+        ([shelf("x", "a") + shelf("y", *"bc"), shelf("x", "d") + shelf("y", "e")], "adbce"),
         ([f"<main class=p1>{cards(*'abc')}</main>", f"<main class=p2>{cards(*'def')}</main>"], "abcdef"),
         ([columns(2, cards(*"ab")), columns(4, cards(*"cd"))], "abcd"),
         ([cards(*"ab"), cards(*"cd"), cards(*"ab")], "cdab"),

@@ -56,7 +56,7 @@ def page(web, path, body):
 
 def crawl(seeds, **settings):
     pages = skitter.crawl(
-        seeds, **{"delay": 0, "tabs": 4, "state": "s.skitter", "sitemaps": False} | settings
+        seeds, **{"delay": 0, "tabs": 6, "state": "s.skitter", "sitemaps": False} | settings
     )
     return {"/" + page.url.split("/", 3)[3]: page for page in pages}
 
@@ -120,7 +120,8 @@ def test_click_keeps_the_pace_follows_a_link_that_no_crawl_would_and_tells_of_it
     assert "stopped at the limit of 2 clicks" in caplog.text
 
 
-def test_steps_fill_in_forms_under_the_rules_and_fail_alone(web, new_web, caplog):
+def test_steps_fill_in_forms_under_the_rules_and_fail_alone(web, new_web, caplog, monkeypatch):
+    monkeypatch.setattr("skitter._browser.steps._APPEARING", 0.5)
     caplog.set_level("DEBUG", "skitter")
     private = new_web("127.0.0.2")
     web.file("/robots.txt", "User-agent: *\nDisallow: /secret", "text/plain")
@@ -176,7 +177,7 @@ def test_on_page_works_with_and_without_async_and_fails_alone(web, style):
     button = (
         """<button onclick="fetch('/data').then(r => r.text()).then(t => document.title = t)">Go</button>"""
     )
-    seeds = [page(web, path, button) for path in ("/works", "/raises", "/hangs")]
+    seeds = [page(web, path, button) for path in ("/works", "/raises", "/hangs", "/listens")]
     web.file("/data", "Fetched", "text/plain")
     release, heard = threading.Event(), []
 
@@ -184,6 +185,8 @@ def test_on_page_works_with_and_without_async_and_fails_alone(web, style):
         if "hangs" in page.url:
             raise SystemExit("nor this")
         assert "raises" not in page.url, "not this one"
+        if "listens" in page.url:
+            page.on("request", lambda request: 1 / 0)
         async with page.expect_response("**/data") as coming:
             await page.get_by_role("button").click()
         heard.append(await (await coming.value).text())
@@ -192,6 +195,9 @@ def test_on_page_works_with_and_without_async_and_fails_alone(web, style):
         if "hangs" in page.url:
             release.wait()
         assert "raises" not in page.url, "not this one"
+        if "listens" in page.url:
+            page.on("request", lambda request: 1 / 0)
+        page.route("**/data", lambda route: route.fallback())
         with page.expect_response(lambda response: response.url.endswith("/data")) as coming:
             page.get_by_role("button").all()[0].click()
         heard.append(coming.value.text())
@@ -203,7 +209,11 @@ def test_on_page_works_with_and_without_async_and_fails_alone(web, style):
     finally:
         release.set()
     assert {path: each.title for path, each in pages.items()} == {"/works": "Fetched"}
-    assert heard == ["Fetched"]
+    assert set(heard) == {"Fetched"}
+    assert failure(web, "/listens") == (
+        "step",
+        "on_page: a handler raised ZeroDivisionError: division by zero",
+    )
     assert failure(web, "/raises") == ("step", "on_page: AssertionError: not this one")
     cause = "SystemExit: nor this" if style == "async" else "it did not return within --timeout (5 s)"
     assert failure(web, "/hangs") == ("step", f"on_page: {cause}")

@@ -5,29 +5,80 @@ from __future__ import annotations
 import asyncio
 import inspect
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
-from functools import wraps
+from contextlib import contextmanager
+from functools import cache, wraps
 from typing import Any
 
 from skitter._browser.elements import StepError
 from skitter._browser.live_page import POLL, LivePage
 
-# The methods whose function may be a coroutine, and so can wait for a thread.
-_TAKING_HANDLERS = ("on", "once", "route", "expose_function", "expose_binding", "add_locator_handler")
+# Each takes, after its first argument, a function that Playwright calls later.
+_TAKING_HANDLERS = ("on", "once", "remove_listener", "route", "unroute")
+_TAKING_CALLBACKS = (*_TAKING_HANDLERS, "expose_function", "expose_binding", "add_locator_handler")
 
 
 async def call(function: Callable[..., Any], live: LivePage) -> None:
-    """It has as long as a page has. Raises StepError."""
+    """It has as long as a page has, and then the page is waited for. Raises StepError."""
+    faults: list[str] = []
+    for target in (live.page, live.page.context):
+        _catch_handlers(target, faults)
     task = asyncio.create_task(_run(function, live))
     try:
-        while not (await asyncio.wait([task], timeout=POLL))[0]:
+        while not (await asyncio.wait([task], timeout=POLL))[0] and not faults:
             if live.traffic.is_overdue:
                 raise StepError(f"it did not return within --timeout ({live.settings.timeout:g} s)")
     finally:
         task.cancel()
-    if fault := "it was cancelled" if task.cancelled() else task.result():
+    if not faults:
+        if fault := "it was cancelled" if task.cancelled() else task.result():
+            raise StepError(fault)
+        await live.settle()
+    if fault := faults[0] if faults else live.traffic.dead_end:
         raise StepError(fault)
+
+
+def _catch_handlers(target: Any, faults: list[str]) -> None:
+    """Playwright would raise a handler's error from its next call, which may be for another page."""
+
+    @contextmanager
+    def noting() -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            faults.append(f"a handler raised {type(error).__name__}: {error}")
+
+    async def finish(work: Awaitable[Any]) -> None:
+        with noting():
+            await work
+
+    # Cached, so that a handler can be removed again.
+    @cache
+    def caught(handler: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(handler)
+        def handle(*arguments: Any) -> Any:
+            with noting():
+                result = handler(*arguments)
+                return finish(result) if inspect.isawaitable(result) else result
+
+        return handle
+
+    for name in _TAKING_HANDLERS:
+        setattr(target, name, _with_handler(getattr(target, name), caught))
+
+
+def _with_handler(method: Callable[..., Any], wrap: Callable[[Any], Any]) -> Callable[..., Any]:
+    """The method, with the function that follows its first argument passed through `wrap`."""
+
+    def wrapped(*arguments: Any, **keywords: Any) -> Any:
+        rest = [wrap(value) if callable(value) else value for value in arguments[1:]]
+        named = {
+            key: wrap(value) if callable(value) and key != "url" else value for key, value in keywords.items()
+        }
+        return method(*arguments[:1], *rest, **named)
+
+    return wrapped
 
 
 async def _run(function: Callable[..., Any], live: LivePage) -> str | None:
@@ -68,18 +119,17 @@ class _Blocking:
     def __init__(self, target: Any, loop: asyncio.AbstractEventLoop) -> None:
         self._target = target
         self._loop = loop
+        self._handler = cache(self._threaded)
 
     def __getattr__(self, name: str) -> Any:
         member = self._on_loop(lambda: getattr(self._target, name))
-        if not inspect.ismethod(member):
+        if not inspect.isroutine(member):
             return member
+        if name in _TAKING_CALLBACKS:
+            member = _with_handler(member, self._handler)
 
         def method(*arguments: Any, **keywords: Any) -> Any:
-            def plain(value: Any) -> Any:
-                return self._handler(value) if callable(value) and name in _TAKING_HANDLERS else _bare(value)
-
-            named = {key: plain(value) for key, value in keywords.items()}
-            return self._on_loop(lambda: member(*map(plain, arguments), **named))
+            return self._on_loop(lambda: member(*map(_bare, arguments), **_bare(keywords)))
 
         return method
 
@@ -107,7 +157,7 @@ class _Blocking:
         is_playwrights = type(value).__module__.startswith("playwright.")
         return _Blocking(value, self._loop) if is_playwrights else value
 
-    def _handler(self, function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
+    def _threaded(self, function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
         @wraps(function)
         async def handle(*arguments: Any) -> Any:
             return _bare(await _in_thread(function, *map(self._wrapped, arguments)))

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from skitter._browser import on_page
 from skitter._browser.clicking import Clicker
-from skitter._browser.elements import StepError
 from skitter._browser.live_page import LivePage
 from skitter._browser.steps import File, Results, StepRunner
 from skitter._extract.user_code import load_function
@@ -91,6 +90,3 @@ async def _interact(
         async with runner.named("on_page"):
             traffic.begin_step()
             await on_page.call(load_function(function) if isinstance(function, str) else function, live)
-            await live.settle()
-            if traffic.dead_end:
-                raise StepError(traffic.dead_end)
