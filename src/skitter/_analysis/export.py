@@ -28,7 +28,7 @@ from skitter._extract.page import Page
 from skitter._io.outputs.registry import Chosen
 from skitter._model.batches import batches
 from skitter._model.delivery import BATCH_BYTES, Output, PausedError, Record, size_of
-from skitter._model.errors import PartlyWrittenError
+from skitter._model.errors import PagesFailedError, PartlyWrittenError
 from skitter._model.urls import resolve
 from skitter._policy.pacing import backoff
 from skitter._settings.settings import Settings
@@ -119,9 +119,13 @@ def export(
     """Returns the number of rows. A synced queue needs the state to be `writable`, if `reader`'s is not."""
     if chosen.sync:
         return _sync(reader, chosen, selection, writable)
-    rest, written = batches(_records(reader, kind, chosen, selection), size_of, BATCH_BYTES, _BATCH), 0
+    failures: list[PagesFailedError] = []
+    records = _noting_failure(_records(reader, kind, chosen, selection), failures)
+    rest, written = batches(records, size_of, BATCH_BYTES, _BATCH), 0
     # Read before opening, so that a refusal leaves no table or header behind.
     batch = next(rest, None)
+    if failures and not batch:
+        raise failures[0]
     with chosen.as_a_whole() as output:
         try:
             output.open(None)
@@ -134,7 +138,17 @@ def export(
                 output.close()
             raise
         output.close()
+    if failures:
+        raise failures[0]
     return written
+
+
+def _noting_failure(records: Iterator[Record], failures: list[PagesFailedError]) -> Iterator[Record]:
+    """The items of the pages that did not fail are still written."""
+    try:
+        yield from records
+    except PagesFailedError as error:
+        failures.append(error)
 
 
 def _sync(reader: Reader, chosen: Chosen, selection: Selection, writable: Database | None) -> int:

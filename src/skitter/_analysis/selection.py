@@ -38,6 +38,7 @@ KINDS_BY_OPTION = {
     "accept": ("broken",),
     "each": ("items",),
     "select": ("items",),
+    "parse": ("items",),
 }
 _KEEP_BODIES = "crawl again with --fresh and without --no-bodies"
 
@@ -53,7 +54,7 @@ class Selection:
     whole_page: bool | None = None
     fragments: bool | None = None
     accept: tuple[str, ...] | None = None
-    # Holds selectors to run on the stored pages, in place of the stored items.
+    # Holds selectors or a parse function to run on the stored pages, in place of the stored items.
     scraping: Settings | None = None
     chunk_size: int | None = None
 
@@ -100,7 +101,7 @@ def refuse_unkept(
         asked = {"markdown"}
     if kind == "items":
         selected = selected_in(reader, selection)
-        if selection.scraping or "parse" not in facts.withheld:
+        if not (selection.scraping.parse if selection.scraping else "parse" in facts.withheld):
             refuse_unselected(fields, selected)
         asked = set(page_fields_among(fields, selected))
     if facts.settings.get("bodies", True) and not reader.has_page("body IS NULL"):
@@ -110,6 +111,7 @@ def refuse_unkept(
     lost |= {name for name in asked & OPTIONAL_CONTENT_FIELDS if _lacks(reader, name)}
     options = {
         "--save-files" if kind == "files" else "WARC": warc,
+        "--parse": selection.scraping and selection.scraping.parse,
         "--select": selection.scraping,
         "--whole-page": selection.whole_page not in (None, bool(facts.settings.get("whole_page"))),
         "--fragments": selection.fragments and not facts.checks_links,

@@ -27,12 +27,14 @@ def get(url: str, *, settings: Settings | None = None, **options: Any) -> Page:
     own = configure(settings, options)
     for name in given(Settings(**options)).keys() - {"config"}:
         if name in ("each", "select"):
-            raise UsageError(f"get takes no {name}=", "use css() or xpath() on the page that it returns")
+            raise UsageError(
+                f"get takes no {name}=", "use css(), xpath() or jmespath() on the page that it returns"
+            )
         if not _applies(name):
             raise UsageError(f"get takes no {name}=", "that is a setting of crawl")
     refuse_local(options.get("links"))
     visits: list[Visit] = []
-    own = layered(own, Settings(each=None, select=()))
+    own = layered(own, Settings(each=None, select=(), next=None))
     get_all([url], own, choose_fields("pages", own.fields) or (), lambda _, visit: visits.append(visit))
     return page_or_error(visits[0], own)
 

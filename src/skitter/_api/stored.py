@@ -28,7 +28,7 @@ from skitter._io.outputs.registry import (
     refuse_local_links,
     refuse_repeats,
 )
-from skitter._model.errors import UsageError
+from skitter._model.errors import PagesFailedError, UsageError
 from skitter._model.fields import DEFAULT_FIELDS, KINDS, UnlinkedFields, choose_fields
 from skitter._settings import values
 from skitter._settings.settings import Settings, suggest
@@ -39,6 +39,7 @@ from skitter._store.reader import Reader
 
 Target: TypeAlias = str | os.PathLike[str]
 Selectors: TypeAlias = Mapping[str, str] | Sequence[str]
+ParseFunction: TypeAlias = Callable[[Page], Any] | str
 Statuses: TypeAlias = str | int | Sequence[str | int]
 
 
@@ -110,10 +111,21 @@ class Stored:
         return self._documents("changes", fields, selection, links)
 
     def items(
-        self, *, each: str | None = None, select: Selectors = (), fields: Sequence[str] = ()
+        self,
+        *,
+        each: str | None = None,
+        select: Selectors = (),
+        fields: Sequence[str] = (),
+        parse: ParseFunction | None = None,
+        parse_timeout: str | float | None = None,
+        parse_memory: str | int | None = None,
+        processes: int | None = None,
     ) -> Iterator[dict[str, Any]]:
-        """The stored items; with `select`, new ones from the stored pages."""
-        return self._rows("items", Selection(scraping=_scraping(each, select)), values.names(fields))
+        """The stored items; with `select` or `parse`, new ones from the stored pages."""
+        scraping = _scraping(
+            each, select, parse, parse_timeout=parse_timeout, parse_memory=parse_memory, processes=processes
+        )
+        return self._rows("items", Selection(scraping=scraping), values.names(fields))
 
     def chunks(
         self,
@@ -171,6 +183,10 @@ class Stored:
         webhook_secret: str | None = None,
         links: str | None = None,
         save_files: Target | None = None,
+        parse: ParseFunction | None = None,
+        parse_timeout: str | float | None = None,
+        parse_memory: str | int | None = None,
+        processes: int | None = None,
     ) -> int:
         """Write one kind of row to each output. Returns how many rows there were."""
         if kind not in KINDS:
@@ -185,11 +201,12 @@ class Stored:
             "accept": _ranges(accept),
             "chunk_size": _size(chunk_size),
         }
-        refuse_misfits(kind, options | {"since": since, "each": each, "select": select})
+        refuse_misfits(kind, options | {"since": since, "each": each, "select": select, "parse": parse})
         refuse_misfits(kind, {"links": links not in (None, "keep"), "save_files": save_files})
-        selection = Selection(
-            since=moment_of(since, time.time()), scraping=_scraping(each, select), **options
+        scraping = _scraping(
+            each, select, parse, parse_timeout=parse_timeout, parse_memory=parse_memory, processes=processes
         )
+        selection = Selection(since=moment_of(since, time.time()), scraping=scraping, **options)
         asked = choose_fields(kind, values.names(fields))
         settings = Settings(
             output=output, format=format, webhook_secret=webhook_secret, links=links, save_files=save_files
@@ -203,13 +220,20 @@ class Stored:
             if chosen.sync and since is not None:
                 raise UsageError("with --since, ?sync=true would delete the older rows", "leave out either")
             refuse_unkept(self._reader, kind, chosen.fields or (), selection, chosen.needs_exchange)
-        counts = [self._export(chosen, selection) for chosen in outputs]
+        counts, failure = [], None
+        for chosen in outputs:
+            try:
+                counts.append(self._export(chosen, selection))
+            except PagesFailedError as error:
+                failure = error
         saved = 0
         if files:
             saved = self._export(files, selection)
             tell_of_unsaved(self._reader)
         for chosen in outputs:
             settle_links(self._reader, chosen, settings.links, files)
+        if failure:
+            raise failure
         return max(counts, default=saved)
 
     def _export(self, chosen: Chosen, selection: Selection) -> int:
@@ -270,14 +294,21 @@ def _ranges(accept: Statuses | None) -> tuple[str, ...] | None:
     return None if accept is None else Settings(accept=accept).accept
 
 
-def _scraping(each: str | None, select: Selectors) -> Settings | None:
-    """A bad selector is refused here, before any output is touched."""
-    if not each and not select:
+def _scraping(
+    each: str | None, select: Selectors, parse: ParseFunction | None, **limits: Any
+) -> Settings | None:
+    """A bad selector or function is refused here, before any output is touched."""
+    if not (each or select or parse):
         return None
     from skitter._extract.parser import scraper_for
 
-    settings = Settings(each=each, select=select)
+    given = {name: value for name, value in limits.items() if value is not None}
+    settings = Settings(each=each, select=select, parse=parse, **given)
     scraper_for(settings)
+    if settings.parse:
+        from skitter._analysis.parsing import pickled
+
+        pickled(settings)
     return settings
 
 

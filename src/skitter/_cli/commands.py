@@ -94,6 +94,7 @@ COMMANDS = {
             "chunk_size",
             "each",
             "select",
+            *("parse", "parse_timeout", "parse_memory", "processes"),
             "bodies_at",
             "Checking",
             "output",

@@ -76,8 +76,10 @@ def _write(visit: Visit, settings: Settings, write: Write) -> bool:
     elif settings.select or settings.each:
         from skitter._analysis.items import never_matched
 
-        for note in never_matched(settings, set(visit.parsed.matched)):
+        for note in never_matched(settings, {*visit.parsed.matched, "--next"}):
             log.warning("%s", note.replace("any page", page.url))
+        if visit.detail:
+            log.warning("%s: %s", page.url, visit.detail)
     elif visit.detail:
         log.warning("%s: %s", page.url, visit.detail)
     write(page, visit.parsed.items)

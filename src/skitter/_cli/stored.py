@@ -142,7 +142,14 @@ def _export_options(arguments: Namespace, settings: Settings) -> dict[str, Any]:
     own = given(settings)
     if settings.links == "local" and "links" not in arguments and not any(map(_is_folder, settings.output)):
         del own["links"]
-    return {
+    # Only the flag runs a function, and then in place of the selectors that are there for the crawl.
+    parsing = {}
+    if "parse" in arguments:
+        parsing = {n: own[n] for n in ("parse", "parse_timeout", "parse_memory", "processes") if n in own}
+        own = {
+            name: value for name, value in own.items() if name in arguments or name not in ("each", "select")
+        }
+    return parsing | {
         name: own[name]
         for name in (
             "whole_page",

@@ -26,11 +26,15 @@ def read_json_ld(tree: Document) -> list[dict[str, Any]]:
     found = []
     for script in tree.select('script[type^="application/ld+json" i]'):
         try:
-            value = _json_safe(decoder.raw_decode(_JSON_WRAPPER.sub("", script.text))[0], DEEPEST_JSON)
+            value = _json_safe(decoder.raw_decode(unwrapped(script.text))[0], DEEPEST_JSON)
         except (ValueError, RecursionError):
             continue
         found += [item for item in listed(value) if isinstance(item, dict)]
     return found
+
+
+def unwrapped(script: str) -> str:
+    return _JSON_WRAPPER.sub("", script)
 
 
 def things_in(json_ld: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:

@@ -21,8 +21,9 @@ from skitter._policy.changes import digest_of
 if TYPE_CHECKING:
     from turbohtml import Document
 
+    from skitter._extract.json_documents import Readable
     from skitter._extract.links import Outline
-    from skitter._extract.selectors import Selection
+    from skitter._extract.selectors import JsonSelection, Selection
 
 
 def timestamp(moment: float) -> str:
@@ -170,6 +171,12 @@ class Page:
 
         return Selector(self._tree).xpath(query, **variables)
 
+    def jmespath(self, path: str) -> JsonSelection:
+        """The values at a JMESPath, in a JSON response or in each piece of JSON that a page embeds."""
+        from skitter._extract.selectors import select_json
+
+        return select_json(self._readable, path)
+
     def json(self) -> Any:
         """The body, read as JSON."""
         import json
@@ -216,6 +223,14 @@ class Page:
         from skitter._extract.links import Outline
 
         return Outline(self._tree, self.url)
+
+    @cached_property
+    def _readable(self) -> Readable:
+        from skitter._extract.json_documents import Readable
+
+        if self._has_html:
+            return Readable(self._tree, self._outline.base, charset=self.charset)
+        return Readable(None, self.url, self.content_type, self.body or b"", self.charset)
 
     @cached_property
     def _stored(self) -> Content | None:

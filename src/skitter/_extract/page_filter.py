@@ -13,8 +13,8 @@ from skitter._policy.scope import matches
 from skitter._settings.settings import Settings
 
 if TYPE_CHECKING:
-    from turbohtml import Document
-
+    from skitter._extract.json_documents import Readable
+    from skitter._extract.json_queries import JsonQuery
     from skitter._extract.queries import Query
 
 _TYPE = re.compile(r"[\w!#$&^.+*-]+/[\w!#$&^.+*-]+")
@@ -46,9 +46,8 @@ class PageFilter:
     def names(self, media_type: str) -> bool:
         return any(fnmatchcase(media_type, kind) for kind in self._types)
 
-    def by_elements(self, tree: Document | None) -> str | None:
-        """Only HTML has a tree."""
-        if not self._queries or (tree is not None and any(_finds(query, tree) for query in self._queries)):
+    def by_selectors(self, page: Readable) -> str | None:
+        if not self._queries or any(_finds(query, page) for query in self._queries):
             return None
         return f"no --require matches: {', '.join(self._selectors)}"
 
@@ -67,15 +66,23 @@ def _checked_type(written: str) -> str:
     return _ALIASES.get(kind, kind)
 
 
-def _compiled(selector: str) -> Query:
-    from skitter._extract.selectors import _compile
+def _compiled(selector: str) -> Query | JsonQuery:
+    from skitter._extract.selectors import compile_selector
 
-    return _compile(selector, "--require", within=False)
+    return compile_selector(selector, "--require", within=False)
 
 
-def _finds(query: Query, tree: Document) -> bool:
+def _finds(query: Query | JsonQuery, page: Readable) -> bool:
+    from skitter._extract.queries import Query
+
     try:
-        found = query.run(tree)
+        if not isinstance(query, Query):
+            from skitter._extract.json_queries import JsonScope
+
+            # What JMESPath takes for true, which 0 is.
+            values = (match.value for match in query.all(JsonScope(page.documents)))
+            return any(value is not False and value not in ("", {}, []) for value in values)
+        found = [] if page.tree is None else query.run(page.tree)
     except (ValueError, TypeError) as error:
         raise PageError(Reason.USER_CODE, f"the selector for --require failed: {error}") from None
     # An XPath may give a truth value, a number or a string in place of nodes.

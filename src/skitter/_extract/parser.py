@@ -13,6 +13,7 @@ from skitter._extract import links
 from skitter._extract.assets import CSS, read_style_sheet
 from skitter._extract.forwarding import forwarded, forwarded_by_header, may_forward_by_script
 from skitter._extract.html import HTML, content_of, tree_of
+from skitter._extract.json_documents import Readable, may_be_json
 from skitter._extract.link_sorter import LinkSorter
 from skitter._extract.page_filter import PageFilter, media_families
 from skitter._extract.quick import quick_parser
@@ -36,6 +37,7 @@ from skitter._settings.settings import Settings
 if TYPE_CHECKING:
     from turbohtml import Document as Tree
 
+    from skitter._extract.pagers import Pager
     from skitter._extract.selectors import Scraper
 
 _UNREADABLE = (Reason.UNSUPPORTED, Reason.DAMAGED, Reason.ENCRYPTED)
@@ -47,6 +49,14 @@ def scraper_for(settings: Settings) -> Scraper | None:
     from skitter._extract.selectors import Scraper
 
     return Scraper(settings.each, dict(entry.split("=", 1) for entry in settings.select))
+
+
+def pager_for(settings: Settings) -> Pager | None:
+    if not settings.next:
+        return None
+    from skitter._extract.pagers import Pager
+
+    return Pager(settings.next, keep_routes=settings.render != "never")
 
 
 class Parser:
@@ -69,6 +79,8 @@ class Parser:
         self._resolver = links.LinkResolver(keep_routes=settings.render != "never")
         self._sorter = LinkSorter(settings, self._resolver, "links" in fields, checks_links)
         self._scraper = scraper_for(settings)
+        self._pager = pager_for(settings)
+        self._reads_json = any(part and part.reads_json for part in (self._scraper, self._pager))
         self._parse = _loaded(settings.parse)
         self._extractors = Extractors({kind: _loaded(f) for kind, f in settings.extractor.items()})
         self._html_plugin = self._extractors.find_plugin(HTML)
@@ -120,7 +132,7 @@ class Parser:
         _leave_out(parsed, self._filter.by_url_and_type(job.url, media_type))
         unread = None
         if media_type == HTML:
-            content, base = self._html(job, body, document, parsed, asked, surveys)
+            content, page = self._html(job, body, document, parsed, asked, surveys)
             if parsed.location:
                 return Parsed(location=parsed.location, detail=parsed.detail)
             if surveys and parsed.script_built:
@@ -130,15 +142,18 @@ class Parser:
         elif media_type == TEXT and (moved := forwarded_by_header(job.url, _refresh_header(job), body)):
             return moved
         else:
-            content, base = Content("", edition=edition_for(media_type)), job.url
+            content = Content("", edition=edition_for(media_type))
+            page = Readable(None, job.url, media_type, body, charset)
             parsed.signs = signs_of_text(job, body, document) if media_type == TEXT else None
+            is_selected_from = self._reads_json and may_be_json(media_type)
             try:
-                content = self._other(job, body, document, parsed, asked)
+                content = self._other(job, body, document, parsed, asked, page)
             except PageError as error:
                 is_named = error.reason is Reason.UNSUPPORTED and self._filter.names(media_type)
-                if not (is_named or (self._parse and error.reason in _UNREADABLE)):
+                if not (is_named or ((self._parse or is_selected_from) and error.reason in _UNREADABLE)):
                     raise
                 unread, parsed.detail = None if is_named else error, f"not extracted: {error.reason.meaning}"
+            self._select(job, page, parsed, asked)
         if content is None:
             document.digest = xxh3_128_digest(body) if body else None
         else:
@@ -151,10 +166,12 @@ class Parser:
         if settings.bodies and not parsed.reason:
             document.body = compress(body)
         if self._parse:
-            self._run_parse(job, body, base, document, parsed)
-        # A file that no extractor reads is recorded only if the user's function made something of it.
-        if unread and not (parsed.items or parsed.requests):
+            self._run_parse(job, body, page.base, document, parsed)
+        # A file that no extractor reads is recorded only if the user's function or selectors made something of it.
+        if unread and not (parsed.items or parsed.requests or parsed.next):
             raise unread
+        if page.faults and not parsed.reason:
+            parsed.detail = storable(page.fault or "")
         if parsed.reason:
             parsed.document, parsed.items = None, ()
         elif "noindex" in asked:
@@ -163,16 +180,17 @@ class Parser:
 
     def _html(
         self, job: Job, body: bytes, document: Document, parsed: Parsed, asked: set[str], surveys: bool
-    ) -> tuple[Content | None, str]:
+    ) -> tuple[Content | None, Readable]:
         settings = self._settings
         tree, document.charset = tree_of(body, document.charset)
         outline = links.Outline(tree, job.url, self._agent)
+        page = Readable(tree, outline.base, charset=document.charset)
         document.title = outline.title or None
         if refresh := _refresh_header(job):
             outline.add_refresh(refresh)
         if outline.robots:
             asked |= directives(outline.robots, self._agent) & self._heeded
-        lacks_required = not parsed.reason and _leave_out(parsed, self._filter.by_elements(tree))
+        lacks_required = not parsed.reason and _leave_out(parsed, self._filter.by_selectors(page))
         page_type = self._page_type(tree, job.url, parsed)
         linked = self._sorter.sort_html(tree, outline, job, body, document.charset, parsed, asked)
         refuse_wall(job, body, document, linked)
@@ -182,32 +200,46 @@ class Parser:
             routes = settings.render != "never"
             if moved := forwarded(tree, outline, job.url, document.charset, refresh, scripts, routes):
                 parsed.location, parsed.detail = moved.location, moved.detail
-                return None, job.url
+                return None, page
         if surveys and settings.render == "always":
             parsed.script_built, parsed.reason, parsed.detail = True, None, None
-            return None, job.url
-        if self._scraper and "noindex" not in asked and not parsed.reason:
-            from skitter._extract.user_code import encode_item
-
-            items, matched = self._scraper.scrape(tree, outline.base)
-            parsed.items, parsed.matched = [encode_item(job.url, item) for item in items], list(matched)
+            return None, page
+        self._select(job, page, parsed, asked)
         if surveys:
             self._survey(job, tree, parsed, lacks_required)
-        elif job.seed and len(parsed.follow) < 3 and settings.render == "never":
+        elif (
+            job.seed and len(parsed.follow) < 3 and settings.render == "never" and not self._has_json(parsed)
+        ):
             from skitter._extract.scripted import is_shell
 
             parsed.script_built = is_shell(tree)
         if parsed.reason:
-            return None, outline.base
+            return None, page
         if not (
             self._wants_content or self._html_plugin or job.revisit or parsed.script_built or job.rendered
         ):
-            return None, outline.base
+            return None, page
         if not self._html_plugin:
-            return self._content(job, tree, page_type), outline.base
+            return self._content(job, tree, page_type), page
         content = self._by_extractor(job, body, document)[0]
         content.headline, content.page_type = self._headline(tree, job.url), page_type
-        return content, outline.base
+        return content, page
+
+    def _select(self, job: Job, page: Readable, parsed: Parsed, asked: set[str]) -> None:
+        """A page that is not recorded gives no items, but its pager goes on."""
+        if self._scraper and "noindex" not in asked and not parsed.reason:
+            from skitter._extract.user_code import encode_item
+
+            items, matched = self._scraper.items_of(page)
+            parsed.items, parsed.matched = [encode_item(job.url, item) for item in items], sorted(matched)
+        if self._pager and (url := self._pager.next_of(page, job.url)):
+            found = unpack(parsed.links, LinkSet) if parsed.links else LinkSet([], [])
+            parsed.next = found.next = url
+            parsed.links, parsed.matched = pack(found), [*parsed.matched, "--next"]
+
+    def _has_json(self, parsed: Parsed) -> bool:
+        """Whether the page's own JSON gave the items, so that a browser could add nothing to them."""
+        return bool(self._scraper and not self._parse and self._scraper.has_found_its_json(parsed.matched))
 
     def _content(self, job: Job, tree: Tree, page_type: str | None) -> Content:
         """Consumes the tree."""
@@ -257,19 +289,22 @@ class Parser:
             "#" in job.url
             or self._settings.scroll
             or lacks_required
-            or (self._scraper and not parsed.matched and not parsed.reason)
+            or (self._scraper and {*parsed.matched} <= {"--next"} and not parsed.reason)
             or (wait_for and tree.select_one(wait_for) is None)
         )
-        if look := look_of(tree, lacks_wanted):
+        if not lacks_wanted and self._has_json(parsed):
+            return
+        lacks_pager = bool(self._pager and not self._pager.reads_json and not parsed.next)
+        if look := look_of(tree, lacks_wanted or lacks_pager):
             parsed.script_built, parsed.reason, parsed.detail = True, None, look
 
     def _other(
-        self, job: Job, body: bytes, document: Document, parsed: Parsed, asked: set[str]
+        self, job: Job, body: bytes, document: Document, parsed: Parsed, asked: set[str], page: Readable
     ) -> Content | None:
         is_media = document.content_type.startswith(MEDIA_FAMILIES)
         if is_media and not (parsed.reason or document.content_type.startswith(self._media_families)):
             raise PageError(Reason.MEDIA)
-        why_not = self._filter.by_elements(None) or self._filter.by_page_type(PageType.OTHER)
+        why_not = self._filter.by_selectors(page) or self._filter.by_page_type(PageType.OTHER)
         if parsed.reason or _leave_out(parsed, why_not):
             # Only its extractor can find the links of a feed or a PDF.
             if not is_media and (self._settings.follow or self._parse):

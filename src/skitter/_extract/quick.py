@@ -20,7 +20,7 @@ def quick_parser(settings: Settings, fields: Collection[str], checks_links: bool
     # Only a parser process can tell whether the user's own code loads.
     if settings.select or settings.each or settings.parse or settings.extractor or settings.render != "never":
         return None
-    if settings.require or settings.page_type:
+    if settings.require or settings.page_type or settings.next:
         return None
     from skitter._extract.extractors import is_plugin_installed
     from skitter._extract.link_sorter import wants_details

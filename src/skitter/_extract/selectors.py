@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, overload
 
 from skitter._model.errors import UsageError
@@ -13,9 +13,12 @@ from skitter._model.reasons import PageError, Reason
 if TYPE_CHECKING:
     from turbohtml import Node
 
+    from skitter._extract.json_documents import Readable
+    from skitter._extract.json_queries import JsonQuery, JsonScope
     from skitter._extract.queries import Query
 
 EACH = "--each"
+_PREFIXED = re.compile(r"\s*(?:(css|xpath|json|jsonld):)?\s*(.*)", re.DOTALL)
 _Default = TypeVar("_Default")
 _Pattern = str | re.Pattern[str]
 
@@ -111,42 +114,137 @@ class Selection(list[Selector]):
         return self[0].attrib if self else {}
 
 
+class JsonSelection(list[Any]):
+    """The values that a JMESPath found, with their JSON types."""
+
+    def get(self, default: Any = None) -> Any:
+        return self[0] if self else default
+
+    def getall(self) -> list[Any]:
+        return list(self)
+
+
+def select_json(page: Readable, path: str) -> JsonSelection:
+    from skitter._extract.json_queries import PATH_HINT, JsonScope, PathQuery
+
+    with _naming(f"JSON path {path!r}", PATH_HINT):
+        return JsonSelection(match.value for match in PathQuery(path).all(JsonScope(page.documents)))
+
+
 class Scraper:
-    """Items from a page: one for the page, or one for each element that `each` matches."""
+    """Items from a page: one for the page, or one for each element or JSON value that `each` matches."""
 
     def __init__(self, each: str | None, select: Mapping[str, str]) -> None:
+        from skitter._extract.queries import Query
+
         if each is not None and not select:
             raise UsageError("--each has no fields to fill", "add --select NAME=SELECTOR")
-        self._each = None if each is None else _compile(each, EACH, within=False)
-        if each is not None and _gives_values(each):
+        query = None if each is None else compile_selector(each, EACH, within=False)
+        self._each_element: Query | None = query if isinstance(query, Query) else None
+        self._each_value: JsonQuery | None = None if isinstance(query, Query) else query
+        if self._each_element and _gives_values(each or ""):
             raise UsageError(f"--each {each!r} selects values, not elements", "move that part to --select")
-        self._fields: dict[str, tuple[str, Query]] = {}
+        # Each field, with its name as it was given.
+        self._names: dict[str, str] = {}
+        self._in_html: dict[str, Query] = {}
+        self._in_json: dict[str, JsonQuery] = {}
         for name, selector in select.items():
             field = name.removesuffix("[]")
-            if not field or field in self._fields:
+            if not field or field in self._names:
                 raise UsageError(f"--select {name}={selector} needs a name of its own", "write NAME=SELECTOR")
-            self._fields[field] = name, _compile(selector, f"--select {name}", within=each is not None)
+            self._names[field] = name
+            query = compile_selector(selector, f"--select {name}", within=self._each_element is not None)
+            if isinstance(query, Query):
+                self._in_html[name] = query
+            else:
+                self._in_json[name] = query
+        self.reads_json = bool(self._each_value or self._in_json)
 
     def scrape(self, tree: Node, base_url: str) -> tuple[list[dict[str, Any]], set[str]]:
+        from skitter._extract.json_documents import Readable
+
+        return self.items_of(Readable(tree, base_url))
+
+    def items_of(self, page: Readable) -> tuple[list[dict[str, Any]], set[str]]:
         """The items, and the names (as given, and "--each") whose selectors matched."""
         items = []
         matched = set()
-        scopes = [tree]
-        if self._each:
-            scopes = [
-                node for node in _run(self._each, tree, EACH) if not isinstance(node, str | float | int)
-            ]
-            if scopes:
+        node: Node | None = None
+        in_html: dict[str, Any] = {}
+        for place, (scope, json_scope) in enumerate(self._scopes(page)):
+            if self._each_element or self._each_value:
                 matched.add(EACH)
-        for scope in scopes:
-            item: dict[str, Any] = {}
-            for field, (name, query) in self._fields.items():
-                values = _values(_run(query, scope, name), base_url)
-                item[field] = next(values, None) if name == field else list(values)
-            if found := {self._fields[field][0] for field, value in item.items() if value not in (None, [])}:
-                items.append(item)
+            if not place or scope is not node:
+                node, in_html = scope, self._from_html(scope, page.base)
+            values = dict(in_html)
+            found = {name for name, value in values.items() if value not in (None, [])}
+            if json_scope:
+                found |= self._add_json(values, json_scope, page)
+            if found:
+                items.append({field: values[name] for field, name in self._names.items()})
                 matched |= found
         return items, matched
+
+    def has_found_its_json(self, matched: Sequence[str]) -> bool:
+        """Whether a page gave all that is wanted of it, from JSON. The values of a list may lack some fields."""
+        optional = self._in_json if self._each_value else {}
+        needed = {name for name in self._names.values() if name not in optional}
+        is_from_json = self.reads_json and not self._each_element
+        return is_from_json and bool({*matched} - {EACH}) and needed.issubset(matched)
+
+    def _scopes(self, page: Readable) -> list[tuple[Node | None, JsonScope | None]]:
+        """For each item, where its HTML selectors look and where its JSON selectors do."""
+        nodes = [page.tree]
+        if self._each_element:
+            found = [] if page.tree is None else run_query(self._each_element, page.tree, EACH)
+            nodes = [node for node in found if not isinstance(node, str | float | int)]
+        if not self.reads_json:
+            return [(node, None) for node in nodes]
+        from skitter._extract.json_queries import JsonScope
+
+        if self._each_element:
+            return [*zip(nodes, map(JsonScope, page.documents_in(nodes)), strict=True)]
+        if not self._each_value:
+            return [(page.tree, JsonScope(page.documents))]
+        with noting_faults(page, EACH):
+            matches = self._each_value.all(JsonScope(page.documents))
+            return [(page.tree, JsonScope([m.document._replace(value=m.value)], m.graph)) for m in matches]
+        return []
+
+    def _from_html(self, node: Node | None, base_url: str) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for name, query in self._in_html.items():
+            values = _values([] if node is None else run_query(query, node, name), base_url)
+            found[name] = list(values) if name.endswith("[]") else next(values, None)
+        return found
+
+    def _add_json(self, values: dict[str, Any], scope: JsonScope, page: Readable) -> set[str]:
+        """Returns the names that matched."""
+        from skitter._extract.json_queries import writable
+
+        found = set()
+        for name, query in self._in_json.items():
+            values[name] = [] if name.endswith("[]") else None
+            with noting_faults(page, name):
+                if name.endswith("[]"):
+                    values[name] = writable([each.value for each in query.all(scope)])
+                    is_found = bool(values[name])
+                else:
+                    match = query.first(scope)
+                    values[name] = writable(match.value) if match else None
+                    is_found = match is not None and match.is_found
+                if is_found:
+                    found.add(name)
+        return found
+
+
+@contextmanager
+def noting_faults(page: Readable, name: str) -> Iterator[None]:
+    """A JSON value of the wrong type costs its field, and not the page with its links and its other items."""
+    try:
+        yield
+    except ValueError as error:
+        page.faults[f"{name} failed: {error}"] = None
 
 
 @contextmanager
@@ -157,10 +255,20 @@ def _naming(what: str, hint: str | None = None) -> Iterator[None]:
         raise UsageError(f"bad {what}: {error}", hint) from None
 
 
-def _compile(selector: str, setting: str, *, within: bool) -> Query:
+def compile_selector(
+    selector: str, setting: str, *, within: bool, builds_url: bool = False
+) -> Query | JsonQuery:
     from skitter._extract import queries
 
-    kind, text = re.findall(r"(?s)^\s*(?:(css|xpath):)?\s*(.*)", selector.rstrip())[0]
+    kind, text = _PREFIXED.findall(selector.rstrip())[0]
+    if kind in ("json", "jsonld"):
+        try:
+            return _compile_json(kind, text, f"{selector!r} in {setting}", builds_url)
+        except UsageError:
+            # An element may be named json, as in json:first-child.
+            with suppress(UsageError):
+                return compile_selector(f"css:{selector}", setting, within=within)
+            raise
     if kind == "xpath" or (not kind and queries.is_xpath(text)):
         with _naming(f"XPath {selector!r} in {setting}", "if it is CSS, start it with css:"):
             queries.check_xpath(text)
@@ -169,11 +277,21 @@ def _compile(selector: str, setting: str, *, within: bool) -> Query:
         return queries.from_css(text, inner_text=True)
 
 
+def _compile_json(kind: str, text: str, place: str, builds_url: bool) -> JsonQuery:
+    from skitter._extract.json_queries import PATH_HINT, PathQuery, TypeQuery
+
+    if kind == "json":
+        with _naming(f"JSON path {place}", PATH_HINT):
+            return PathQuery(text, builds_url)
+    with _naming(f"JSON-LD type {place}", "write --each jsonld:Product --select price=json:offers.price"):
+        return TypeQuery(text)
+
+
 def _gives_values(selector: str) -> bool:
     return re.search(r"(?:::text|::attr\(.*\)|/text\(\)|/@[\w:-]+)\s*$", selector) is not None
 
 
-def _run(query: Query, node: Node, name: str) -> list[Any]:
+def run_query(query: Query, node: Node, name: str) -> list[Any]:
     try:
         return query.run(node)
     except (ValueError, TypeError) as error:

@@ -19,6 +19,7 @@ from skitter._model.records import Extra, Purpose
 from skitter._model.urls import LONGEST_HOST, fingerprint, host_of, path_of
 from skitter._policy.actions import action_in, may_name_action
 from skitter._policy.marks import Mark, mark_and_count, marked
+from skitter._policy.pagers import AWAITED, DROPPED, is_next, trap_in_pager
 from skitter._policy.scope import Scope
 from skitter._policy.site_software import TELLING_NAMES
 from skitter._policy.traps import SAFE_STREAK, is_trap_free, trap_in
@@ -149,10 +150,10 @@ class Admission:
         redirect_targets: list[Candidate] = []
         if self._db.shared:
             # To insert first, and see if any was known, would cost a round trip.
-            written, redirect_targets = self._update_known(chosen, first_id, counts)
+            written, redirect_targets = self._update_known(chosen, first_id, counts, now)
             self._db.insert("urls", _NEW_ROW, [row for row in rows if row[0] in written])
         elif self._db.insert("urls", _NEW_ROW, rows, or_ignore=True) < len(rows):
-            written, redirect_targets = self._update_known(chosen, first_id, counts)
+            written, redirect_targets = self._update_known(chosen, first_id, counts, now)
         for (purpose, reason), amount in Counter([(c.purpose, c.reason) for c in written.values()]).items():
             counts.move(purpose, "skipped" if reason else "queued", reason, amount)
             counts["pending"] += 0 if reason else amount
@@ -177,7 +178,8 @@ class Admission:
         if found_by is FoundBy.NOFOLLOW and (settings.ignore_nofollow or settings.ignore_robots):
             # It was staged before the setting changed.
             found_by = candidate.found_by = FoundBy.LINK
-        if found_by is not FoundBy.REQUEST:
+        by_next = is_next(candidate.streak)
+        if found_by is not FoundBy.REQUEST and not by_next:
             by_label = BY_LABEL if found_by is FoundBy.ACTION else None
             candidate.detail = action_in(url, self._is_signed_in) or by_label
             if candidate.detail:
@@ -188,10 +190,13 @@ class Admission:
         else:
             domain_scope = self._directory.domain_scopes[domain]
             reason = self._scope.refusal(
-                url, candidate.depth, domain_scope, requested=found_by is FoundBy.REQUEST
+                url, candidate.depth, domain_scope, found_by is FoundBy.REQUEST, by_next
             )
         if not reason and settings.traps and found_by is FoundBy.LINK:
-            candidate.detail = trap_in(url, candidate.streak, self._year, candidate.hops > 0)
+            streak = candidate.streak
+            candidate.detail = (
+                trap_in_pager(streak) if by_next else trap_in(url, streak, self._year, candidate.hops > 0)
+            )
             reason = Reason.TRAP if candidate.detail else None
         if reason and self._checks_links and reason is not Reason.URL_TOO_LONG:
             reason = Reason.EXCLUDED if self._scope.excludes(url) else None
@@ -218,7 +223,7 @@ class Admission:
         )  # fmt: skip
 
     def _update_known(
-        self, chosen: dict[tuple[int, bytes], Candidate], first_id: int, counts: Counts
+        self, chosen: dict[tuple[int, bytes], Candidate], first_id: int, counts: Counts, now: float
     ) -> tuple[dict[int, Candidate], list[Candidate]]:
         """Update the URLs that had a row already.
 
@@ -227,12 +232,27 @@ class Admission:
         keys = [(*key, url_id) for url_id, key in enumerate(chosen, first_id)]
         written = dict(enumerate(chosen.values(), first_id))
         sql = """SELECT v.id, u.id, u.key, u.depth, u.purpose, u.outcome, u.reason, u.due, u.extra,
-            u.seed, u.location, u.via FROM v CROSS JOIN urls u
+            u.seed, u.location, u.via, u.streak FROM v CROSS JOIN urls u
             WHERE u.host = v.host AND u.key = v.key AND u.id <> v.id"""
         rewritten, shallower, more_important, redirect_targets = [], [], [], []
+        led_to: dict[int, Candidate] = {}
         most_hops = self._settings.max_redirects
         for row in self._db.query_each("host INTEGER, key BLOB, id INTEGER", sql, keys):
-            unused_id, url_id, key, depth, purpose, outcome, reason, due, extra, seed, location, via = row
+            (
+                unused_id,
+                url_id,
+                key,
+                depth,
+                purpose,
+                outcome,
+                reason,
+                due,
+                extra,
+                seed,
+                location,
+                via,
+                streak,
+            ) = row
             new = written.pop(unused_id)
             # A row that is due may be leased, and its visit will be counted against the fate that it has now.
             overrides = new.seed and due is None and _seed_overrides(new, purpose, outcome, reason)
@@ -247,6 +267,8 @@ class Admission:
                 counts["pending"] -= due is not None
                 written[url_id] = new
                 rewritten.append(self._row(url_id, key, new))
+            elif AWAITED <= streak <= DROPPED and due is None and _leads_to_again(new, streak):
+                led_to[url_id] = new
             else:
                 if new.depth < depth and not new.reason and new.purpose == purpose:
                     shallower.append((url_id, new.depth, new.parent))
@@ -269,7 +291,20 @@ class Admission:
         self._db.execute_each("id INTEGER, depth INTEGER, parent INTEGER", sql, shallower)
         sql = "UPDATE urls SET rank = urls.rank - v.cash FROM v WHERE urls.id = v.id"
         self._db.execute_each("id INTEGER, cash REAL", sql, more_important)
+        if led_to:
+            self._queue_again(led_to, counts, now)
         return written, redirect_targets
+
+    def _queue_again(self, found: dict[int, Candidate], counts: Counts, now: float) -> None:
+        """The pages of a pager are revisited as each leads to the next: see `Pagers`."""
+        self._db.execute_each(
+            "id INTEGER, url TEXT, streak INTEGER, parent INTEGER, via INTEGER",
+            """UPDATE urls SET due = 0, attempts = 0, url = v.url, streak = v.streak, parent = v.parent, via = v.via
+            FROM v WHERE urls.id = v.id""",
+            [(url_id, c.url, c.streak, c.parent, c.via) for url_id, c in found.items()],
+        )
+        counts["pending"] += len(found)
+        wake(self._db, {c.host for c in found.values()}, now)
 
     def _write_rare_columns(self, written: dict[int, Candidate]) -> None:
         """Few URLs have these columns, so a second statement keeps the main insert small."""
@@ -286,7 +321,7 @@ class Admission:
 def _improves(new: Candidate, depth: int, purpose: str, outcome: str, reason: str | None, extra: Any) -> bool:
     """Whether a new candidate for a known URL replaces its row."""
     if reason == Reason.ACTION:
-        return bool(new.seed or new.extra) and not new.reason
+        return bool(new.seed or new.extra or is_next(new.streak)) and not new.reason
     if reason in REFUSALS:
         return not new.reason or (
             new.found_by is FoundBy.LINK and (reason == Reason.NOFOLLOW or new.depth < depth)
@@ -298,6 +333,11 @@ def _improves(new: Candidate, depth: int, purpose: str, outcome: str, reason: st
     if purpose == Purpose.GUESS:
         return outcome == "failed" and new.purpose != Purpose.GUESS
     return bool(new.extra and not extra and outcome == "queued")
+
+
+def _leads_to_again(new: Candidate, streak: int) -> bool:
+    """Any link brings back a page that its pager has dropped."""
+    return not new.reason and new.purpose == _PAGE and (streak == DROPPED or is_next(new.streak))
 
 
 def _is_no_sitemap(new: Candidate, purpose: str, outcome: str, reason: str | None, via: int | None) -> bool:

@@ -10,14 +10,16 @@ from skitter._frontier.admission import Candidate, FoundBy
 from skitter._model.records import LinkSet, Parsed, Purpose, Task
 from skitter._policy.facets import Facets
 from skitter._policy.marks import Mark, mark_and_count, marked
+from skitter._policy.pagers import barren_after
 from skitter._policy.site_software import software_marks
-from skitter._policy.traps import streaks, worst_next_streak
+from skitter._policy.traps import shape_of, streaks, worst_next_streak
 from skitter._settings.settings import Settings
 
 # Two generations of this many URLs, about 15 MB each. A miss costs one look-up in the unique index.
 CACHED_URLS = 80_000
 CACHED_CHARACTERS = 10_000_000
 _DEEPEST_IMPORT = 16
+_MOST_PAGERS, _PAGES_EACH = 2000, 200
 _UNSEEN = 1 << 29
 _decode_links = msgspec.msgpack.Decoder(LinkSet).decode
 
@@ -31,16 +33,36 @@ class Discovery:
         self._older: dict[str, int] = {}
         self._characters = 0
         self._facets = Facets(self._was_met)
+        # By the next page of each pager: a hash of the items on each of its latest pages.
+        self._pagers: dict[str, tuple[int, ...]] = {}
 
     def offers(self, task: Task, parsed: Parsed) -> list[Candidate]:
         if parsed.raw_links is None:
-            return (
-                self._requests(task, parsed)
-                + self._linked(task, parsed, parsed.sitemaps is not None)
-                + self._assets(task, parsed)
-            )
+            links = self._linked(task, parsed, parsed.sitemaps is not None)
+            if parsed.next:
+                links = [link for link in links if link.url != parsed.next]
+                links.append(self._next_page(task, parsed.next, parsed.items, links))
+            return self._requests(task, parsed) + links + self._assets(task, parsed)
         # Decoded page by page, so that the many links that are known already never pile up in memory.
         return self._linked(task, _decode_links(parsed.raw_links), False) if self._settings.follow else []
+
+    def _next_page(self, task: Task, url: str, items: Sequence[bytes], new: list[Candidate]) -> Candidate:
+        """It is part of the same list, and so no deeper. A pager may go round with a new cursor each time."""
+        seen, own_url = self._pagers.pop(task.url, ()), msgspec.json.encode(task.url)
+        digest = hash(tuple(item.replace(own_url, b"", 1) for item in items))
+        has_new_items = bool(items) and digest not in seen
+        if has_new_items:
+            seen = (*seen[-_PAGES_EACH:], digest)
+        self._pagers[url] = seen
+        if len(self._pagers) > _MOST_PAGERS:
+            del self._pagers[next(iter(self._pagers))]
+        shape = shape_of(url)
+        is_fruitful = has_new_items or any(shape_of(link.url) != shape for link in new)
+        before = max(0, mark_and_count(task.streak)[1])
+        barren = barren_after(before, is_fruitful, bool(seen and self._settings.each))
+        return Candidate(
+            url, task.depth, task.id, streak=marked(Mark.NEXT, barren), cash=max(-task.rank, 0.0)
+        )
 
     def _requests(self, task: Task, parsed: Parsed) -> list[Candidate]:
         depth, parent = task.depth + 1, task.id

@@ -163,7 +163,7 @@ class Frontier:
             )
             hosts, first_queues = leasing.describe(rows, self._merger.directory), windows()
         self._merger.lacks_hosts = len(rows) < request.new_hosts
-        is_deepened = is_drained() and self._deepen(now)
+        has_grown = is_drained() and (self._deepen(now) or self._settle_pagers(now))
         return replace(
             result,
             counts=dict(self._counts),
@@ -173,14 +173,16 @@ class Frontier:
             surplus_shards=frozenset(member.surplus if member else ()),
             next_due=next_due(),
             tokens_from=tokens_from(),
-            drained=is_drained() and not is_deepened,
-            has_more=result.has_more or is_deepened or bool(member and member.has_news),
+            drained=is_drained() and not has_grown,
+            has_more=result.has_more or has_grown or bool(member and member.has_news),
         )
 
     def _queue_what_is_due(self, delivered: int, now: float) -> None:
         """`--watch`. Visits are dated by the wall clock, so the schedule is read by that."""
         with self.writing() as counts:
             started, wall = monotonic(), min(now, time())
+            if counts["pagers_awaited"] and not counts["staged"]:
+                self.requeue.settle_pagers(counts, now)
             next_due = self.requeue.due(counts, wall, sitemaps=False)
             if now >= self._next_prune:
                 upkeep.prune(self.db, self.settings.keep_changes, delivered)
@@ -197,6 +199,12 @@ class Frontier:
         with self.writing() as counts:
             self.requeue.deepen(counts, now)
         return True
+
+    def _settle_pagers(self, now: float) -> bool:
+        if not self._counts["pagers_awaited"]:
+            return False
+        with self.writing() as counts:
+            return not counts["staged"] and self.requeue.settle_pagers(counts, now)
 
     def _reserve_tokens(self, request: LeaseRequest, now: float) -> Callable[[], float]:
         """The function gives the time at which the first may be used."""

@@ -15,6 +15,7 @@ from skitter._model.http import validators
 from skitter._model.packing import unpack
 from skitter._model.records import Content, Task
 from skitter._model.urls import SHARDS
+from skitter._policy.pagers import is_next
 from skitter._store.database import Answer, Database, Rows
 
 _TASK = """u.host, u.id, u.url, u.depth, u.parent, u.purpose, u.outcome, u.reason, u.priority, u.rank, u.due,
@@ -65,7 +66,8 @@ def ask_tasks(
     def by_host() -> dict[int, list[Task]]:
         queues: dict[int, list[Task]] = {demand.host: [] for demand in demands}
         tasks = _decode_tasks(answer()[0][0])
-        if conditional and (pages := [(task.page,) for task in tasks if task.page]):
+        # A next page is fetched whole, so that it leads on to the one after it.
+        if conditional and (pages := [(t.page,) for t in tasks if t.page and not is_next(t.streak)]):
             heads = _heads_to_validate(db, pages)
             tasks = [
                 replace(t, validators=validators(heads[t.page])) if t.page in heads else t for t in tasks

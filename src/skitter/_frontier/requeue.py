@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from skitter._frontier.admission import REFUSALS, Admission, Candidate, FoundBy, recheck_key, wake
 from skitter._frontier.directory import Directory
+from skitter._frontier.pagers import IN_PAGER, Pagers
+from skitter._model.batches import batches
 from skitter._model.exchange import Batch
 from skitter._model.packing import unpack
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import LinkSet, Purpose
 from skitter._model.urls import fingerprint, host_of
+from skitter._policy.pagers import AWAITED, NEXT
 from skitter._settings.settings import Settings
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
@@ -24,6 +27,7 @@ _REASONS_BY_SETTING = {
     "keep": (Reason.FILTERED,),
     "require": (Reason.FILTERED,),
     "page_type": (Reason.FILTERED,),
+    "next": (Reason.FILTERED, Reason.NOINDEX),
     "type": (Reason.FILTERED, Reason.MEDIA, Reason.UNSUPPORTED),
     "robots_agent": (Reason.ROBOTS, Reason.NOINDEX),
     "max_pages": (Reason.BUDGET,),
@@ -127,7 +131,7 @@ class Requeue:
 
     def everything(self, counts: Counts, now: float, unread: bool = False) -> None:
         """With `unread`, also the targets that give no page, such as downloads: a link to one can break too."""
-        self._queue(_REVISITABLE, counts, now)
+        self._revisit(_REVISITABLE, counts, now, is_new_pass=True)
         if unread:
             self._queue(f"reason IN ({_sql_list(_UNREAD)})", counts, now)
 
@@ -139,10 +143,37 @@ class Requeue:
         interval = f"coalesce(revisit, {UNSCHEDULED_REVISIT})"
         bounded = f"CASE WHEN {interval} < {low} THEN {low} WHEN {interval} > {high} THEN {high} ELSE {interval} END"
         always = " OR purpose = 'sitemap'" if sitemaps else ""
-        self._queue(f"{_REVISITABLE} AND (visited_at + {bounded} <= {now}{always})", counts, now)
+        self._revisit(f"{_REVISITABLE} AND (visited_at + {bounded} <= {now}{always})", counts, now)
         sql = f"SELECT min(visited_at + {bounded}) FROM urls WHERE due IS NULL AND {_REVISITABLE}"
+        sql += f" AND streak <> {AWAITED}" if self._settings.next else ""
         next_due: float | None = self._db.query(sql)[0][0]
         return next_due
+
+    def _revisit(self, condition: str, counts: Counts, now: float, is_new_pass: bool = False) -> None:
+        """A pager is read again from its first page."""
+        if not self._settings.next:
+            self._queue(condition, counts, now)
+            return
+        self._queue(f"{condition} AND NOT {IN_PAGER}", counts, now)
+        if firsts := Pagers(self._db).begin(condition, restarts=is_new_pass):
+            counts["pagers_awaited"] = 1
+            sql = (
+                f"SELECT id, host FROM urls WHERE id IN (SELECT id FROM v) AND due IS NULL AND {_REVISITABLE}"
+            )
+            self._queue_ids(dict(self._db.query_each("id INTEGER", sql, [(i,) for i in firsts])), counts, now)
+
+    def settle_pagers(self, counts: Counts, now: float) -> bool:
+        """Call when no link is staged. True if anything was queued."""
+        urls, is_open = Pagers(self._db).settle(_REVISITABLE, self._settings.follow)
+        counts["pagers_awaited"] = int(is_open)
+        self._queue_ids(urls, counts, now)
+        return bool(urls)
+
+    def next_pages(self, found: Iterable[tuple[int, str | None]], counts: Counts, now: float) -> None:
+        """Follow a new --next from the stored pages, each given by its URL's id."""
+        for offers in batches(Pagers(self._db).relink(found), lambda offer: len(offer.url)):
+            self._directory.trim()
+            self._admission.admit(offers, counts, now)
 
     def modified(self, pages: Sequence[tuple[str, float]], counts: Counts, now: float) -> None:
         """Queue the pages that a sitemap says were changed since our visit."""
@@ -222,8 +253,11 @@ class Requeue:
         offers = [Candidate(location, depth, url_id) for url_id, depth, location, _ in rows if location]
         packed = Reader(self._db).packed_links([row[0] for row in rows if row[3] is None])
         for url_id, depth, _, links in rows:
-            if (links := links or packed.get(url_id)) and self._settings.follow:
-                offers += [Candidate(url, depth + 1, url_id) for url in unpack(links, LinkSet).follow]
+            found = unpack(links, LinkSet) if (links := links or packed.get(url_id)) else LinkSet([], [])
+            if self._settings.follow:
+                offers += [Candidate(url, depth + 1, url_id) for url in found.follow if url != found.next]
+            if found.next and self._settings.next:
+                offers.append(Candidate(found.next, depth, url_id, streak=NEXT))
         self._directory.trim()
         self._admission.admit(offers, counts, now)
 

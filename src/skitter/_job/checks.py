@@ -41,7 +41,8 @@ def check_scraping(settings: Settings) -> None:
         from skitter._extract.page_filter import PageFilter
 
         PageFilter(settings)
-    if settings.select or settings.each:
-        from skitter._extract.parser import scraper_for
+    if settings.select or settings.each or settings.next:
+        from skitter._extract.parser import pager_for, scraper_for
 
         scraper_for(settings)
+        pager_for(settings)

@@ -111,6 +111,8 @@ def begin(
             requeue.adopt(changed, counts, now)
         if counts["last_page"] and changed & {"each", "select"}:
             _scrape_again(db, settings, counts)
+        if counts["last_page"] and "next" in changed and settings.next:
+            _find_next_pages(db, requeue, settings, counts, now)
         if not counts["screened"]:
             screen_stored_pages(db, counts["pages"])
             skip_stored_actions(db, settings, counts)
@@ -179,3 +181,13 @@ def _scrape_again(db: Database, settings: Settings, counts: Counts) -> None:
             "the selectors differ from those that the stored items came from", "start over with --fresh"
         )
     upkeep.replace_items(db, counts, scrape_stored(Reader(db), settings))
+
+
+def _find_next_pages(db: Database, requeue: Requeue, settings: Settings, counts: Counts, now: float) -> None:
+    from skitter._analysis.items import next_of_stored
+
+    if not settings.bodies:
+        raise UsageError(
+            "a new --next needs the bodies, which --no-bodies did not keep", "start over with --fresh"
+        )
+    requeue.next_pages(next_of_stored(Reader(db), settings, counts), counts, now)

@@ -73,9 +73,10 @@ def summarise(
             f"{baselines:,} {'page has' if baselines == 1 else 'pages have'} a new baseline: the extractor was "
             "upgraded, and --no-bodies kept nothing to read again; changes are reported from the next refresh on"
         )
-    if settings.select and status.pages:
-        from skitter._analysis.items import never_matched
+    if (settings.select or settings.next) and status.pages:
+        from skitter._analysis.items import never_matched, selector_faults
 
+        notes += selector_faults(reader, settings)
         notes += never_matched(settings, {name[8:] for name in counts if name.startswith("matched:")})
     is_empty = not status.pages and not status.items and not counts["last_page"] and stopped_by != "stop"
     problem, hint = _why_none(reader, settings, status) if is_empty else (None, None)
@@ -141,7 +142,7 @@ def _why_only_one(reader: Reader, settings: Settings, counts: Counts) -> list[st
         return []
     page = next(reader.urls("u.page IS NOT NULL"))
     causes = [f"the seed redirects to {page.url}"] if page.via else []
-    if page.detail:
+    if page.detail == "looks script-built":
         causes.append("it looks script-built, so try --render auto --fresh")
     for reason, amount in (counts.reasons(Outcome.SKIPPED) | counts.reasons(Outcome.FAILED)).items():
         hint = Reason(reason).hint_for(

@@ -69,6 +69,10 @@ class FetchError(SkitterError):
         self.status = status
 
 
+class PagesFailedError(SkitterError):
+    """A parse function failed on some of the stored pages. The items of all the others came before this."""
+
+
 class StreamError(SkitterError):
     """A stream was refused, cut or malformed. The records before the fault were delivered."""
 

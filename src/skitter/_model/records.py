@@ -106,6 +106,8 @@ class LinkSet(Struct, array_like=True, gc=False):
     anchors: list[str] | None = None
     # Links whose text or label says that they sign out, buy or delete.
     actions: list[str] = []
+    # Where --next led.
+    next: str | None = None
 
 
 class Document(Struct, array_like=True, gc=False):
@@ -183,6 +185,8 @@ class Parsed(Struct, array_like=True, gc=False, omit_defaults=True):
     rendered: bool = False
     # Where the page's script sent the browser, if it did nothing else.
     location: str | None = None
+    # Where --next leads.
+    next: str | None = None
 
 
 class Visit(Struct, array_like=True, gc=False, frozen=True):

@@ -19,6 +19,10 @@ class Mark(IntEnum):
     SEED_SEQUEL = 4
     NEEDLESS_FILTERS = 5
     REORDERED_FILTERS = 6
+    # A page that --next led to; one that a refresh expects it to lead to again; and one that it did not.
+    NEXT = 7
+    NEXT_AWAITED = 8
+    NEXT_DROPPED = 9
     # A list with filters. The number of those that are chosen is added to this.
     FILTERED = 16
 

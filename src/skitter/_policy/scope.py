@@ -9,7 +9,8 @@ from urllib.parse import unquote
 from skitter._model.reasons import Reason
 from skitter._model.records import Seed
 from skitter._model.urls import host_of, name_of, origin_of, path_of, url_key
-from skitter._settings.settings import Settings
+from skitter._policy import pagers
+from skitter._settings.settings import Settings, given
 
 
 def site_of(host: str) -> str:
@@ -98,6 +99,7 @@ class Scope:
         self._scope = settings.scope
         self._depth = settings.depth
         self._longest = settings.max_url_length
+        self._longest_next = self._longest if "max_url_length" in given(settings) else pagers.LONGEST_URL
         self._include = [re.compile(pattern) for pattern in settings.include]
         self._exclude = [re.compile(pattern) for pattern in settings.exclude]
         weights = (entry.rpartition("=") for entry in settings.priority)
@@ -105,17 +107,17 @@ class Scope:
         self.has_patterns = bool(self._include or self._exclude or self._priorities)
 
     def refusal(
-        self, url: str, depth: int, domain_scope: DomainScope, requested: bool = False
+        self, url: str, depth: int, domain_scope: DomainScope, requested: bool = False, is_next: bool = False
     ) -> Reason | None:
-        """Why a link is not followed. One `requested` by user code may leave the seed's directory."""
-        if len(url) > self._longest:
+        """Why a link is not followed. One `requested` by user code, or a next page, may leave the seed's directory."""
+        if len(url) > (self._longest_next if is_next else self._longest):
             return Reason.URL_TOO_LONG
         if self._exclude and self.excludes(url):
             return Reason.EXCLUDED
-        scope = "host" if requested and self._scope == "path" else self._scope
+        scope = "host" if (requested or is_next) and self._scope == "path" else self._scope
         if not domain_scope.covers(url, host_of(url), scope):
             return Reason.SCOPE
-        if self._include and not any(matches(pattern, url) for pattern in self._include):
+        if self._include and not is_next and not any(matches(pattern, url) for pattern in self._include):
             return Reason.EXCLUDED
         if self._depth is not None and depth > self._depth:
             return Reason.DEPTH

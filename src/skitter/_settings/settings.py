@@ -64,7 +64,9 @@ class Settings:
         "Shallow, deep or important pages first.")
     priority: tuple[str, ...] = _scope((), v.several(v.weighting, "="), "REGEX=N",
         "Fetch matching hosts or URLs sooner (N above 0) or later (below).")
-    follow: bool = _scope(True, v.switch, "", "Follow links. Without, only requests from --parse lead on.")
+    follow: bool = _scope(True, v.switch, "", "Follow links. Without, only --next and requests from --parse lead on.")
+    next: str | None = _scope(None, v.text, "SELECTOR",
+        "Follow a pager to its end: the link that CSS or XPath finds, or the URL at json:PATH.")
     traps: bool = _scope(True, v.switch, "",
         "Cut endless paths, calendars, queries and filters, and the tool pages of wikis and blogs.")
     merge_mirrors: bool = _scope(True, v.switch, "", "Crawl a site with several names only once.")
@@ -135,16 +137,17 @@ class Settings:
     keep: tuple[str, ...] = _content((), v.several(v.pattern), "REGEX",
         "Record only pages whose URL matches. The others are still followed.")
     require: tuple[str, ...] = _content((), _texts, "SELECTOR",
-        "Record only pages that have such an element. The others are still followed.")
+        "Record only pages that have such an element, or a value at json:PATH. The others are still followed.")
     type: tuple[str, ...] = _content((), v.names, "MEDIA-TYPE",
         "Record only these types, such as application/pdf or image/*. Pages are still followed.")
     page_type: tuple[str, ...] = _content((), v.some_of(*PageType), "TYPE",
         f"Record only these kinds of page: {', '.join(PageType)}. The others are still followed.")
     whole_page: bool = _content(False, v.switch, "", "Keep navigation and footers in the content.")
     chunk_size: int = _content(2000, _at_least_one, "N", "Most characters in a chunk.")
-    each: str | None = _content(None, v.text, "SELECTOR", "Scrape one item from each matching element.")
+    each: str | None = _content(None, v.text, "SELECTOR",
+        "Scrape one item from each matching element, or each value of json:PATH or jsonld:TYPE.")
     select: tuple[str, ...] = _content((), v.several(v.assignment, "="), "NAME=SELECTOR",
-        "Scrape a field with CSS or XPath. NAME[] collects every match.")
+        "Scrape a field with CSS, XPath or json:PATH (JMESPath). NAME[] collects every match.")
     parse: Callable[..., Any] | str | None = _content(None, v.function, "MODULE:FUNCTION",
         "A function that takes each page and yields items and requests.")
     extractor: Mapping[str, Any] = _content((), v.functions_by_name, "TYPE=MODULE:FUNCTION",

@@ -27,7 +27,7 @@ def replace_items(
 ) -> None:
     """Store, for each URL's id, its new items and the selectors that matched."""
     db.execute("DELETE FROM items")
-    for name in [name for name in counts if name.startswith("matched:")]:
+    for name in [name for name in counts if name.startswith("matched:") and name != "matched:--next"]:
         del counts[name]
     counts["items"] = 0
     counts["rescraped"] += 1
