@@ -80,14 +80,23 @@ def test_a_refresh_walks_the_pager_again(web, state):
 
     api.epoch, api.broken = 2, 2
     changes, done = refresh(state)
-    assert "gone" not in changes and "--next stopped at" in done.stderr
+    assert "gone" not in changes and "--next stopped" in done.stderr
 
     api.epoch, api.broken = 0, None
     refresh(state)
     assert stored(state) == [*range(5)]
     assert refresh(state)[0] == []
     with skitter.open(state) as crawl:
-        assert crawl.status().complete and crawl.status().pages == 5
+        status = crawl.status()
+    assert (status.complete, status.pages, status.failed, [*status.reasons]) == (True, 5, 0, ["left_pager"])
+
+
+def test_a_pager_that_fails_for_a_while_loses_no_page(web):
+    api = Api(web, 4)
+    list(skitter.crawl(api.url, state="s", bodies_at="packs", **TEAS))
+    api.broken, api.size = 1, 5
+    assert refresh("s")[0] == ["changed", "new"]
+    assert stored("s") == [*range(5)]
 
 
 def test_a_watch_keeps_up_with_new_cursors(web):
@@ -130,7 +139,7 @@ def test_the_rules_that_still_hold(web, new_web):
     listing(web, 8)
     words = ("crawl", web.url + "shop/", "--no-follow", "--delay", "0", "--fresh", "--next")
     assert "--next a.nope matched nothing" in command(*words, "a.nope").stderr
-    assert f"--next stopped at {web.url}all/4" in command(*words, "link", "--exclude", "all/4").stderr
+    assert f"--next stopped: {web.url}all/4" in command(*words, "link", "--exclude", "all/4").stderr
     web.file("/robots.txt", "User-agent: *\nDisallow: /all/5", "text/plain")
     command(*words, "link")
     assert fates()[web.url + "all/5"]["reason"] == "robots"

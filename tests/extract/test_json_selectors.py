@@ -99,6 +99,13 @@ def test_a_single_value_comes_from_the_first_document_that_has_it(path, expected
     assert json.dumps(item["x"]) == json.dumps(expected)
 
 
+def test_a_damaged_script_is_a_fault_where_it_may_have_cost_the_items():
+    broken = f'<script {LD}>{{"@type": "Product", "sku": 1,}}</script>'
+    alone, beside = page(broken), page(broken, script({"@type": "Product", "sku": 2}, LD))
+    assert items(alone, "jsonld:Product", sku="json:sku") == [] and "damaged" in alone.fault
+    assert items(beside, "jsonld:Product", sku="json:sku") == [{"sku": 2}] and beside.fault is None
+
+
 def test_lists_join_all_documents():
     source = page(*map(script, [{"teas": [{"n": 1}, {"n": 2}]}, {"ads": []}, {"teas": [{"n": 3}]}]))
     assert items(source, "json:teas", n="json:n") == [{"n": 1}, {"n": 2}, {"n": 3}]

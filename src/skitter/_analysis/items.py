@@ -77,7 +77,7 @@ def selector_faults(reader: Reader, settings: Settings) -> list[str]:
             reason = Reason(str(end.reason))
             hint = reason.hint_for(end.detail)
             notes.append(
-                f"--next stopped at {told(end.url[:200], reason, end.status, end.detail)}"
+                f"--next stopped: {told(end.url[:200], reason, end.status, end.detail)}"
                 + (f"; {hint}" if hint else "")
             )
     return notes

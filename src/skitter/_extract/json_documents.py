@@ -60,6 +60,8 @@ class Readable:
         self.charset = charset
         # What went wrong without failing the page, each said once.
         self.faults: dict[str, None] = {}
+        # About the first script that claims to be JSON and is not. It may be one that nobody wants.
+        self.damage: str | None = None
         self._media_type = media_type
         self._body = body
 
@@ -110,7 +112,9 @@ class Readable:
             return []
         try:
             value = _decode(text)[0]
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError) as error:
+            if "json" in kind and text:
+                self.damage = self.damage or f"the JSON in a script is damaged: {error}"
             return []
         if script.attr("id") == "__NUXT_DATA__" or script.attr("data-nuxt-data") is not None:
             with suppress(LookupError, TypeError, ValueError, RecursionError):

@@ -183,6 +183,8 @@ class Scraper:
             if found:
                 items.append({field: values[name] for field, name in self._names.items()})
                 matched |= found
+        if page.damage and not items:
+            page.faults[page.damage] = None
         return items, matched
 
     def has_found_its_json(self, matched: Sequence[str]) -> bool:

@@ -179,5 +179,5 @@ def is_gone(visit: Visit) -> bool:
     return (
         visit.status in (404, 410)
         or visit.outcome is Outcome.REDIRECTED
-        or visit.reason in (Reason.NOINDEX, Reason.FILTERED, Reason.SOFT_404)
+        or visit.reason in (Reason.NOINDEX, Reason.FILTERED, Reason.SOFT_404, Reason.LEFT_PAGER)
     )

@@ -39,6 +39,7 @@ class Reason(StrEnum):
     TRAP = "trap", "looks like an endless trap", "pass --no-traps to follow such links"
     ACTION = "action", "a link that signs out, buys or deletes", "give it as a seed if it is a page"
     FILTERED = "filtered", "followed, but left out by --keep, --require, --type or --page-type"
+    LEFT_PAGER = "left_pager", "--next no longer leads to it"
     URL_TOO_LONG = "url_too_long", "longer than --max-url-length", "raise --max-url-length"
     BUDGET = "budget", "a refresh found the crawl at --max-pages", "raise --max-pages"
     HOST_BUDGET = "host_budget", "its host reached --max-host-pages", "raise --max-host-pages"
@@ -100,6 +101,7 @@ SKIP_REASONS = frozenset(
         Reason.RATE_LIMITED,
         Reason.PROXY,
         Reason.MIRROR,
+        Reason.LEFT_PAGER,
         Reason.BUDGET,
         Reason.HOST_BUDGET,
     }

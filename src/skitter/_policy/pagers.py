@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from skitter._model.reasons import Reason, Refusal
 from skitter._policy.marks import Mark, marked
 from skitter._policy.traps import LONGEST_PAGER
 
 NEXT, AWAITED, DROPPED = map(marked, (Mark.NEXT, Mark.NEXT_AWAITED, Mark.NEXT_DROPPED))
-NO_LONGER_LISTED = Refusal(Reason.FILTERED, "--next no longer leads to it")
 # A cursor can be far longer than an ordinary URL.
 LONGEST_URL = 32 * 1024
 # Pages in a row that may give nothing new, once a pager has given items.

@@ -17,7 +17,7 @@ from skitter._model.urls import host_of, name_of, origin_of
 from skitter._policy import robots
 from skitter._policy.active_hosts import ActiveHosts, Work
 from skitter._policy.host import NO_ROBOTS, Host, Origin, Phase, RobotsFiles, Sendable, Subrequest
-from skitter._policy.pagers import DROPPED, NO_LONGER_LISTED
+from skitter._policy.pagers import DROPPED
 from skitter._policy.robots_answers import RobotsRedirect, RobotsUnavailable, judge_robots
 from skitter._policy.scheduler import Scheduler
 from skitter._policy.shared_robots import LOOK_AGAIN, SharedRobots
@@ -178,7 +178,7 @@ class Preflight:
                     self._over_budget(host, item, crawl_is_full) if may_be_full else None
                 ) or host.refusal
                 if item.streak == DROPPED:
-                    refusal = NO_LONGER_LISTED
+                    refusal = Refusal(Reason.LEFT_PAGER)
             elif item.is_for_robots and self._is_unwanted(item, items):
                 continue
             else:
