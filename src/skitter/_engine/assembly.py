@@ -55,7 +55,7 @@ def assemble(context: CrawlContext, store: Store, wakeup: Wakeup, resources: Asy
     preflight = Preflight(settings, hosts, scheduler, random.random, robots_after, shared_robots)
 
     sessions, commits, subrequests = (
-        Sessions(settings, client.jar),
+        Sessions(settings, client.jar, has_state=not context.is_listed),
         CommitBuffer(),
         Subrequests(settings, wakeup),
     )

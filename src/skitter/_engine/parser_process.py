@@ -24,7 +24,9 @@ from skitter._model.text import storable
 
 @lru_cache(maxsize=32)
 def _parser_for(plan: bytes) -> Parser:
-    return Parser(*pickle.loads(plan))
+    settings, *rest = pickle.loads(plan)
+    parser: Parser = (settings._parser or Parser)(settings, *rest)
+    return parser
 
 
 def serve(connection: socket.socket) -> None:

@@ -260,7 +260,8 @@ class Pipeline:
             visits = self.sign_in.review(visits)
             self.sign_in.start_if_needed()
         self.under_way -= len(visits)
-        return visits
+        review = self.settings._review
+        return [review(visit) for visit in visits] if review else visits
 
     def _commit(self, visits: list[Visit]) -> None:
         """A retry is recorded too, but keeps its lease: from the store it would come after its host's whole queue."""
@@ -300,4 +301,5 @@ def _job_for(task: Task, response: Response, at: float) -> Job:
         False,
         context,
         at,
+        source=task.source,
     )

@@ -18,12 +18,12 @@ _UPKEEP_EVERY = 1.0
 
 
 class Sessions:
-    def __init__(self, settings: Settings, jar: CookieJar) -> None:
+    def __init__(self, settings: Settings, jar: CookieJar, has_state: bool = True) -> None:
         self._box = SecretBox(settings.key_file)
         self._jar = jar
         self._jar_file = settings.cookie_jar
         # Only user code can log in, so only then is there a session to resume.
-        self._stores_cookies = settings.parse is not None
+        self._stores_cookies = settings.parse is not None and has_state
         self._touched: set[str] = set()
         self._unsaved = bool(settings.cookie_jar)
         self._upkeep_at = 0.0

@@ -67,6 +67,20 @@ def read_metadata(tree: Document, base_url: str) -> dict[str, Any]:
     }
 
 
+def declared_dates(
+    tree: Document, tags: dict[str, str], language: str | None
+) -> tuple[str | None, str | None]:
+    """Published and modified, by JSON-LD and <meta> alone. To look for them in the text costs far more."""
+    things, month_first = list(things_in(read_json_ld(tree))), language in (None, "en", "en-US")
+    published, modified = (
+        _first_moment(
+            filter(None, [*(thing.get(key) for thing in things), *map(tags.get, names)]), month_first
+        )
+        for key, names in (("datePublished", _PUBLISHED), ("dateModified", _MODIFIED))
+    )
+    return published, modified
+
+
 def _first_moment(values: Iterable[Any], month_first: bool) -> str | None:
     return first_line(moment_of(value, month_first) for value in values)
 

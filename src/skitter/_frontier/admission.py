@@ -112,6 +112,8 @@ class Admission:
         """Returns the targets of seeds that are known redirects, which are to be admitted next."""
         if not candidates:
             return []
+        if self._settings._ignores_query:
+            candidates = sorted(candidates, key=lambda candidate: "?" in candidate.url)
         folders = [url[: url.rfind("/") + 1] for url in [candidate.url for candidate in candidates]]
         names = {folder: host_of(folder) for folder in set(folders)}
         if max(map(len, names.values())) > LONGEST_HOST:
@@ -137,7 +139,7 @@ class Admission:
                 key = candidate.host, xxh3_128_digest(url.encode())
             else:
                 self.judge(candidate, domain)
-                key = candidate.host, fingerprint(url, extra.variant if extra else b"")
+                key = candidate.host, self._key(candidate)
             if (rival := chosen.setdefault(key, candidate)) is not candidate:
                 candidate.cash = rival.cash = candidate.cash + rival.cash
                 if candidate.preference < rival.preference:
@@ -159,6 +161,18 @@ class Admission:
         self._write_rare_columns(written)
         wake(self._db, {c.host: c.priority for c in written.values() if not c.reason}, now)
         return redirect_targets
+
+    def _key(self, candidate: Candidate) -> bytes:
+        url, settings = candidate.url, self._settings
+        if settings._lists_pages and candidate.via:
+            return fingerprint(url, b" after %d" % candidate.via)
+        if settings._ignores_query and "?" in url and candidate.purpose == _PAGE and not candidate.reason:
+            key = fingerprint(url.partition("?")[0])
+            # A page may redirect to itself with a query.
+            sql = "SELECT 1 FROM urls WHERE host = ? AND key = ? AND outcome = 'redirected'"
+            if not (candidate.hops and self._db.query(sql, candidate.host, key)):
+                return key
+        return fingerprint(url, candidate.extra.variant if candidate.extra else b"")
 
     def _is_open(self, folder: str, domain: str) -> bool:
         """Whether `judge` would admit any plain name in this folder, as it stands. Most links are then not judged."""
@@ -226,12 +240,13 @@ class Admission:
         """
         keys = [(*key, url_id) for url_id, key in enumerate(chosen, first_id)]
         written = dict(enumerate(chosen.values(), first_id))
-        sql = """SELECT v.id, u.id, u.key, u.depth, u.purpose, u.outcome, u.reason, u.due, u.extra,
-            u.seed, u.location, u.via FROM v CROSS JOIN urls u
+        url = "u.url" if self._settings._ignores_query else "''"
+        sql = f"""SELECT v.id, u.id, u.key, u.depth, u.purpose, u.outcome, u.reason, u.due, u.extra,
+            u.seed, u.location, u.via, {url} FROM v CROSS JOIN urls u
             WHERE u.host = v.host AND u.key = v.key AND u.id <> v.id"""
         rewritten, shallower, more_important, redirect_targets = [], [], [], []
         most_hops = self._settings.max_redirects
-        for row in self._db.query_each("host INTEGER, key BLOB, id INTEGER", sql, keys):
+        for *row, known_url in self._db.query_each("host INTEGER, key BLOB, id INTEGER", sql, keys):
             unused_id, url_id, key, depth, purpose, outcome, reason, due, extra, seed, location, via = row
             new = written.pop(unused_id)
             # A row that is due may be leased, and its visit will be counted against the fate that it has now.
@@ -239,6 +254,7 @@ class Admission:
             if (
                 overrides
                 or _is_no_sitemap(new, purpose, outcome, reason, via)
+                or ("?" in known_url and not seed and _is_plainer(new, outcome))
                 or _improves(new, depth, purpose, outcome, reason, extra)
             ):
                 if overrides and reason == Reason.PRIVATE_ADDRESS:
@@ -298,6 +314,11 @@ def _improves(new: Candidate, depth: int, purpose: str, outcome: str, reason: st
     if purpose == Purpose.GUESS:
         return outcome == "failed" and new.purpose != Purpose.GUESS
     return bool(new.extra and not extra and outcome == "queued")
+
+
+def _is_plainer(new: Candidate, outcome: str) -> bool:
+    """Where queries are ignored, the URL without one is tried unless another spelling has led somewhere."""
+    return "?" not in new.url and not new.reason and outcome not in ("fetched", "redirected")
 
 
 def _is_no_sitemap(new: Candidate, purpose: str, outcome: str, reason: str | None, via: int | None) -> bool:

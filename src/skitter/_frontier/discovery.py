@@ -82,7 +82,7 @@ class Discovery:
         return [Candidate(url, task.depth + 1, task.id, found_by) for url in self._unseen(urls, _UNSEEN - 1)]
 
     def _listed(self, task: Task, urls: Sequence[str]) -> list[Candidate]:
-        depth = task.depth + (not _lists_seeds(task))
+        depth = task.depth + (not (self._settings._sitemaps_list_seeds or _lists_seeds(task)))
         return [Candidate(url, depth, task.id) for url in self._unseen(urls, depth)]
 
     def _followed(self, task: Task, urls: Sequence[str]) -> list[Candidate]:

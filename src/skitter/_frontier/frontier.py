@@ -164,11 +164,12 @@ class Frontier:
             hosts, first_queues = leasing.describe(rows, self._merger.directory), windows()
         self._merger.lacks_hosts = len(rows) < request.new_hosts
         is_deepened = is_drained() and self._deepen(now)
+        tasks = queues() | first_queues
         return replace(
             result,
             counts=dict(self._counts),
             hosts=hosts,
-            queues=queues() | first_queues,
+            queues=leasing.with_sources(db, tasks) if self.settings._names_sources else tasks,
             mirrors=self._new_mirrors(counts),
             surplus_shards=frozenset(member.surplus if member else ()),
             next_due=next_due(),

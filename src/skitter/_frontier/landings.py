@@ -5,7 +5,7 @@ from __future__ import annotations
 from skitter._model.records import Seed, Visit
 from skitter._model.urls import origin_of
 from skitter._policy.scope import Profile, bare_path
-from skitter._policy.seed_moves import is_profile, may_be_folder, place_after_redirect
+from skitter._policy.seed_moves import as_folder, is_profile, may_be_folder, place_after_redirect
 from skitter._store.database import Answer, Database
 
 _FIRST_HOP = """SELECT v.id, (WITH RECURSIVE chain(url, via, hops) AS (SELECT url, via, 0 FROM urls WHERE id = v.id
@@ -19,7 +19,9 @@ def ask_first_hops(db: Database, visits: list[Visit]) -> Answer:
     return db.send_each("id INTEGER, hops INTEGER", _FIRST_HOP, moved)
 
 
-def landings(visits: list[Visit], first_hops: dict[int, str]) -> tuple[list[Seed], list[str]]:
+def landings(
+    visits: list[Visit], first_hops: dict[int, str], as_folders: bool
+) -> tuple[list[Seed], list[str]]:
     """What the visits to seeds bring into scope, and the URLs that seeds redirected to."""
     claims, moved = [], []
     for visit in [visit for visit in visits if visit.task.seed]:
@@ -28,11 +30,12 @@ def landings(visits: list[Visit], first_hops: dict[int, str]) -> tuple[list[Seed
         if may_be_folder(seed) and bare_path(task.url) == bare_path(seed):
             # Only a redirect can show that it is a folder. On another host, only a page earns a place.
             place = place_after_redirect(seed, visit.location) if visit.location else seed
-            claims += [Seed(place, named=False)] if place else []
+            claims += [Seed(as_folder(seed, place) if as_folders else place, named=False)] if place else []
         if parsed and parsed.sitemaps is not None:
             claims.append(Seed(origin_of(task.url) + "/", named=False))
         elif parsed and task.hops:
-            claims.append((Profile if is_profile(seed, task.url) else Seed)(task.url, named=False))
+            place = as_folder(seed, task.url) if as_folders else task.url
+            claims.append((Profile if is_profile(seed, task.url) else Seed)(place, named=False))
         if parsed and task.hops:
             moved.append(task.url)
     return claims, moved

@@ -13,7 +13,7 @@ from skitter._model.editions import is_outdated
 from skitter._model.exchange import HostDemand, LeasedHost
 from skitter._model.http import validators
 from skitter._model.packing import unpack
-from skitter._model.records import Content, Task
+from skitter._model.records import Content, Extra, Task
 from skitter._model.urls import SHARDS
 from skitter._store.database import Answer, Database, Rows
 
@@ -21,6 +21,10 @@ _TASK = """u.host, u.id, u.url, u.depth, u.parent, u.purpose, u.outcome, u.reaso
     u.attempts, u.hops, u.streak, u.seed, u.extra, u.page"""
 _HOST = "id, name, domain, shard, ready_at, latency, requests, throttled, addresses, pages, mirror_of"
 _WAITING = "SELECT due FROM hosts WHERE due IS NOT NULL AND postponed IS NULL"
+_SOURCE = """SELECT v.id, (WITH RECURSIVE chain(source, via, hops) AS (
+    SELECT coalesce(extra, url), via, 0 FROM urls WHERE id = v.id
+    UNION ALL SELECT coalesce(u.extra, u.url), u.via, chain.hops + 1 FROM chain JOIN urls u ON u.id = chain.via
+    WHERE chain.hops < v.hops) SELECT source FROM chain ORDER BY hops DESC LIMIT 1) FROM v"""
 _decode_tasks = msgspec.json.Decoder(list[Task]).decode
 
 
@@ -75,6 +79,21 @@ def ask_tasks(
         return queues
 
     return by_host
+
+
+def with_sources(db: Database, queues: dict[int, list[Task]]) -> dict[int, list[Task]]:
+    """Give each task the URL at the start of its chain of redirects, as that was typed."""
+    moved = [(task.id, task.hops) for tasks in queues.values() for task in tasks if task.hops or task.extra]
+    if not moved:
+        return queues
+    firsts = dict(db.query_each("id INTEGER, hops INTEGER", _SOURCE, moved))
+
+    def named(task: Task) -> Task:
+        first = firsts[task.id]
+        source = msgspec.json.decode(first, type=Extra).source if first.startswith("[") else first
+        return replace(task, source=source, extra=None)
+
+    return {host: [named(t) if t.id in firsts else t for t in tasks] for host, tasks in queues.items()}
 
 
 def _heads_to_validate(db: Database, pages: list[tuple[int]]) -> dict[int, bytes]:

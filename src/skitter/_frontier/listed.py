@@ -7,7 +7,7 @@ from itertools import count
 
 from skitter._model.exchange import Batch, HostSnapshot, LeasedHost, LeaseResult
 from skitter._model.reasons import Outcome, Reason, Refusal
-from skitter._model.records import Task, Visit
+from skitter._model.records import Purpose, Task, Visit
 from skitter._model.urls import domain_of, host_of, name_of, origin_of
 from skitter._policy import fates
 from skitter._policy.scope import DomainScope
@@ -32,7 +32,14 @@ class ListedFrontier:
             self._queue(url, place, [])
 
     def exchange(self, batch: Batch, at: float) -> LeaseResult:
-        """Every URL is leased as soon as it is known, so its host stays until it is given up."""
+        self.record(batch, at)
+        return self.lease()
+
+    def add(self, url: str, purpose: Purpose) -> None:
+        """One more URL, which is no seed. Its place is -1."""
+        self._queue(url, -1, [], purpose.value, seed=0)
+
+    def record(self, batch: Batch, at: float) -> None:
         for visit in batch.visits:
             if visit.outcome is not Outcome.QUEUED:
                 self._record(visit)
@@ -40,11 +47,16 @@ class ListedFrontier:
         for task, _, _ in list(self._open.values()) if self._given_up else ():
             if refusal := self._given_up.get(task.host_id):
                 self._record(fates.after_refusal(task, refusal, at))
+
+    def lease(self) -> LeaseResult:
+        """Every URL is leased as soon as it is known, so its host stays until it is given up."""
         queues = {host: tasks for host, tasks in self._new_tasks.items() if host not in self._given_up}
         hosts, self._new_hosts, self._new_tasks = self._new_hosts, [], {}
         return LeaseResult(hosts=hosts, queues=queues, drained=not self._open)
 
-    def _queue(self, url: str, place: int, redirects: list[Visit]) -> None:
+    def _queue(
+        self, url: str, place: int, redirects: list[Visit], purpose: str = Purpose.PAGE.value, seed: int = 1
+    ) -> None:
         name, hops = host_of(url), len(redirects)
         if name not in self._host_ids:
             self._host_ids[name] = len(self._host_ids) + 1
@@ -57,7 +69,17 @@ class ListedFrontier:
                     trusted=self._scope.trusted_origins(name),
                 )
             )
-        task = Task(self._host_ids[name], next(self._task_ids), url, priority=hops, hops=hops, seed=1)
+        source = redirects[0].task.url if redirects else None
+        task = Task(
+            self._host_ids[name],
+            next(self._task_ids),
+            url,
+            purpose=purpose,
+            priority=hops,
+            hops=hops,
+            seed=seed,
+            source=source,
+        )
         self._open[task.id] = task, place, redirects
         self._new_tasks.setdefault(task.host_id, []).append(task)
 
@@ -66,7 +88,7 @@ class ListedFrontier:
         if visit.outcome is Outcome.REDIRECTED and visit.location:
             redirects.append(visit)
             if not _is_loop(redirects):
-                self._queue(visit.location, place, redirects)
+                self._queue(visit.location, place, redirects, visit.task.purpose, visit.task.seed)
                 return
             visit = fates.in_place_of_page(visit, Reason.REDIRECT_LOOP)
         elif redirects and visit.detail == SIGN_IN_FORM:

@@ -17,7 +17,7 @@ from skitter._extract.inline_parser import InlineParser
 from skitter._frontier.listed import ListedFrontier
 from skitter._job.seeds import SeedFeed
 from skitter._model.exchange import Batch, LeaseRequest, LeaseResult
-from skitter._model.records import Visit
+from skitter._model.records import Job, Parsed, Visit
 from skitter._model.secrets import Secrets
 from skitter._net.client import Client
 from skitter._settings.settings import Settings
@@ -27,14 +27,14 @@ from skitter._store.ledger import Facts
 class _MemoryStore:
     """Its exchanges take no time, so they run on the event loop."""
 
-    def __init__(self, frontier: ListedFrontier, wakeup: Wakeup) -> None:
+    def __init__(self, exchange: Callable[[Batch, float], LeaseResult], wakeup: Wakeup) -> None:
         self.clock_offset = time.time() - time.monotonic()
-        self._frontier = frontier
+        self._exchange = exchange
         self._wakeup = wakeup
         self._result: LeaseResult | None = None
 
     def start(self, batch: Batch, request: LeaseRequest, now: float) -> None:
-        self._result = self._frontier.exchange(batch, now)
+        self._result = self._exchange(batch, now)
         self._wakeup()
 
     def finished(self) -> LeaseResult | None:
@@ -55,8 +55,22 @@ async def fetch(
 
     For a service, which has a `shared` engine, an error page or a soft 404 is read too. It may be cancelled.
     """
-    keep_routes = settings.render != "never"
-    frontier = ListedFrontier(SeedFeed(typed, (), secrets, keep_routes).listed, deliver)
+    frontier = ListedFrontier(SeedFeed(typed, (), secrets, settings.render != "never").listed, deliver)
+    plan = plan_for(settings, fields, checks_links=False, reads_sitemaps=False)
+    scan = None if shared else InlineParser(settings, fields).parse
+    await run_in_memory(frontier.exchange, settings, secrets, plan, scan, shared, stats or Stats())
+
+
+async def run_in_memory(
+    exchange: Callable[[Batch, float], LeaseResult],
+    settings: Settings,
+    secrets: Secrets,
+    plan: bytes,
+    scan: Callable[[Job], Parsed | None] | None,
+    shared: SharedEngine | None,
+    stats: Stats,
+) -> None:
+    """Until the frontier that `exchange` stands for says that it is drained."""
     wakeup = Wakeup()
     if not shared:
         wakeup.take_stray_errors()
@@ -65,14 +79,14 @@ async def fetch(
             settings,
             Facts(),
             resources.enter_context(closing(Client(settings, secrets))),
-            plan_for(settings, fields, checks_links=False, reads_sitemaps=False),
-            None if shared else InlineParser(settings, fields).parse,
-            SeedFeed((), (), secrets, keep_routes),
+            plan,
+            scan,
+            SeedFeed((), (), secrets, keep_routes=False),
             (),
-            stats or Stats(),
+            stats,
             shared=shared,
             is_listed=True,
             reads_errors=shared is not None,
         )
-        pipeline = assemble(context, _MemoryStore(frontier, wakeup), wakeup, resources)
+        pipeline = assemble(context, _MemoryStore(exchange, wakeup), wakeup, resources)
         await Engine(context, pipeline, wakeup).run()

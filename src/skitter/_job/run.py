@@ -147,6 +147,7 @@ class Run:
             settings, facts, client, plan, scan, feed, self.followers, self.stats, has_company=db.shared
         )
         self._context.shared = self._shared
+        self._context.reads_errors = settings._lists_pages
         self._supervisor = Supervisor(self._context, self._join(db, facts, ""), self._rejoin, self.connect)
         self._resources.callback(self._leave)
         if settings.listen:

@@ -55,8 +55,8 @@ class SeedFeed:
         self._closed = self._is_sealed = False
         is_list = isinstance(seeds, Sequence)
         self._lazy = None if is_list else seeds
-        self.listed = [self._url(seed) for seed in seeds] if is_list else []
-        self._waiting.extend(map(Seed, self.listed))
+        self._waiting.extend(map(self._seed, seeds if is_list else ()))
+        self.listed = [seed.url for seed in self._waiting]
         self._read += [_ARGUMENTS] * bool(self.listed)
         self._lines: Iterator[tuple[str, str]] = iter(())
         if self._files:
@@ -114,7 +114,7 @@ class SeedFeed:
 
     def add(self, typed: Sequence[str]) -> bool:
         """From any thread. False if it is too late. If one is bad, none is added."""
-        seeds = [Seed(self._url(seed)) for seed in typed]
+        seeds = [self._seed(seed) for seed in typed]
         with self._change:
             if self._is_sealed or self._closed:
                 return False
@@ -182,6 +182,10 @@ class SeedFeed:
         self._threads.append(thread)
         thread.start()
         return thread
+
+    def _seed(self, typed: str) -> Seed:
+        url = self._url(typed)
+        return Seed(url, typed=None if typed == url or ("@" in typed and login_in(typed)) else typed)
 
     def _url(self, typed: str) -> str:
         url = checked_seed(typed, self._keep_routes)

@@ -29,6 +29,8 @@ class Extra(Struct, array_like=True, gc=False):
     context: bytes | None = None
     sealed: bytes | None = None
     variant: bytes = b""
+    # Of a seed, as it was typed. It is then no request of user code's, and its task gets no `extra`.
+    source: str | None = None
 
 
 class Task(Struct, array_like=True, gc=False, frozen=True, omit_defaults=True):
@@ -55,6 +57,8 @@ class Task(Struct, array_like=True, gc=False, frozen=True, omit_defaults=True):
     head_refused: bool = False
     # A link target that proved to be a style sheet, and so is read.
     is_style_sheet: bool = False
+    # In a service, the URL that was asked for or linked, if that is not `url`.
+    source: str | None = None
 
     @property
     def is_post(self) -> bool:
@@ -77,6 +81,7 @@ class Job(Struct, array_like=True, gc=False):
     fetched_at: float = 0.0
     # In a pool that crawls share: what its own crawl would have told the parser process.
     plan: bytes | None = None
+    source: str | None = None
 
 
 class Content(Struct, array_like=True, gc=False):
@@ -204,6 +209,8 @@ class Seed(Struct, gc=False, frozen=True):
     url: str
     # False where a seed's redirect landed.
     named: bool = True
+    # As it was typed, if that is not `url` and holds no password.
+    typed: str | None = None
 
 
 class PageRow(NamedTuple):

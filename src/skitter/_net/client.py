@@ -43,6 +43,8 @@ class Client:
         if checks_links:
             # Some servers answer 404 to a client that does not ask for HTML, though the link works for readers.
             self._headers.append("Accept: text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8")
+        if settings._accept_language:
+            self._headers.append(f"Accept-Language: {settings._accept_language}")
         if settings.contact:
             self._headers.append(f"From: {settings.contact}")
         self._ca_file, self._ca_folder = _authorities(settings)

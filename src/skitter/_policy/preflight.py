@@ -347,6 +347,8 @@ class Preflight:
 
     def _offer_sitemaps(self, origin: Origin, items: list[Sendable]) -> None:
         pages = [item for item in items if isinstance(item, Task) and item.purpose == Purpose.PAGE]
+        if self._settings._external_hop:
+            pages = [page for page in pages if page.seed]
         if self._wants_sitemaps and pages:
             self._offered.add(origin)
             self._sitemaps += first_places(pages, origin.robots.sitemaps)

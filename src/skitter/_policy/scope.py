@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from skitter._model.reasons import Reason
 from skitter._model.records import Seed
 from skitter._model.urls import host_of, name_of, origin_of, path_of, url_key
+from skitter._policy.path_filter import PathFilter
 from skitter._settings.settings import Settings
 
 
@@ -68,6 +69,12 @@ class DomainScope:
             return False
         return scope != "path" or "/" in directories or _is_under(url, directories)
 
+    def is_external(self, host: str, scope: str) -> bool:
+        """Whether no part of this host is in scope."""
+        site = site_of(host)
+        is_in_domain = scope == "domain" and self.directories
+        return not (is_in_domain or site in self.directories or site in self.profiles)
+
     def names(self, host: str) -> bool:
         """Whether a seed has this host's name, on any port."""
         name = name_of(host)
@@ -102,7 +109,9 @@ class Scope:
         self._exclude = [re.compile(pattern) for pattern in settings.exclude]
         weights = (entry.rpartition("=") for entry in settings.priority)
         self._priorities = [(re.compile(pattern), int(weight)) for pattern, _, weight in weights]
-        self.has_patterns = bool(self._include or self._exclude or self._priorities)
+        self._external_hop = settings._external_hop
+        self._paths = PathFilter(settings) if settings._include_paths or settings._exclude_paths else None
+        self.has_patterns = bool(self._include or self._exclude or self._priorities or self._paths)
 
     def refusal(
         self, url: str, depth: int, domain_scope: DomainScope, requested: bool = False
@@ -113,13 +122,19 @@ class Scope:
         if self._exclude and self.excludes(url):
             return Reason.EXCLUDED
         scope = "host" if requested and self._scope == "path" else self._scope
-        if not domain_scope.covers(url, host_of(url), scope):
+        host = host_of(url)
+        if not domain_scope.covers(url, host, scope) and not (
+            self._external_hop and domain_scope.is_external(host, scope)
+        ):
             return Reason.SCOPE
-        if self._include and not any(matches(pattern, url) for pattern in self._include):
+        if (self._include and not self.includes(url)) or (self._paths and not self._paths.allows(url)):
             return Reason.EXCLUDED
         if self._depth is not None and depth > self._depth:
             return Reason.DEPTH
         return None
+
+    def includes(self, url: str) -> bool:
+        return not self._include or any(matches(pattern, url) for pattern in self._include)
 
     def excludes(self, url: str) -> bool:
         return any(matches(pattern, url) for pattern in self._exclude)

@@ -33,6 +33,14 @@ def place_after_redirect(seed: str, location: str) -> str | None:
     return f"{origin_of(seed)}{path}/" if is_folder else seed
 
 
+def as_folder(seed: str, place: str) -> str:
+    """For a crawl in which the seed `/docs` means under `/docs`: the URL whose directory `place` stands for."""
+    path, own = bare_path(place), bare_path(seed).rstrip("/")
+    is_same_name = path.rpartition("/")[2] == own.rpartition("/")[2]
+    is_folder = own and may_be_folder(place) and (is_same_name or path.count("/") == 1)
+    return f"{origin_of(place)}{path}/" if is_folder else place
+
+
 def is_profile(seed: str, landing: str) -> bool:
     """Whether a seed has led to somebody's page on another site, and has not moved there."""
     if not _is_other_site(host_of(seed), host_of(landing)):

@@ -21,6 +21,7 @@ class Place(NamedTuple):
 class Work(NamedTuple):
     """A crawl with these settings records each document as one item, in the protocol's JSON."""
 
+    # A batch's are as they were typed, for its documents to repeat. `seed_url` gives what is requested.
     seeds: list[str]
     invalid: list[str]
     # The request's over the server's, with no state.

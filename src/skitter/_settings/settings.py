@@ -201,6 +201,21 @@ class Settings:
     log_format: str = _output("text", v.one_of("text", "json"), "text|json", "How logs are written.")
 
     _trusts_seeds: bool = _internal(True, v.switch, "", "A seed lifts the address guard.", remembered=False)
+    _parser: Callable[..., Any] | None = _internal(None, v.function, "",
+        "Made in each parser process in place of a `Parser`, with the same arguments.", remembered=False)
+    _review: Callable[..., Any] | None = _internal(None, v.function, "",
+        "Takes each visit that is about to be committed, and returns it or another.", remembered=False)
+    _accept_language: str | None = _internal(None, v.line, "", "Sent to every host.")
+    _names_sources: bool = _internal(False, v.switch, "", "A task carries the URL that redirected to it.")
+    _lists_pages: bool = _internal(False, v.switch, "",
+        "Each spelling of a seed gets a page of its own, wherever it redirects, and even if that is an error page.")
+    _include_paths: tuple[str, ...] = _internal((), _texts, "", "As --include and besides it, in RE2, on the path.")
+    _exclude_paths: tuple[str, ...] = _internal((), _texts, "", "As --exclude, in RE2, on the path.")
+    _matches_whole_url: bool = _internal(False, v.switch, "", "Those two are matched on the whole URL.")
+    _seeds_are_folders: bool = _internal(False, v.switch, "", "The seed /docs brings only /docs/ into scope.")
+    _external_hop: bool = _internal(False, v.switch, "", "Fetch links to other sites, and follow none of theirs.")
+    _sitemaps_list_seeds: bool = _internal(False, v.switch, "", "The URLs in every sitemap are at depth 0.")
+    _ignores_query: bool = _internal(False, v.switch, "", "URLs that differ only in their query are one.")
     # fmt: on
 
     _given: dict[str, Any]

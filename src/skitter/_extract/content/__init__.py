@@ -12,11 +12,11 @@ from skitter._extract.content.normalise import normalise
 from skitter._extract.content.render import Content, render
 
 if TYPE_CHECKING:
-    from turbohtml import Document
+    from turbohtml import Document, Element
 
     from skitter._extract.content.model import Model
 
-__all__ = ["Content", "read_content"]
+__all__ = ["Content", "find_content", "read_content"]
 
 
 def read_content(
@@ -26,11 +26,19 @@ def read_content(
     body = tree.find("body")
     if body is None:
         return Content("", "")
+    root, has_embeds = find_content(tree, body, base_url, whole_page, model)
+    return render(root, base_url, text=text, has_embeds=has_embeds)
+
+
+def find_content(
+    tree: Document, body: Element, base_url: str, whole_page: bool, model: Model | None = None
+) -> tuple[Element, bool]:
+    """The cleared element that is to be rendered, and whether it may hold embedded media."""
     if whole_page:
         normalise(body, whole_page=True)
-        return render(body, base_url, text=text)
+        return body, True
     declared = read_declared(tree, base_url)
     drop_menus(body)
     found = normalise(body, whole_page=False)
     root = choose_content(body, found, declared, model)
-    return render(root, base_url, text=text, has_embeds=bool(found[Mark.EMBED] or found[Mark.PLAYER]))
+    return root, bool(found[Mark.EMBED] or found[Mark.PLAYER])
