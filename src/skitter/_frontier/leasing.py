@@ -91,7 +91,7 @@ def with_sources(db: Database, queues: dict[int, list[Task]]) -> dict[int, list[
     def named(task: Task) -> Task:
         first = firsts[task.id]
         source = msgspec.json.decode(first, type=Extra).source if first.startswith("[") else first
-        return replace(task, source=source, extra=None)
+        return replace(task, source=source, extra=None if task.extra and task.extra.source else task.extra)
 
     return {host: [named(t) if t.id in firsts else t for t in tasks] for host, tasks in queues.items()}
 

@@ -84,6 +84,7 @@ class DocumentWriter:
         document = {name: value for name, value in fields.items() if name in self.formats}
         if self.place:
             document |= browser_fields(page, self.place)
+            warnings += [document.pop("warning")] if "warning" in document else []
         return document | {"metadata": metadata} | ({"warning": " ".join(warnings)} if warnings else {})
 
     def _of_html(

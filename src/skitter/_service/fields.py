@@ -44,7 +44,7 @@ _REFUSED_FIELDS = {"onlyCleanContent": _NEEDS_MODEL} | dict.fromkeys(
     _NOT_KEPT,
 )
 _FORMATS = ("markdown", "html", "rawHtml", "links", "images", "screenshot", "attributes", "changeTracking")
-_ALIASES = {"raw_html": "rawHtml", "change_tracking": "changeTracking"}
+_ALIASES = {"raw_html": "rawHtml", "change_tracking": "changeTracking", "screenshot@fullPage": "screenshot"}
 
 
 class AttributeSelector(Struct, frozen=True):
