@@ -9,6 +9,7 @@ import pytest
 from skitter._model.compiled import SWITCH
 from support import fork_server
 from support.needs import ROOT
+from support.service import server  # noqa: F401
 from support.services import kafka, postgres, rabbitmq, redis_server  # noqa: F401
 from support.web import Web
 

@@ -21,6 +21,12 @@ _SENDING = (
     *("connect_timeout", "low_speed", "retries", "retry_delay", "max_size", "cacert", "capath", "insecure"),
     *("proxy_cacert", "proxy_insecure", "resolve", "allow_private", "max_bandwidth", "max_redirects"),
 )
+# What a service's operator may set for all of its jobs.
+SERVING = (
+    *("data", "config", "key_file", "sitemaps", "Scope", "Pace", "Identity", "Limits", *_LOGGING),
+    *(name for name in _SENDING if name not in ("header", "user", "cookie", "cookie_jar")),
+    *("whole_page", "extractor", "media", "render", "wait_for", "scroll", "tabs", "browser", "keep_changes"),
+)
 _MOVED_PACKS = "bodies_at", "Where the crawl's packs are now, if they were moved."
 
 
@@ -42,7 +48,7 @@ class Command(NamedTuple):
     def own_settings(self) -> list[Setting]:
         own = {s.name: s for s in SETTINGS.values() if s.name in self.settings or s.group in self.settings}
         for name, text in self.without_default:
-            own[name] = own[name]._replace(default=None, help=text)
+            own[name] = own[name]._replace(default=False if own[name].default is False else None, help=text)
         return list(own.values())
 
 
@@ -165,6 +171,23 @@ COMMANDS = {
             ),
             ("timeout", "Longest time for one connection."),
             ("max_size", "Most decoded bytes from one connection."),
+        ),
+    ),
+    "serve": Command(
+        "Take scrapes and crawls over HTTP, from clients of Firecrawl's v2 API",
+        """skitter serve
+        skitter serve --listen 0.0.0.0:3002 --api-key "$KEY" --data /var/lib/skitter --max-pages 50000""",
+        (*SERVING, "listen", "api_key", "webhook_secret"),
+        "serve",
+        (
+            ("listen", "Where to listen. Any address but loopback needs --api-key. Default: 127.0.0.1:3002."),
+            ("allow_private", "Let callers reach private and loopback addresses, with webhooks too."),
+            (
+                "key_file",
+                "The key that seals jobs' headers and cookies. Default: ~/.local/state/skitter/key.",
+            ),
+            ("max_pages", "Most pages in one job."),
+            ("max_time", "Longest time for which one job runs."),
         ),
     ),
     "plan": Command(

@@ -104,6 +104,8 @@ def _dispatch(words: list[str]) -> int:
     parse = parser.parse_known_args if "--" in words else parser.parse_known_intermixed_args
     arguments, unknown = parse(_with_negatives_joined(words[1:]))
     if unknown:
+        if refuse_flag := getattr(command.load(), "refuse_flag", None):
+            refuse_flag(words[0], unknown[0])
         raise _unknown_word(unknown[0], parser)
     flags = {name: value for name, value in vars(arguments).items() if name in SETTINGS}
     settings = Settings(**from_environment(command.own_settings) | flags)

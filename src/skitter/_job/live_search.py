@@ -41,7 +41,7 @@ class LiveSearch:
             return 202, self._progress
         self._forget(result)
         try:
-            return 200, {"hits": [_shown(hit) for hit in result.result()]}
+            return 200, {"hits": [shown(hit) for hit in result.result()]}
         except SkitterError as error:
             return 400 if isinstance(error, UsageError) else 503, {"error": redact(str(error))}
 
@@ -75,5 +75,5 @@ class LiveSearch:
         self._progress = {"done": done, "total": total}
 
 
-def _shown(hit: dict[str, Any]) -> dict[str, Any]:
+def shown(hit: dict[str, Any]) -> dict[str, Any]:
     return hit | {name: printable(redact(hit[name] or "")) for name in ("url", "title", "snippet")}

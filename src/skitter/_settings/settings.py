@@ -25,6 +25,7 @@ _refresh = Group("Refresh")
 _checking = Group("Checking")
 _streams = Group("Streams", remembered=False)
 _output = Group("Output", remembered=False)
+_service = Group("Service", remembered=False)
 # What only the service sets. These have no flag, and are no part of the public interface.
 _internal = Group("Internal")
 
@@ -199,6 +200,10 @@ class Settings:
     quiet: bool = _output(False, v.switch, "", "Show errors only.", "-q")
     verbose: bool = _output(False, v.switch, "", "Log every URL.", "-v")
     log_format: str = _output("text", v.one_of("text", "json"), "text|json", "How logs are written.")
+
+    data: str = _service("skitter-data", v.text, "FOLDER", "Where the service keeps its jobs.")
+    api_key: str | None = _service(None, v.line, "KEY",
+        "The key that callers must send. Without one, only this machine is served.")
 
     _trusts_seeds: bool = _internal(True, v.switch, "", "A seed lifts the address guard.", remembered=False)
     # fmt: on

@@ -1,0 +1,1 @@
+"""Crawls and batches that outlive a request, and the process."""
