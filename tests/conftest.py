@@ -70,8 +70,8 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def forks():
-    with fork_server.started() as server:
-        yield server
+    with fork_server.started() as started:
+        yield started
 
 
 @pytest.fixture(scope="module", autouse=True)
