@@ -14,7 +14,7 @@ from skitter._service.errors import ApiError
 from skitter._service.failures import as_api_error
 from skitter._service.jobs import rotation
 from skitter._service.jobs.records import Kind
-from skitter._service.jobs.rotation import Waiting, giving_way
+from skitter._service.jobs.rotation import Waiting, next_turn
 from skitter._service.limits import Limits
 from skitter._service.service import open_service
 from skitter._settings.settings import Settings
@@ -39,12 +39,14 @@ def story(function):
 
 
 def test_a_new_job_goes_first_but_not_for_ever():
-    assert Waiting(30, has_run=False).rank < Waiting(0, has_run=True).rank < Waiting(61, has_run=False).rank
-    started = {"old": 0.0, "young": 2.0}
-    assert giving_way(started, Waiting(1, has_run=False), now=2.5) is None
-    assert giving_way(started, Waiting(1, has_run=False), now=3.0) == "old"
-    assert giving_way(started, Waiting(5, has_run=True), now=59) is None
-    assert giving_way(started, Waiting(5, has_run=True), now=60) == "old"
+    running, old = {"first": 0.0, "second": 2.0}, {"old": Waiting(1, has_run=True)}
+    both = old | {"new": Waiting(2, has_run=False)}
+    assert next_turn(both, running, most=2, now=2.5) is None
+    assert next_turn(both, running, most=2, now=3) == ("new", "first")
+    assert next_turn(old, running, most=2, now=59) is None
+    assert next_turn(old, running, most=2, now=60) == ("old", "first")
+    assert next_turn(both, running, most=3, now=2.5) == ("new", None)
+    assert next_turn(old | {"new": Waiting(62, has_run=False)}, running, most=3, now=62) == ("old", None)
 
 
 @story

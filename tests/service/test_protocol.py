@@ -202,6 +202,7 @@ def test_a_webhook_gets_signed_events_in_order(server, web, new_web):
             "POST", "/v2/batch/scrape", json.dumps({"urls": [""] * 10_001}), 400, "10,000", id="many"
         ),
         pytest.param("POST", "/v2/scrape", b" " * 4_000_001, 413, "4,000,000", id="large"),
+        pytest.param("POST", "/v2/scrape", b"[" + b"{}," * 500_000, 413, "too many values", id="dense"),
         pytest.param("POST", "/v2/scrape", [b" " * 100_000] * 41, 413, "4,000,000", id="chunked"),
     ],
 )

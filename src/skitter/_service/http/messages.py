@@ -22,6 +22,8 @@ RETRY_AFTER = 2
 _BODY_SECONDS = 60
 # A body that is this small is taken even while large ones have used up the room.
 _SMALL_BODY = 16_000
+# What one value takes in memory once it is decoded, however short its JSON.
+_VALUE_BYTES = 80
 
 
 def service_of(connection: HTTPConnection) -> Service:
@@ -82,26 +84,33 @@ class Bodies:
 
     @asynccontextmanager
     async def read(self, request: Request) -> AsyncIterator[dict[str, Any]]:
-        data, declared = bytearray(), request.headers.get("content-length", "")
-        self._refuse(int(declared) if declared.isdecimal() else 0, 0)
+        data, declared, held = bytearray(), request.headers.get("content-length", ""), 0
+
+        def hold(size: int) -> None:
+            nonlocal held
+            if held + size > self._limits.all_body_bytes:
+                raise ApiError(413, "the body holds too many values")
+            if len(data) > _SMALL_BODY and self._held + size > self._limits.all_body_bytes:
+                raise ApiError(429, "too many large requests are under way; try again soon")
+            held, self._held = held + size, self._held + size
+
+        self._refuse_large(int(declared) if declared.isdecimal() else 0)
         try:
             try:
                 async with asyncio.timeout(_BODY_SECONDS):
                     async for chunk in request.stream():
-                        self._refuse(len(data) + len(chunk), len(chunk))
-                        self._held += len(chunk)
+                        self._refuse_large(len(data) + len(chunk))
                         data += chunk
+                        hold(len(chunk) + _VALUE_BYTES * sum(map(chunk.count, b",[{")))
             except TimeoutError:
                 raise ApiError(400, f"the body did not arrive within {_BODY_SECONDS} s") from None
             yield _decoded(data)
         finally:
-            self._held -= len(data)
+            self._held -= held
 
-    def _refuse(self, size: int, more: int) -> None:
+    def _refuse_large(self, size: int) -> None:
         if size > self._limits.body_bytes:
             raise ApiError(413, f"the body is larger than the limit of {self._limits.body_bytes:,} bytes")
-        if size > _SMALL_BODY and self._held + more > self._limits.all_body_bytes:
-            raise ApiError(429, "too many large requests are under way; try again soon")
 
 
 def with_body(

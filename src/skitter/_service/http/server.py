@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
+import resource
 import signal
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import uvicorn
@@ -27,6 +28,7 @@ DEFAULT_LISTEN = "127.0.0.1:3002"
 _KEEP_ALIVE = 75
 # Callers send nothing on a WebSocket.
 _LARGEST_FRAME = 4096
+_DESCRIPTORS = 10_240
 
 
 class _Server(uvicorn.Server):
@@ -41,9 +43,19 @@ def serve(settings: Settings) -> None:
         settings.api_key and settings.api_key == settings.api_key.strip()
     ):
         raise UsageError("--api-key is empty, or has a space at an end", "check the variable that holds it")
+    _allow_more_files()
     listen = settings.listen or DEFAULT_LISTEN
     with _listener(listen, has_key=bool(settings.api_key)) as listener:
         asyncio.run(_serve(settings, listener, listen.rpartition(":")[0]))
+
+
+def _allow_more_files() -> None:
+    """Callers' connections and jobs' states come on top of what the engine counts."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(_DESCRIPTORS, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _listener(listen: str, has_key: bool) -> socket.socket:

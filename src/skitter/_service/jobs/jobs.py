@@ -13,7 +13,6 @@ from weakref import WeakValueDictionary
 
 from skitter._engine.shared import SharedEngine
 from skitter._extract.page import timestamp
-from skitter._model.errors import URLError
 from skitter._model.text import redact
 from skitter._model.urls import origin_of, seed_url
 from skitter._service.data_folder import DataFolder, new_files_name
@@ -22,7 +21,7 @@ from skitter._service.failures import as_api_error
 from skitter._service.guard import private_address, private_origins, refuse_private
 from skitter._service.jobs.index import JobIndex
 from skitter._service.jobs.records import Job, JobRequest, Kind, Status
-from skitter._service.jobs.requests import origin_in, refuse_other_pages, shown_options, webhook_of, work_for
+from skitter._service.jobs.requests import refuse_other_pages, shown_options, webhook_of, work_for
 from skitter._service.jobs.runner import Runner
 from skitter._service.jobs.webhooks import Webhooks, events_for
 from skitter._service.limits import Limits
@@ -143,15 +142,12 @@ class Jobs:
         """More seeds, also for a job that has ended. If one is bad, none is added."""
         if not (isinstance(urls, list) and urls and all(isinstance(url, str) for url in urls)):
             raise ApiError(400, "urls must be a list of one or more URLs")
-        self._refuse_many(urls)
-        await self.get(job_id)
-        try:
-            seeds = await asyncio.to_thread(lambda: [seed_url(url, keep_routes=True) for url in urls])
-        except URLError as error:
-            raise as_api_error(error) from None
-        if private := await private_origins(seeds, self._engine):
-            raise private_address(f"{min(private)}/")
-        return await self._add(job_id, urls)
+        job = await self.get(job_id)
+        # The server's rules for a batch's URLs hold for any list of seeds.
+        request, _ = await self._checked(
+            Kind.BATCH, {"urls": urls, "ignoreInvalidURLs": False}, self._place(job)
+        )
+        return await self._add(job_id, request.body["urls"])
 
     async def refresh(self, job_id: str) -> Job:
         """Visits an ended job's pages again. It is `scraping` meanwhile."""
@@ -168,16 +164,19 @@ class Jobs:
 
     async def keep_expiring(self) -> None:
         while True:
-            for job_id in await self._index.ended_before(time.time() - self._limits.job_lifetime):
-                try:
-                    await self._expire(job_id)
-                except Exception as error:
-                    log.warning("job %s has expired, but is not deleted: %s", job_id, as_api_error(error))
             try:
-                await asyncio.to_thread(self._folder.delete_old_files, time.time(), self._limits)
+                await self._delete_old()
+            except Exception as error:
+                log.warning("old files are not deleted: %s", as_api_error(error))
+            await asyncio.sleep(min(_EXPIRE_EVERY, self._limits.job_lifetime))
+
+    async def _delete_old(self) -> None:
+        for job_id in await self._index.ended_before(time.time() - self._limits.job_lifetime):
+            try:
+                await self._expire(job_id)
             except OSError as error:
                 log.warning("cannot delete %s: %s", error.filename, error.strerror)
-            await asyncio.sleep(min(_EXPIRE_EVERY, self._limits.job_lifetime))
+        await asyncio.to_thread(self._folder.delete_old_files, time.time(), self._limits)
 
     async def _expire(self, job_id: str) -> bool:
         """Whether the job is gone."""
@@ -203,7 +202,7 @@ class Jobs:
             job = Job(
                 id=job_id,
                 kind=kind,
-                url=redact(work.seeds[0])[:2048],
+                url=redact(seed_url(work.seeds[0], keep_routes=True))[:2048],
                 options=shown_options(body),
                 created_at=time.time(),
                 base_url=base_url,
@@ -230,17 +229,19 @@ class Jobs:
         self._refuse_many(body.get("urls") if kind is Kind.BATCH else None)
         request = JobRequest(dict(body))
         work = await asyncio.to_thread(work_for, kind, request, self._engine.settings, place)
-        private = await private_origins(work.seeds, self._engine)
-        seeds = [seed for seed in work.seeds if origin_of(seed) not in private]
-        if private and not (seeds and body.get("ignoreInvalidURLs") is not False):
-            raise private_address(f"{min(private)}/")
-        if not seeds:
-            raise ApiError(400, "none of the urls is a valid URL", details={"invalidURLs": work.invalid})
-        request.invalid = list(work.invalid)
-        if private or work.invalid:
-            origins = await asyncio.to_thread(lambda: [(url, origin_in(url)) for url in body["urls"]])
-            request.invalid += [url for url, origin in origins if origin in private]
-            request.body["urls"] = [url for url, origin in origins if origin and origin not in private]
+        # A batch's seeds are as they were typed.
+        origins = await asyncio.to_thread(lambda: {seed: origin_of(seed_url(seed)) for seed in work.seeds})
+        private = await private_origins(origins.values(), self._engine)
+        seeds = [seed for seed, origin in origins.items() if origin not in private]
+        is_strict = body.get("ignoreInvalidURLs") is False
+        if private and (is_strict or not seeds):
+            raise private_address(min(private))
+        if not seeds or (is_strict and work.invalid):
+            which = "some of the urls are not valid" if seeds else "none of the urls is valid"
+            raise ApiError(400, f"{which}, or allowed by the server", details={"invalidURLs": work.invalid})
+        if kind is Kind.BATCH:
+            request.body["urls"] = seeds
+            request.invalid = [*work.invalid, *(seed for seed in origins if origins[seed] in private)]
         return request, work._replace(seeds=seeds)
 
     async def _append(self, body: Mapping[str, Any]) -> Started:
@@ -249,9 +250,7 @@ class Jobs:
         job = await self.get(body["appendToId"])
         if job.kind is not Kind.BATCH:
             raise ApiError(400, "appendToId names a crawl, not a batch; add to it at /skitter/jobs/ID/seeds")
-        request, _ = await self._checked(
-            job.kind, body, self._folder.place(job.id, job.files_name, job.base_url)
-        )
+        request, _ = await self._checked(job.kind, body, self._place(job))
         refuse_other_pages((await self._index.request(job.id)).body, body)
         return Started(await self._add(job.id, request.body["urls"]), request.invalid)
 
@@ -266,8 +265,9 @@ class Jobs:
                 self._refuse_another()
             request = await self._index.request(job_id)
             request.added = list(dict.fromkeys([*request.added, *urls]))
-            place = self._folder.place(job.id, job.files_name, job.base_url)
-            work = await asyncio.to_thread(work_for, job.kind, request, self._engine.settings, place)
+            work = await asyncio.to_thread(
+                work_for, job.kind, request, self._engine.settings, self._place(job)
+            )
             if len(work.seeds) > self._limits.urls_in_job:
                 raise ApiError(400, f"a job takes at most {self._limits.urls_in_job:,} URLs; start another")
             if (limit := work.settings.max_pages) and self.described(job)["completed"] >= limit:
@@ -283,6 +283,9 @@ class Jobs:
         job.ended_at = job.error = job.warning = None
         await self._index.save(job)
         self.runner.admit(job)
+
+    def _place(self, job: Job) -> Place:
+        return self._folder.place(job.id, job.files_name, job.base_url)
 
     def _refuse_another(self) -> None:
         if len(self.runner.open) + self._starting >= (most := self._limits.open_jobs):

@@ -10,7 +10,7 @@ from msgspec import json
 
 from skitter._model.errors import URLError
 from skitter._model.text import redact
-from skitter._model.urls import login_in, origin_of, seed_url
+from skitter._model.urls import login_in, seed_url
 from skitter._service.errors import ApiError
 from skitter._service.jobs.records import JobRequest, Kind, Webhook
 from skitter._service.options import batch_work, crawl_work
@@ -66,13 +66,6 @@ def shown_options(body: Mapping[str, Any]) -> dict[str, Any]:
 
     pages = among(body.get("scrapeOptions"), _SHOWN_OF_PAGES)
     return among(body, _SHOWN + _SHOWN_OF_PAGES) | ({"scrapeOptions": pages} if pages else {})
-
-
-def origin_in(typed: Any) -> str | None:
-    try:
-        return origin_of(seed_url(typed)) if isinstance(typed, str) else None
-    except URLError:
-        return None
 
 
 def refuse_other_pages(job_body: Mapping[str, Any], body: Mapping[str, Any]) -> None:

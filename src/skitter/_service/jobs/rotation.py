@@ -16,12 +16,19 @@ class Waiting(NamedTuple):
 
     @property
     def rank(self) -> float:
-        """A new job may be a small one, so it goes first; but not before those that have waited long."""
+        """For a free place. A new job may be a small one, so it goes first; but not before those that have waited long."""
         return self.since + LATER_SLICE * self.has_run
 
 
-def giving_way(started_at: Mapping[str, float], to: Waiting, now: float) -> str | None:
-    """The running job that must make room, if one has had its slice."""
-    longest = min(started_at, key=started_at.__getitem__, default=None)
-    allowed = LATER_SLICE if to.has_run and now < to.rank else FIRST_SLICE
-    return longest if longest and now - started_at[longest] >= allowed else None
+def next_turn(
+    waiting: Mapping[str, Waiting], started_at: Mapping[str, float], most: int, now: float
+) -> tuple[str, str | None] | None:
+    """The job to start, and the running one that must make room for it. None if all must wait."""
+    if not waiting:
+        return None
+    if len(started_at) < most:
+        return min(waiting, key=lambda job: waiting[job].rank), None
+    job = min(waiting, key=lambda job: (waiting[job].has_run, waiting[job].since))
+    longest = min(started_at, key=started_at.__getitem__)
+    allowed = LATER_SLICE if waiting[job].has_run else FIRST_SLICE
+    return (job, longest) if now - started_at[longest] >= allowed else None

@@ -19,7 +19,7 @@ from skitter._service.jobs import results
 from skitter._service.jobs.index import JobIndex
 from skitter._service.jobs.records import Job, JobRequest, Kind, Status
 from skitter._service.jobs.requests import work_for
-from skitter._service.jobs.rotation import Waiting, giving_way
+from skitter._service.jobs.rotation import Waiting, next_turn
 from skitter._service.jobs.webhooks import Webhooks, events_for
 from skitter._service.totals import Totals
 from skitter._settings.settings import Settings, layered
@@ -136,13 +136,13 @@ class Runner:
             self._timer.cancel()
         # Those that have been told to stop make up the other half.
         while self._waiting and len(self._turns) < 2 * self._most and not self._is_closed:
-            job_id = min(self._waiting, key=lambda each: self._waiting[each].rank)
             started_at = {each: turn.started_at for each, turn in self._turns.items() if turn.grace is None}
-            if len(started_at) >= self._most:
-                if not (other := giving_way(started_at, self._waiting[job_id], time.monotonic())):
-                    self._timer = self._engine.loop.call_later(_TICK, self._schedule)
-                    return
-                self._turns[other].stop(_GRACE_TO_GIVE_WAY)
+            if not (chosen := next_turn(self._waiting, started_at, self._most, time.monotonic())):
+                self._timer = self._engine.loop.call_later(_TICK, self._schedule)
+                return
+            job_id, giving_way = chosen
+            if giving_way:
+                self._turns[giving_way].stop(_GRACE_TO_GIVE_WAY)
             del self._waiting[job_id]
             turn = self._turns[job_id] = _Turn(self.open[job_id])
             turn.task = asyncio.create_task(self._take(turn))
@@ -191,9 +191,10 @@ class Runner:
                 run.stop(turn.grace)
             with self._totals.including(run.stats):
                 run.start()
-                ended, items = loop.run_in_executor(self._threads, run.ended.wait), -1
+                ended, announced = loop.run_in_executor(self._threads, run.ended.wait), -1
                 while not (await asyncio.wait([ended], timeout=_TICK if "page" in job.events else None))[0]:
-                    if items != (items := run.stats.items + run.stats.own_pages):
+                    if run.stats.own_pages != announced:
+                        announced = run.stats.own_pages
                         await self._announce(job)
         finally:
             job.seconds_run += time.monotonic() - turn.started_at
