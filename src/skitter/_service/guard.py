@@ -31,6 +31,7 @@ def private_address(url: str) -> ApiError:
 async def private_origins(
     urls: Iterable[str], engine: SharedEngine, resolver: Resolver | None = None
 ) -> set[str]:
+    """Those of these URLs' origins, each with its closing slash, that are private."""
     if engine.settings.allow_private:
         return set()
     resolver = resolver or engine.resolver
@@ -40,9 +41,9 @@ async def private_origins(
         if error.reason is Reason.PRIVATE_ADDRESS:
             private.add(origin)
 
-    for origin in dict.fromkeys(map(origin_of, urls)):
+    for origin in dict.fromkeys(f"{origin_of(url)}/" for url in urls):
         try:
-            if resolver.known(f"{origin}/", named=False) is None:
+            if resolver.known(origin, named=False) is None:
                 unknown.append(origin)
         except PageError as error:
             note(origin, error)
@@ -51,7 +52,7 @@ async def private_origins(
         while unknown:
             origin = unknown.pop()
             try:
-                await resolver.addresses(f"{origin}/", named=False)
+                await resolver.addresses(origin, named=False)
             except PageError as error:
                 note(origin, error)
 

@@ -230,7 +230,9 @@ class Jobs:
         request = JobRequest(dict(body))
         work = await asyncio.to_thread(work_for, kind, request, self._engine.settings, place)
         # A batch's seeds are as they were typed.
-        origins = await asyncio.to_thread(lambda: {seed: origin_of(seed_url(seed)) for seed in work.seeds})
+        origins = await asyncio.to_thread(
+            lambda: {seed: f"{origin_of(seed_url(seed))}/" for seed in work.seeds}
+        )
         private = await private_origins(origins.values(), self._engine)
         seeds = [seed for seed, origin in origins.items() if origin not in private]
         is_strict = body.get("ignoreInvalidURLs") is False

@@ -16,7 +16,7 @@ class Waiting(NamedTuple):
 
     @property
     def rank(self) -> float:
-        """For a free place. A new job may be a small one, so it goes first; but not before those that have waited long."""
+        """For a free place. A new job may be small, so it goes first, but not before one that has waited long."""
         return self.since + LATER_SLICE * self.has_run
 
 
