@@ -54,9 +54,9 @@ async def test_endless_jobs_give_way_to_a_small_one_and_then_go_on(web, new_web,
     monkeypatch.setattr(rotation, "FIRST_SLICE", 0.2)
     small = new_web()
     small.page("/")
-    web.fallback = lambda seen: Reply(body=html(seen.path, [f"/{os.urandom(4).hex()}"]), wait=0.01)
+    web.fallback = lambda seen: Reply(body=html(seen.path, [os.urandom(4).hex()]), wait=0.01)
     async with opened({"traps": False}, running_jobs=2, open_jobs=3) as service:
-        endless = [await crawl(service, web.url + name) for name in "ab"]
+        endless = [await crawl(service, web.url + name) for name in ("a/", "b/")]
         job = await crawl(service, small.url)
         with pytest.raises(ApiError, match="3 jobs are open") as refusal:
             await crawl(service, small.url)

@@ -171,11 +171,16 @@ def test_a_webhook_gets_signed_events_in_order(server, web, new_web):
         signature = hmac.new(b"signing", seen.body, "sha256").hexdigest()
         assert (seen.headers["X-Firecrawl-Signature"], seen.headers["X-Own"]) == (f"sha256={signature}", "1")
         assert (event["success"], event["id"], event["metadata"]) == (True, job_id, {"user": "ada"})
+    web.replies("/x", Reply(302, {"Location": "ftp://x/"}))
     server.post(
         "/v2/batch/scrape", {"urls": [web.url + "x"], "webhook": {"url": hook.url, "events": ["failed"]}}
     )
     event = json.loads(wait_until(lambda: hook.seen("/"))[0].body)
-    assert (event["type"], event["success"], "404" in event["error"]) == ("batch_scrape.failed", False, True)
+    assert (event["type"], event["success"], "redirects" in event["error"]) == (
+        "batch_scrape.failed",
+        False,
+        True,
+    )
 
 
 @pytest.mark.parametrize(
