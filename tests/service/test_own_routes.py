@@ -103,6 +103,10 @@ def test_a_refresh_reports_changes_and_renews_the_documents(server, web):
     }
     [last] = server.get(first["next"])["changes"]
     assert "+Three." in last["diff"]
+    web.replies("/a", Reply(500))
+    server.post(f"{job}/refresh")
+    assert server.ended(job_id)["data"] == documents
+    assert web.url + "a" in [error["url"] for error in server.get(f"/v2/crawl/{job_id}/errors")["errors"]]
 
 
 def test_seeds_are_added_to_a_running_job(server, web, new_web):

@@ -186,6 +186,7 @@ COMMANDS = {
                 "key_file",
                 "The key that seals jobs' headers and cookies. Default: ~/.local/state/skitter/key.",
             ),
+            ("rate", "Requests a second, for all jobs and scrapes together."),
             ("max_pages", "Most pages in one job."),
             ("max_time", "Longest time for which one job runs."),
         ),

@@ -23,6 +23,8 @@ _GAUGES = (
 
 class Totals:
     def __init__(self) -> None:
+        # The runs and scrapes that have ended.
+        self.ends = 0
         self._ended = Stats()
         self._live: dict[int, Stats] = {}
 
@@ -32,6 +34,7 @@ class Totals:
         try:
             yield stats
         finally:
+            self.ends += 1
             _add(self._ended, self._live.pop(id(stats)), _COUNTERS)
 
     def now(self) -> Stats:

@@ -18,6 +18,7 @@ from skitter._job.run import STOP_GRACE
 from skitter._model.errors import UsageError
 from skitter._service.http.access import Access, is_loopback
 from skitter._service.http.app import application
+from skitter._service.memory import keep_freeing
 from skitter._service.service import open_service
 from skitter._settings.settings import Settings
 
@@ -114,5 +115,7 @@ async def _serve(settings: Settings, listener: socket.socket, own_name: str) -> 
             loop.add_signal_handler(number, stop, number)
         url = f"http://{address}"
         log.info("listening on %s, with its jobs in %s", url, settings.data, extra={"listen": url})
+        freeing = loop.create_task(keep_freeing(service.totals))
         await server.serve([listener])
+        freeing.cancel()
         await asyncio.gather(*stopping)

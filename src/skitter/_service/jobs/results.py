@@ -30,7 +30,7 @@ _URL_KEY = re.compile(rb'\{"url":"(?:[^"\\]++|\\.)*+",')
 _TOLD = "'challenge', 'login_required', 'noindex', 'robots', 'robots_unavailable', 'rate_limited', 'proxy'"
 _GAVE_NO_PAGE = f"""(u.outcome = 'failed' OR u.reason IN ({_TOLD}, 'private_address')
     OR u.seed = 1 AND u.reason <> 'filtered')"""
-_IS_POSTPONED = "u.outcome = 'queued' AND u.host IN (SELECT id FROM hosts WHERE postponed IS NOT NULL)"
+_IS_POSTPONED = "u.due IS NOT NULL AND u.host IN (SELECT id FROM hosts WHERE postponed IS NOT NULL)"
 _CODES = {
     Reason.DNS: "SCRAPE_DNS_RESOLUTION_ERROR",
     Reason.TLS: "SCRAPE_SSL_ERROR",
@@ -126,9 +126,7 @@ def tally(state: Path) -> Tally:
 
 def errors(state: Path, has_ended: bool) -> dict[str, Any]:
     """Once a job has ended, URLs that still wait for a postponed host are errors too."""
-    condition = (
-        f"u.purpose = 'page' AND u.page IS NULL AND ({_GAVE_NO_PAGE} OR {_IS_POSTPONED if has_ended else 0})"
-    )
+    condition = f"u.purpose = 'page' AND ({_GAVE_NO_PAGE} OR {_IS_POSTPONED if has_ended else 0})"
     found: dict[str, Any] = {"errors": [], "robotsBlocked": []}
     with _reading(state) as reader:
         postponed = {host.id: (host.postponed, host.detail) for host in reader.hosts("postponed IS NOT NULL")}
