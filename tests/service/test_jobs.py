@@ -12,6 +12,7 @@ import pytest
 from skitter._job.run import Run
 from skitter._service.errors import ApiError
 from skitter._service.failures import as_api_error
+from skitter._service.http.messages import failure
 from skitter._service.jobs import rotation
 from skitter._service.jobs.records import Kind
 from skitter._service.jobs.rotation import Waiting, next_turn
@@ -78,7 +79,8 @@ async def test_scrapes_past_the_limit_are_refused(web, new_web, monkeypatch):
             await service.scrape({"url": web.url})
         first.cancel()
         await until(lambda: not service.scrapes)
-    assert refusal.value.status == 429
+    reply = failure(refusal.value)
+    assert (reply.status_code, reply.headers["Retry-After"]) == (429, "2")
 
 
 @story

@@ -60,7 +60,7 @@ class Jobs:
         self, kind: Kind, body: Mapping[str, Any], base_url: str = "", idempotency_key: str | None = None
     ) -> Started:
         """`body` holds the protocol's fields. A key that was used before gives that job."""
-        if kind is Kind.BATCH and body.get("appendToId") is not None:
+        if kind is Kind.BATCH and body.get("appendToId") not in (None, ""):
             return await self._append(body)
         if not idempotency_key:
             return await self._create(kind, body, base_url, None)
