@@ -19,6 +19,7 @@ from skitter._analysis.files import file_records
 from skitter._analysis.graph import Graph
 from skitter._analysis.hosts import host_rows
 from skitter._analysis.item_rows import ItemRows
+from skitter._analysis.keyed_rows import change_row, is_stored, item_id, key_for, once_by_key
 from skitter._analysis.log import page_record
 from skitter._analysis.pages import Pages
 from skitter._analysis.selection import Selection
@@ -29,9 +30,11 @@ from skitter._io.outputs.registry import Chosen
 from skitter._model.batches import batches
 from skitter._model.delivery import BATCH_BYTES, Output, PausedError, Record, size_of
 from skitter._model.errors import PartlyWrittenError
+from skitter._model.fields import are_item_changes
 from skitter._model.urls import resolve
 from skitter._policy.pacing import backoff
 from skitter._settings.settings import Settings
+from skitter._store import keyed
 from skitter._store.database import Database
 from skitter._store.reader import Reader
 
@@ -78,10 +81,14 @@ def rows_of(
 
 
 def _items(
-    reader: Reader, selection: Selection, fields: Sequence[str] | None
+    reader: Reader, selection: Selection, fields: Sequence[str] | None, is_upserted: bool = False
 ) -> Iterator[tuple[int | str, dict[str, Any]]]:
     items = _scraped(reader, selection.scraping) if selection.scraping else reader.items(selection.after)
     rows = ItemRows(reader, fields, selection)
+    if field := key_for(reader, selection):
+        is_kept = is_stored(reader, selection)
+        best = keyed.items(reader, selection.after) if is_kept else once_by_key(reader, field, items)
+        return ((item_id(row, is_upserted), rows.row(row.item, row.url_id)) for row in best if row.item)
     return ((seq, rows.row(item, url_id)) for seq, url_id, item in items)
 
 
@@ -189,13 +196,16 @@ def _records(reader: Reader, kind: str, chosen: Chosen, selection: Selection) ->
     elif kind == "files":
         rows_since = (row for row in reader.files() if row.fetched_at >= (selection.since or 0))
         yield from (record for _, record in file_records(rows_since))
+    elif kind == "changes" and are_item_changes(fields or (), keyed.item_key_of(reader)):
+        for change in keyed.changes(reader, selection.after, selection.since or 0.0):
+            yield Record(f"{prefix}{change.seq}", change_row(reader, change, fields or ()))
     elif kind in ("pages", "changes"):
         for page in pages_of(reader, kind, None if chosen.needs_exchange else fields, selection):
             yield page_record(page, f"{prefix}{page.seq}", fields or (), chosen.needs_exchange)
     elif kind == "chunks":
         yield from _chunks(reader, selection, fields)
     elif kind == "items":
-        for seq, row in _items(reader, selection, fields):
+        for seq, row in _items(reader, selection, fields, chosen.is_table):
             yield Record(f"{prefix}{seq}", row)
     else:
         rows = _test_results(reader, selection) if chosen.is_test_report else rows_of(reader, kind, selection)

@@ -17,6 +17,7 @@ from skitter._model.delivery import Exchange, Record
 from skitter._model.fields import UnlinkedFields
 from skitter._model.media_types import MEDIA_FAMILIES
 from skitter._model.packing import served_in
+from skitter._store import keyed
 from skitter._store.reader import Reader
 
 _COUNTERS = {
@@ -39,14 +40,18 @@ class Log:
     floor: int = 0
     # For changes: in place of each, this kind of row of the page that is new or changed.
     rows: str | None = None
+    # With --item-key: each item once, or the changes to items.
+    by_key: bool = False
+    # The output replaces a row that has the id of an earlier one.
+    is_upserted: bool = False
 
     @property
     def name(self) -> str:
-        return f"changed_{self.rows}" if self.rows else self.kind
+        return "keyed_" * self.by_key + (f"changed_{self.rows}" if self.rows else self.kind)
 
     @property
     def counter(self) -> str:
-        return _COUNTERS[self.kind]
+        return "last_keyed" if self.by_key and self.kind == "items" else _COUNTERS[self.kind]
 
     def edition(self, reader: Reader, chosen: Chosen) -> str:
         """A file is written anew when this differs. A server keeps what it got, and gets only what is new."""
@@ -68,6 +73,9 @@ class Log:
     ) -> Iterator[tuple[int, Record]]:
         """A page's chunks or changed items share one `seq`."""
         prefix = f"{reader.uid()}-{self.rows or self.kind}-"
+        if self.by_key:
+            yield from self._by_key(reader, after, fields, prefix)
+            return
         if self.kind == "files":
             yield from file_records(reader.files(after))
             return
@@ -96,6 +104,24 @@ class Log:
             return
         for page in self.pages(reader, after, None if exchanges else fields):
             yield page.seq, page_record(page, f"{prefix}{page.seq}", fields or (), exchanges)
+
+    def _by_key(
+        self, reader: Reader, after: int, fields: Sequence[str] | None, prefix: str
+    ) -> Iterator[tuple[int, Record]]:
+        from skitter._analysis.item_rows import ItemRows
+        from skitter._analysis.keyed_rows import change_row, item_id
+
+        if self.kind == "changes" and not self.rows:
+            for change in keyed.changes(reader, after):
+                yield change.seq, Record(f"{prefix}{change.seq}", change_row(reader, change, fields or ()))
+            return
+        rows = ItemRows(reader, fields)
+        changed = (keyed.KeyedRow(c.seq, c.key, c.url_id, c.new_item) for c in keyed.changes(reader, after))
+        for row in changed if self.rows else keyed.items(reader, after):
+            if row.item:
+                # The two logs number their entries apart.
+                name = "changed-" * bool(self.rows and not self.is_upserted) + item_id(row, self.is_upserted)
+                yield row.seq, Record(prefix + name, rows.row(row.item, row.url_id))
 
 
 def _of_changed_pages(

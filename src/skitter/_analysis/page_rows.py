@@ -6,15 +6,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
+import msgspec
+
 from skitter._analysis.chunks import Chunker
 from skitter._analysis.corpus import Corpus
 from skitter._analysis.identity import item_keys
 from skitter._analysis.item_rows import ItemRows
+from skitter._analysis.keyed_rows import is_stored, key_for, once_by_key
 from skitter._analysis.pages import Pages, parts_for
 from skitter._analysis.selection import Selection
 from skitter._analysis.unlinking import row_of
 from skitter._extract.page import Page
 from skitter._model.delivery import PageRows, Record
+from skitter._model.text import storable
+from skitter._store import keyed
+from skitter._store.keyed import KeyedRow
 from skitter._store.reader import Reader
 
 
@@ -28,6 +34,7 @@ class RowsByPage:
         self.chunker = Chunker(reader, fields, selection) if kind == "chunks" else None
         self._page_fields = self.chunker.page_fields if self.chunker else fields
         if kind == "items":
+            self._key = key_for(reader, selection)
             self._items = ItemRows(reader, fields, selection if is_whole else None)
         else:
             self._pages = Pages(reader, self._page_fields, selection.whole_page)
@@ -40,6 +47,8 @@ class RowsByPage:
             else:
                 pages = self._pages.current(after)
             yield from ((page.seq, self._of_page(page)) for page in pages)
+        elif self._key:
+            yield from ((row.seq, self._of_key(row)) for row in self._by_key(self._key, after))
         elif self._selection.scraping:
             from skitter._analysis.items import scrape_stored
 
@@ -58,6 +67,26 @@ class RowsByPage:
             return self._of_page(self._pages.page(row))
         page, url, seq = self._address(url_id)
         return PageRows(page, url, []) if seq is None else None
+
+    def _by_key(self, field: str, after: int) -> Iterator[KeyedRow]:
+        reader, scraping = self._reader, self._selection.scraping
+        if not self._is_whole or is_stored(reader, self._selection):
+            return keyed.items(reader, after)
+        if not scraping:
+            return once_by_key(reader, field, reader.items())
+        from skitter._analysis.items import scrape_stored
+
+        pages = scrape_stored(reader, scraping)
+        return once_by_key(reader, field, ((0, url_id, item) for url_id, items, _ in pages for item in items))
+
+    def _of_key(self, row: KeyedRow) -> PageRows:
+        """A key stands in for the page, so a row stays when its item moves."""
+        key = row.key.hex()
+        if row.item is None:
+            return PageRows(key, "", [])
+        url = msgspec.json.decode(row.item).get("url")
+        record = Record(key, self._items.row(row.item, row.url_id))
+        return PageRows(key, storable(url) if isinstance(url, str) else "", [record])
 
     def _of_page(self, page: Page) -> PageRows:
         chunker = self.chunker

@@ -15,6 +15,7 @@ from skitter._model.fields import (
     OPTIONAL_CONTENT_FIELDS,
     page_fields_among,
     refuse_unselected,
+    refuse_unselected_key,
     selected_names,
 )
 from skitter._model.packing import unpack
@@ -38,6 +39,7 @@ KINDS_BY_OPTION = {
     "accept": ("broken",),
     "each": ("items",),
     "select": ("items",),
+    "item_key": ("items", "changes"),
 }
 _KEEP_BODIES = "crawl again with --fresh and without --no-bodies"
 
@@ -56,6 +58,7 @@ class Selection:
     # Holds selectors to run on the stored pages, in place of the stored items.
     scraping: Settings | None = None
     chunk_size: int | None = None
+    item_key: str | None = None
 
 
 def moment_of(value: Moment | None, now: float) -> float | None:
@@ -102,6 +105,8 @@ def refuse_unkept(
         selected = selected_in(reader, selection)
         if selection.scraping or "parse" not in facts.withheld:
             refuse_unselected(fields, selected)
+            if selection.item_key and not (selection.scraping and selection.scraping.parse):
+                refuse_unselected_key(selection.item_key, selected)
         asked = set(page_fields_among(fields, selected))
     if facts.settings.get("bodies", True) and not reader.has_page("body IS NULL"):
         return

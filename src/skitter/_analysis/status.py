@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from skitter._extract.page import timestamp
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.text import redact
+from skitter._store.keyed import is_settled
 from skitter._store.reader import Reader
 
 SHOWN_HOSTS = 20
@@ -66,7 +67,11 @@ def status_of(reader: Reader, stored_sources: Collection[str] = ()) -> Status:
         seeds=tuple(map(redact, facts.seeds)),
         complete=counts.is_begun and not counts.has_work and not lacks_login and not unread,
         pages=counts["pages"],
-        items=counts["items"],
+        items=counts[
+            "keyed"
+            if facts.settings.get("item_key") and (facts.refreshing or is_settled(counts))
+            else "items"
+        ],
         queued=counts.queued,
         staged=counts["staged"],
         unread_seeds=unread,

@@ -14,6 +14,7 @@ from typing import cast
 from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
+from skitter._analysis.keyed_rows import is_stored, key_for
 from skitter._analysis.page_rows import RowsByPage
 from skitter._analysis.selection import Selection
 from skitter._io.outputs.registry import Chosen
@@ -25,7 +26,7 @@ from skitter._model.errors import OutputError
 from skitter._model.fields import WHOLE_CRAWL_FIELDS
 from skitter._model.text import printable
 from skitter._model.version import VERSION
-from skitter._store import cursors, revisions
+from skitter._store import cursors, keyed, revisions
 from skitter._store.database import Database
 from skitter._store.reader import Reader
 
@@ -47,7 +48,10 @@ class Sync:
         """Without a `selection` the crawl is running. `writable` is the state, if `reader` may only read it."""
         self._reader, self._chosen, self._selection = reader, chosen, selection or Selection()
         self._replica = _replica(chosen, writable or reader.db)
-        self._log = "last_item" if chosen.kind == "items" else "last_page"
+        self._is_by_key = chosen.kind == "items" and bool(key_for(reader, self._selection))
+        self._log = (
+            "last_keyed" if self._is_by_key else "last_item" if chosen.kind == "items" else "last_page"
+        )
         self._is_whole = selection is not None and _needs_every_page(reader, chosen, selection)
         self.cursor = Cursor()
 
@@ -73,6 +77,8 @@ class Sync:
 
     def has_reached_end(self, added: int, revised: int) -> bool:
         """Whether a cursor at this point has nothing left to do."""
+        if self._is_by_key:
+            return next(keyed.items(self._reader, added), None) is None
         rest = self._reader.items(added) if self._chosen.kind == "items" else self._reader.pages((), added)
         return revised >= revisions.last(self._reader.db) and next(rest, None) is None
 
@@ -111,7 +117,7 @@ class Sync:
         counts, rows = self._reader.counts(), self._rows()
         for batch in batches(rows.added(self.cursor.added), _size, BATCH_BYTES, _BATCH):
             yield self._apply(replace(self.cursor, added=batch[-1][0]), batch)
-        if not self._is_whole:
+        if not (self._is_whole or self._is_by_key):
             rows = self._rows()
             noted = (
                 (seq, rows.now(url_id)) for seq, url_id in revisions.since(self._reader, self.cursor.revised)
@@ -119,7 +125,8 @@ class Sync:
             for revised in batches(noted, _size, BATCH_BYTES, _BATCH):
                 yield self._apply(replace(self.cursor, revised=revised[-1][0]), revised)
         # A fresh crawl that has fetched nothing says more about the network than about the site.
-        has_ended = (is_final or not (counts.has_work or counts.loading)) and counts["last_page"]
+        is_busy = counts.has_work or counts.loading or (self._is_by_key and not keyed.is_settled(counts))
+        has_ended = (is_final or not is_busy) and counts["last_page"]
         if self.cursor.must_sweep and (has_ended or not self.cursor.awaits_crawl):
             for stale in self._replica.stale(self.cursor.round):
                 yield self._apply(self.cursor, (), stale)
@@ -165,8 +172,10 @@ def _place_of(db: Database) -> str:
 
 def _needs_every_page(reader: Reader, chosen: Chosen, selection: Selection) -> bool:
     fields = chosen.fields or ()
+    is_by_key = chosen.kind == "items" and key_for(reader, selection)
     return (
-        selection != Selection(chunk_size=selection.chunk_size)
+        selection != Selection(chunk_size=selection.chunk_size, item_key=selection.item_key)
+        or bool(is_by_key and not is_stored(reader, selection))
         or not WHOLE_CRAWL_FIELDS.isdisjoint(fields)
         or ("duplicate_of" in fields and reader.has_page("content IS NULL"))
     )

@@ -211,7 +211,10 @@ def crawl(
 
 
 def refresh(state: Any = None, *, settings: Settings | None = None, **options: Any) -> Crawl:
-    """Revisit a stored crawl. It yields pages whose `change` is "new", "changed" or "gone"."""
+    """Revisit a stored crawl. It yields pages whose `change` is "new", "changed" or "gone".
+
+    With an `item_key`, it yields a dict for each item that differs, with `change`, `key`, `before` and `after`.
+    """
     return Crawl(Mode.REFRESH, (), configure(settings, options | ({"state": state} if state else {})), 0)
 
 

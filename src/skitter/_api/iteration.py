@@ -95,7 +95,11 @@ def _as_asked(run: Run, page: Page) -> Page:
 
 
 def _committed(run: Run, consumer: _Consumer, reader: Reader) -> Iterator[Any]:
-    if run.log.kind == "items":
+    if run.log.by_key:
+        for seq, record in run.log.records(reader, consumer.position, _item_fields(run), False):
+            consumer.position = seq
+            yield record.row
+    elif run.log.kind == "items":
         rows = ItemRows(reader, _item_fields(run))
         for seq, url_id, item in reader.items(consumer.position):
             consumer.position = seq

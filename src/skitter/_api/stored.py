@@ -12,6 +12,7 @@ from skitter._analysis.broken import unchecked_links
 from skitter._analysis.explain import Explanation, explain
 from skitter._analysis.export import export, pages_of, rows_of
 from skitter._analysis.files import tell_of_unsaved
+from skitter._analysis.keyed_rows import change_row
 from skitter._analysis.local_links import settle_links
 from skitter._analysis.pages import EVERY_PART
 from skitter._analysis.selection import Moment, Selection, moment_of, refuse_misfits, refuse_unkept
@@ -29,10 +30,10 @@ from skitter._io.outputs.registry import (
     refuse_repeats,
 )
 from skitter._model.errors import UsageError
-from skitter._model.fields import DEFAULT_FIELDS, KINDS, UnlinkedFields, choose_fields
+from skitter._model.fields import DEFAULT_FIELDS, KINDS, UnlinkedFields, are_item_changes, choose_fields
 from skitter._settings import values
 from skitter._settings.settings import Settings, suggest
-from skitter._store import cursors
+from skitter._store import cursors, keyed
 from skitter._store.connect import connect
 from skitter._store.database import Access
 from skitter._store.reader import Reader
@@ -104,9 +105,18 @@ class Stored:
         strip_template: bool = False,
         whole_page: bool | None = None,
         links: str = "keep",
-    ) -> Iterator[Page]:
-        """What refreshes have found, oldest first. Name `diff` in `fields` to get it."""
+    ) -> Iterator[Any]:
+        """What refreshes have found, oldest first. Name `diff` in `fields` to get it.
+
+        Each is a `Page` or, if the crawl has an item key, a dict with `change`, `key`, `before` and `after`.
+        """
         selection = Selection(after, moment_of(since, time.time()), False, strip_template, whole_page)
+        reader, key = self._reader, keyed.item_key_of(self._reader)
+        asked = choose_fields("changes", values.names(fields), key) or ()
+        if are_item_changes(asked, key):
+            return (
+                change_row(reader, row, asked) for row in keyed.changes(reader, after, selection.since or 0)
+            )
         return self._documents("changes", fields, selection, links)
 
     def items(
@@ -171,6 +181,7 @@ class Stored:
         webhook_secret: str | None = None,
         links: str | None = None,
         save_files: Target | None = None,
+        item_key: str | None = None,
     ) -> int:
         """Write one kind of row to each output. Returns how many rows there were."""
         if kind not in KINDS:
@@ -184,13 +195,19 @@ class Stored:
             "fragments": fragments,
             "accept": _ranges(accept),
             "chunk_size": _size(chunk_size),
+            "item_key": Settings(item_key=item_key).item_key,
         }
         refuse_misfits(kind, options | {"since": since, "each": each, "select": select})
         refuse_misfits(kind, {"links": links not in (None, "keep"), "save_files": save_files})
         selection = Selection(
             since=moment_of(since, time.time()), scraping=_scraping(each, select), **options
         )
-        asked = choose_fields(kind, values.names(fields))
+        key = keyed.item_key_of(self._reader)
+        if kind == "changes" and selection.item_key not in (None, key):
+            raise UsageError(
+                f"no refresh has compared items by {item_key}", "give --item-key to refresh first"
+            )
+        asked = choose_fields(kind, values.names(fields), key)
         settings = Settings(
             output=output, format=format, webhook_secret=webhook_secret, links=links, save_files=save_files
         )

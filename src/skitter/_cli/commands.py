@@ -94,6 +94,7 @@ COMMANDS = {
             "chunk_size",
             "each",
             "select",
+            "item_key",
             "bodies_at",
             "Checking",
             "output",

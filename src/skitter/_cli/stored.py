@@ -150,6 +150,7 @@ def _export_options(arguments: Namespace, settings: Settings) -> dict[str, Any]:
             "accept",
             "each",
             "select",
+            "item_key",
             "chunk_size",
             "links",
             "save_files",

@@ -16,6 +16,7 @@ from skitter._frontier.directory import LONGEST_SHARED_PLACE, can_claim
 from skitter._frontier.discovery import Discovery
 from skitter._frontier.guesses import Guesses
 from skitter._frontier.landings import ask_first_hops, landings
+from skitter._frontier.matches import Matches
 from skitter._frontier.merge import Merger
 from skitter._frontier.packing import Packing
 from skitter._frontier.page_log import PageLog
@@ -80,6 +81,7 @@ class Recorder:
         self._packing = packing
         self._discovery = Discovery(settings)
         self._guesses = Guesses(settings)
+        self._matches = Matches(settings) if settings.select or settings.parse else None
         self._bounds = Bounds(settings.min_revisit, settings.max_revisit)
 
     def record(self, batch: Batch, commit: Commit, now: float) -> Recorded:
@@ -91,7 +93,9 @@ class Recorder:
         history = db.send_each("id INTEGER", sql, [(v.task.id,) for v in visits if v.task.page is not None])
         promoted, forms = self._ask_promoted(visits), ask_known_forms(db, visits)
         first_hops = ask_first_hops(db, visits)
-        log = PageLog(db, commit, visits, self._content_of, self._facts.refreshing, self._packing)
+        log = PageLog(
+            db, commit, visits, self._content_of, self._facts.refreshing, self._packing, self._matches
+        )
 
         counts = commit.counts
         tallies = {host_id: _Tally(*tally) for host_id, *tally in hosts()}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import inf
 from time import monotonic, time
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -24,7 +25,11 @@ from skitter._settings.settings import Settings
 from skitter._store import upkeep
 from skitter._store.commits import Commit, commit, reserve_rate
 from skitter._store.database import Database
+from skitter._store.keyed import is_settled
 from skitter._store.ledger import Counts, Facts, ask_settled_counts, read_counts, write_counts
+
+if TYPE_CHECKING:
+    from skitter._frontier.keyed_items import KeyedItems
 
 _PRUNE_EVERY = 10.0
 # Under --watch, looking for what is due reads every URL, so it gets at most this share of the time.
@@ -53,6 +58,11 @@ class Frontier:
         self._next_look = self._next_prune = -inf
         self._mirrors_seen = 0
         self.requeue = self._merger.requeue
+        self.keyed: KeyedItems | None = None
+        if settings.item_key:
+            from skitter._frontier import keyed_items
+
+            self.keyed = keyed_items.KeyedItems(db, settings.item_key, settings, self.requeue)
         self.membership: Membership | None = None
         if db.shared:
             dismiss(db, former)
@@ -119,6 +129,15 @@ class Frontier:
             if is_alone(self.db):
                 self.db.execute("VACUUM (SKIP_LOCKED) staged")
 
+    def settle_items(self, is_late: Callable[[], bool]) -> None:
+        """For a run that ends with work left: settle the keys that need not wait for it."""
+        if self.keyed and not is_settled(read_counts(self.db)):
+            self.keyed.restart()
+            while not is_late():
+                with self.writing() as counts:
+                    if not self.keyed.step(counts, monotonic() + self.clock_offset):
+                        return
+
     def _record(self, batch: Batch, now: float) -> tuple[dict[int, int], list[str]]:
         pack_raw([visit.parsed for visit in batch.visits if visit.parsed])
         self.packing.prepare(batch.visits)
@@ -163,7 +182,7 @@ class Frontier:
             )
             hosts, first_queues = leasing.describe(rows, self._merger.directory), windows()
         self._merger.lacks_hosts = len(rows) < request.new_hosts
-        is_deepened = is_drained() and self._deepen(now)
+        goes_on = (is_drained() and self._deepen(now)) or self._settle_some_items(is_drained(), now)
         return replace(
             result,
             counts=dict(self._counts),
@@ -173,8 +192,8 @@ class Frontier:
             surplus_shards=frozenset(member.surplus if member else ()),
             next_due=next_due(),
             tokens_from=tokens_from(),
-            drained=is_drained() and not is_deepened,
-            has_more=result.has_more or is_deepened or bool(member and member.has_news),
+            drained=is_drained() and not goes_on,
+            has_more=result.has_more or goes_on or bool(member and member.has_news),
         )
 
     def _queue_what_is_due(self, delivered: int, now: float) -> None:
@@ -197,6 +216,13 @@ class Frontier:
         with self.writing() as counts:
             self.requeue.deepen(counts, now)
         return True
+
+    def _settle_some_items(self, is_drained: bool, now: float) -> bool:
+        """True if more is to be done, or pages were queued to find where an item went."""
+        if not (self.keyed and self.keyed.is_due(self._counts, is_drained)):
+            return False
+        with self.writing() as counts:
+            return self.keyed.step(counts, now) or not leasing.ask_is_drained(self.db)()
 
     def _reserve_tokens(self, request: LeaseRequest, now: float) -> Callable[[], float]:
         """The function gives the time at which the first may be used."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from skitter._frontier.comparison import Comparison, is_gone, is_revisit, is_reworded, may_change
 from skitter._frontier.duplicates import Duplicates
+from skitter._frontier.matches import Matches
 from skitter._frontier.old_pages import is_stored_wall
 from skitter._frontier.packing import Packing
 from skitter._model.http import validator_lines
@@ -40,17 +41,20 @@ class PageLog:
         content_of: Callable[[PageRow], Content | None],
         refreshing: bool,
         packing: Packing,
+        matches: Matches | None,
     ) -> None:
         """Asks for all that recording these visits will read, without waiting for it."""
         self._db = db
         self._commit = commit
         self._refreshing = refreshing
         self._packing = packing
+        self._matches = matches
         documents = [document for visit in visits if visit.parsed and (document := visit.parsed.document)]
         self._duplicates = Duplicates(db, [document.digest for document in documents if document.digest])
         revisited = [visit.task for visit in visits if may_change(visit)]
         self._old_pages = cache(Reader(db).ask_pages([task.page for task in revisited if task.page]))
-        self._comparison = Comparison(db, commit, [task.id for task in revisited], content_of)
+        unmodified = [visit.task for visit in visits if _is_unmodified(visit)] if matches else []
+        self._comparison = Comparison(db, commit, [task.id for task in revisited + unmodified], content_of)
         replaced = sum(task.page is not None for task in revisited)
         new = sum(1 for v in visits if v.task.page is None and v.parsed and v.parsed.document)
         items = sum(len(visit.parsed.items) for visit in visits if visit.parsed)
@@ -87,6 +91,8 @@ class PageLog:
         for visit in visits:
             assert visit.parsed is not None
             self._add_links_and_items(visit.task.id, visit.parsed, has_new_items=True)
+            if self._matches:
+                self._matches.add(self._counts, (), visit.parsed.items, visit.parsed, is_in_pass=False)
         return self._append(visits)
 
     def record(self, visit: Visit) -> tuple[int | None, Change | None]:
@@ -108,7 +114,17 @@ class PageLog:
                 (seq, task.id, change.value, visit.at, visit.status, page or task.page, task.page)
             )
         self._record_links_and_items(visit, change)
+        self._count_matches(visit, change)
         return page, change
+
+    def _count_matches(self, visit: Visit, change: Change | None) -> None:
+        """A page that could not be read says nothing about the selectors."""
+        parsed = visit.parsed
+        if self._matches and (parsed or change or is_gone(visit) or _is_unmodified(visit)):
+            old = [item for _, item in self._comparison.items(visit.task.id)]
+            is_replaced = change or visit.task.page is None or (parsed and parsed.document)
+            new = (parsed.items if parsed else ()) if is_replaced else old
+            self._matches.add(self._counts, old, new, parsed, self._refreshing)
 
     def _revise(
         self, visit: Visit, document: Document | None, old: PageRow
@@ -201,3 +217,7 @@ class PageLog:
         db.insert("changes", _CHANGE, self._changes)
         revisions.note(db, self._revised, self._counts)
         return [(page[_URL], page[-1]) for page in pages if page[-1]]
+
+
+def _is_unmodified(visit: Visit) -> bool:
+    return visit.status == 304 and visit.task.page is not None

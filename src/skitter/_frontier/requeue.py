@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from math import inf
 from typing import Any
 
 from skitter._frontier.admission import REFUSALS, Admission, Candidate, FoundBy, recheck_key, wake
@@ -65,6 +66,14 @@ UNSCHEDULED_REVISIT = 86400
 
 def is_revisitable(db: Database, url_id: int) -> bool:
     return bool(db.query(f"SELECT 1 FROM urls WHERE id = {url_id:d} AND {_REVISITABLE}"))
+
+
+def _may_hold_items(host: int) -> str:
+    """A host's pages that have items, or have changed and so may have had some, and the pages that led to them."""
+    holders = f"""FROM urls h WHERE h.host = {host:d} AND coalesce(
+        (SELECT 1 FROM item_keys WHERE url_id = h.id LIMIT 1),
+        (SELECT 1 FROM changes WHERE url_id = h.id LIMIT 1)) = 1"""
+    return f"id IN (SELECT h.id {holders} UNION SELECT h.parent {holders}) AND {_REVISITABLE}"
 
 
 def _sql_list(reasons: Collection[Reason]) -> str:
@@ -151,6 +160,15 @@ class Requeue:
             AND u.due IS NULL AND u.visited_at < v.at AND u.outcome IN ('fetched', 'failed')"""
         keys = [(host_of(url), fingerprint(url), at) for url, at in pages]
         self._queue_ids(dict(self._db.query_each("host TEXT, key BLOB, at REAL", sql, keys)), counts, now)
+
+    def oldest_visit_for_items(self, host: int) -> float:
+        """Among the pages to which an item of this host may have moved."""
+        oldest = self._db.query(f"SELECT min(visited_at) FROM urls WHERE {_may_hold_items(host)}")[0][0]
+        return inf if oldest is None else float(oldest)
+
+    def pages_for_items(self, host: int, before: float, counts: Counts, now: float) -> None:
+        """Queue those of them that were last visited `before`."""
+        self._queue(f"{_may_hold_items(host)} AND visited_at < {before!r}", counts, now)
 
     def widen(self, hosts: Sequence[int], counts: Counts, now: float) -> None:
         """Judge again what was out of scope, or skipped as private, on hosts where the scope has grown."""

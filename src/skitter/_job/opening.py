@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from enum import StrEnum
 
-from skitter._frontier import leasing
+from skitter._frontier import leasing, matches
 from skitter._frontier.frontier import Frontier
 from skitter._frontier.old_pages import screen_stored_pages
 from skitter._frontier.requeue import Requeue
@@ -111,6 +111,14 @@ def begin(
             requeue.adopt(changed, counts, now)
         if counts["last_page"] and changed & {"each", "select"}:
             _scrape_again(db, settings, counts)
+        if settings.select or settings.parse:
+            matches.Matches(settings).count_stored(db, counts)
+        if "item_key" in changed or (settings.item_key and changed & {"each", "select"}):
+            _key_again(frontier, counts, now)
+        # What a crawl left unsettled is part of what the pass is compared with.
+        while frontier.keyed and mode is not Mode.CRAWL and not stored.refreshing:
+            if not frontier.keyed.step(counts, now):
+                break
         if not counts["screened"]:
             screen_stored_pages(db, counts["pages"])
             skip_stored_actions(db, settings, counts)
@@ -150,6 +158,8 @@ def _open_pass(
     is_new = not facts.refreshing or (counts["pass_by_schedule"] and not by_schedule)
     if is_new:
         facts.refreshing, facts.refreshed_at = True, now
+    if is_new or (by_schedule and not counts.has_work):
+        matches.begin_pass(counts)
     if by_schedule:
         requeue.due(counts, now, sitemaps=True)
     elif is_new:
@@ -168,6 +178,15 @@ def end_refresh(db: Database, settings: Settings, begun_at: float, reported: boo
             facts.reported = read_counts(db)["last_change"]
         upkeep.prune(db, settings.keep_changes, facts.reported)
         write_facts(db, facts)
+
+
+def _key_again(frontier: Frontier, counts: Counts, now: float) -> None:
+    """Another key, or other selectors, start from the stored items, and are no change."""
+    from skitter._frontier import key_index
+
+    key_index.clear(frontier.db, counts)
+    while frontier.keyed and frontier.keyed.step(counts, now, is_baseline=True):
+        pass
 
 
 def _scrape_again(db: Database, settings: Settings, counts: Counts) -> None:

@@ -28,6 +28,7 @@ from skitter._job.delivery import Delivery
 from skitter._job.exporter import Exporter
 from skitter._job.opening import Mode
 from skitter._job.pack_upkeep import PackUpkeep
+from skitter._job.scrape_notes import Rounds
 from skitter._job.seeds import SeedFeed
 from skitter._job.state_paths import NAMED_AFTER_SEEDS, default_state
 from skitter._job.summary import Summary, summarise
@@ -122,7 +123,12 @@ class Run:
             floor = self._open(db, own, secrets)
         self._counts_before = ask_settled_counts(db)()
         self.stats.pages = self._counts_before["pages"]
-        self.log = Log(self.targets.kind, floor)
+        kind = self.targets.kind
+        self.log = Log(kind, floor, by_key=self.targets.is_by_key(kind, self.targets.fields))
+        self._rounds: Rounds | None = None
+        if self.settings.watch and (self.settings.select or self.settings.parse):
+            self._rounds = Rounds(self.settings, self._counts_before.copy())
+            self.followers.append(self._rounds)
         self._start_exporters()
         self._resources.callback(feed.close)
 
@@ -191,11 +197,13 @@ class Run:
             exporter.committed(self._counts_before)
 
     def _log_for(self, chosen: Chosen) -> Log:
+        own = replace(self.log, is_upserted=chosen.is_table)
         if chosen.kind == self.log.kind:
-            return self.log
+            return own
+        by_key = self.targets.is_by_key(chosen.kind, chosen.fields)
         if chosen.sync or self._mode is not Mode.REFRESH:
-            return Log(chosen.kind)
-        return replace(self.log, rows=chosen.kind)
+            return replace(own, kind=chosen.kind, floor=0, by_key=by_key)
+        return replace(own, rows=chosen.kind, by_key=by_key)
 
     def start(self) -> None:
         self._seeds.start()
@@ -288,6 +296,8 @@ class Run:
     def _conclude(self, stopped_by: str | None) -> None:
         with suppress(StateError):
             self._supervisor.frontier.leave()
+        if stopped_by and self.settings.item_key:
+            self._settle_items()
         self._finish_exporters()
         for exporter in self.exporters:
             if exporter.error:
@@ -312,12 +322,24 @@ class Run:
                 elapsed,
                 undelivered,
                 self._seeds,
-                self.log.floor,
+                self.log,
+                self._rounds,
             )
             if stopped_by is None and not undelivered and len(self.followers) == len(self.exporters):
                 self.end_pass(db)
             if self._packs and stopped_by != "stop":
                 self._packs.finish(db, lambda: self._stopped_at is not None)
+
+    def _settle_items(self) -> None:
+        def is_late() -> bool:
+            return self._stopped_at is not None and monotonic() > self._stopped_at + STOP_GRACE + 0.5
+
+        try:
+            self._supervisor.frontier.settle_items(is_late)
+        except StateError:
+            # The next run settles them.
+            if not self._stopped_at:
+                raise
 
     def end_pass(self, db: Database) -> None:
         facts, is_refresh = self._context.facts, self._mode is Mode.REFRESH

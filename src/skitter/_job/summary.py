@@ -6,13 +6,17 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from skitter._analysis.log import Log
 from skitter._analysis.status import Status, status_of
 from skitter._job.opening import Mode
+from skitter._job.scrape_notes import Rounds, scrape_notes
 from skitter._job.seeds import SeedFeed
 from skitter._model.reasons import Outcome, Reason, told
 from skitter._model.text import redact
 from skitter._model.urls import host_of
+from skitter._policy.breakage import drops
 from skitter._settings.settings import Settings
+from skitter._store import keyed
 from skitter._store.ledger import Counts
 from skitter._store.reader import Reader, UrlRow
 
@@ -43,7 +47,8 @@ def summarise(
     elapsed: float,
     undelivered: list[str],
     seeds: SeedFeed,
-    floor: int,
+    log: Log,
+    rounds: Rounds | None,
 ) -> Summary:
     status, counts, bad_seeds = status_of(reader, seeds.stored), reader.counts(), seeds.bad
     notes = [f"{bad_seeds:,} bad seed{'s were' if bad_seeds > 1 else ' was'} left out"] if bad_seeds else []
@@ -73,26 +78,33 @@ def summarise(
             f"{baselines:,} {'page has' if baselines == 1 else 'pages have'} a new baseline: the extractor was "
             "upgraded, and --no-bodies kept nothing to read again; changes are reported from the next refresh on"
         )
-    if settings.select and status.pages:
-        from skitter._analysis.items import never_matched
-
-        notes += never_matched(settings, {name[8:] for name in counts if name.startswith("matched:")})
+    dropped = rounds.lasting() if rounds else drops(settings, counts) if mode is Mode.REFRESH else []
+    notes += scrape_notes(settings, counts, dropped)
+    if stopped_by == "stop" and log.by_key and mode is Mode.CRAWL:
+        notes.append(
+            "with --item-key, files are written when the crawl ends; export items gives those so far"
+        )
     is_empty = not status.pages and not status.items and not counts["last_page"] and stopped_by != "stop"
     problem, hint = _why_none(reader, settings, status) if is_empty else (None, None)
-    changes = reader.changes(floor) if mode is Mode.REFRESH else ()
     if mode is Mode.CHECK and status.failed:
         status = _without_excused(reader, status)
     return Summary(
         **vars(status),
         elapsed=elapsed,
         new_pages=sum(counts[name] - before[name] for name in ("pages", "superseded")),
-        changes=dict(Counter(change.change for change in changes)),
+        changes=_changes(reader, log) if mode is Mode.REFRESH else {},
         stopped_by=stopped_by,
         undelivered=tuple(undelivered),
         notes=tuple(map(redact, notes)),
         problem=problem and redact(problem),
         hint=hint,
     )
+
+
+def _changes(reader: Reader, log: Log) -> dict[str, int]:
+    if log.by_key:
+        return keyed.count_changes(reader.db, log.floor)
+    return dict(Counter(change.change for change in reader.changes(log.floor)))
 
 
 def _without_excused(reader: Reader, status: Status) -> Status:

@@ -10,6 +10,7 @@ from skitter._model.errors import OutputBusyError, PartlyWrittenError
 from skitter._store import cursors
 from skitter._store.cursors import Position
 from skitter._store.database import Database
+from skitter._store.keyed import is_settled
 from skitter._store.ledger import Counts
 from skitter._store.reader import Reader
 
@@ -19,6 +20,8 @@ class SyncExporter(Exporter):
 
     def _head_of(self, counts: Counts) -> int:
         # The end of the work wakes it too, since rows may be waiting for that to be deleted.
+        if self._source.by_key:
+            return super()._head_of(counts) + (is_settled(counts) and not counts.has_work)
         return super()._head_of(counts) + counts["revised"] + (not counts.has_work)
 
     def _feed(self, db: Database) -> bool:

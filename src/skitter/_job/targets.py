@@ -25,11 +25,14 @@ from skitter._model.fields import (
     FIELD_TYPES,
     PAGE_KINDS,
     WHOLE_CRAWL_FIELDS,
+    are_item_changes,
     choose_fields,
     page_fields_among,
     refuse_unselected,
+    refuse_unselected_key,
     selected_names,
 )
+from skitter._policy.item_keys import is_endless
 from skitter._settings.settings import Settings
 from skitter._store import revisions
 from skitter._store.reader import Reader
@@ -56,12 +59,14 @@ class Targets:
             for own, kind in zip(options, kinds, strict=True)
         ]
         refuse_repeats(outputs)
+        for chosen in outputs:
+            self.is_by_key(chosen.kind, chosen.fields)
         self.labels = [chosen.label for chosen in outputs]
         if not settings.bodies and any(chosen.needs_exchange for chosen in outputs):
             raise UsageError("WARC needs the bodies", "leave out --no-bodies")
         self._outputs, self._files = outputs, files_output(settings)
         self._refuse_misfits()
-        self.is_log = self._is_log(self.kind, self.fields)
+        self.is_log = self._is_log(self.kind, self.fields) and not self._awaits_best(self.kind)
         self.followed = [chosen for chosen in outputs if self._can_follow(chosen)]
         self._at_end = [chosen for chosen in outputs if not self._can_follow(chosen)]
         self.followed += filter(None, [self._files])
@@ -78,6 +83,8 @@ class Targets:
         if self.kind == "changes" or (settings.render != "never" and self.kind == "pages"):
             self.computed |= set(DEFAULT_FIELDS["pages"])
         check_scraping(settings)
+        if settings.item_key and not settings.parse:
+            refuse_unselected_key(settings.item_key, self._selected)
         check_rendering(settings)
 
     def _refuse_misfits(self) -> None:
@@ -95,7 +102,25 @@ class Targets:
             )
 
     def _can_follow(self, chosen: Chosen) -> bool:
-        return self._is_log(chosen.kind, chosen.fields) and not chosen.is_llms
+        is_final = chosen.at_path is not None or not (chosen.shared or chosen.format)
+        if chosen.is_llms or (is_final and self._awaits_best(chosen.kind)):
+            return False
+        return self._is_log(chosen.kind, chosen.fields)
+
+    def is_by_key(self, kind: str, fields: Sequence[str] | None) -> bool:
+        """Whether these rows are items by key, or their changes."""
+        key = self._settings.item_key
+        return are_item_changes(fields or (), key) if kind == "changes" else kind == "items" and bool(key)
+
+    def _awaits_best(self, kind: str) -> bool:
+        """A file cannot take an item back, and the last page of a crawl may have its best version."""
+        settings = self._settings
+        return (
+            kind == "items"
+            and bool(settings.item_key)
+            and self._mode is Mode.CRAWL
+            and not is_endless(settings)
+        )
 
     def _kind_of(self, options: Options) -> str:
         if self._mode is Mode.CHECK and (options.rows or options.sync):
@@ -125,7 +150,7 @@ class Targets:
             and self._are_meant(remembered, kind, self._crawled)
         ):
             return choose_fields(kind, remembered)
-        return choose_fields(kind, ())
+        return choose_fields(kind, (), self._settings.item_key)
 
     def _are_meant(self, fields: Sequence[str], kind: str, main: str) -> bool:
         if kind == main == "items" and not self._own_fields:

@@ -86,10 +86,14 @@ DEFAULT_FIELDS: dict[str, dict[str, type]] = {
 }
 _ON_REQUEST: dict[str, dict[str, type]] = {
     "pages": _PAGE_ON_REQUEST,
-    "changes": {**_PAGE_ON_REQUEST, "diff": str},
+    "changes": {**_PAGE_ON_REQUEST, "diff": str, "key": object, "before": dict, "after": dict},
     "urls": {"detail": str},
 }
 FIELD_TYPES = {kind: fields | _ON_REQUEST.get(kind, {}) for kind, fields in DEFAULT_FIELDS.items()}
+
+# With --item-key, changes are those of items, unless a field is asked for that only a page's change has.
+ITEM_CHANGE_FIELDS = ("change", "key", "before", "after")
+_OF_ITEM_CHANGES = frozenset({*ITEM_CHANGE_FIELDS, "url", "seq"})
 
 # Items have the user's own fields, so they are in neither table.
 KINDS = ("pages", "items", "chunks", "urls", "links", "broken", "changes", "duplicates", "hosts")
@@ -141,8 +145,36 @@ def refuse_unselected(asked: Iterable[str], selected: Collection[str]) -> None:
             raise UsageError(f"{name!r} in --fields is neither selected nor a field of a page", hint)
 
 
-def choose_fields(kind: str, asked: Sequence[str]) -> tuple[str, ...] | None:
+def refuse_unselected_key(field: str, selected: Collection[str]) -> None:
+    """For items that come from selectors alone."""
+    if not selected:
+        raise UsageError("--item-key, but this crawl scrapes no items", "add --select or --parse")
+    if field not in ("url", *selected):
+        near = get_close_matches(field, selected, n=1)
+        hint = (
+            f"did you mean {near[0]}?" if near else f"add --select {field}=SELECTOR, or pass --item-key none"
+        )
+        raise UsageError(f"--item-key {field} is not among the selected fields: {', '.join(selected)}", hint)
+
+
+def are_item_changes(fields: Collection[str], item_key: str | None) -> bool:
+    """Whether changes with these fields are those of items, and not of pages."""
+    of_pages = [name for name in fields if name not in _OF_ITEM_CHANGES]
+    own = next((name for name in fields if name in ITEM_CHANGE_FIELDS[1:]), None)
+    if own and not item_key:
+        raise UsageError(f"changes have the field {own!r} only with --item-key", "give refresh that option")
+    if own and of_pages:
+        raise UsageError(
+            f"with --item-key, changes are those of items, which have no {of_pages[0]!r}",
+            f"for the changes of pages, name only their fields, as in --fields change,url,{of_pages[0]}",
+        )
+    return bool(item_key) and not of_pages
+
+
+def choose_fields(kind: str, asked: Sequence[str], item_key: str | None = None) -> tuple[str, ...] | None:
     """The fields to write, in order, or None when each row brings its own."""
+    if kind == "changes" and item_key and not asked:
+        return ITEM_CHANGE_FIELDS
     known = FIELD_TYPES.get(kind)
     if known is None:
         return tuple(asked) or None

@@ -69,6 +69,11 @@ def same_items(old: Sequence[bytes], new: Sequence[bytes], any_order: bool = Fal
     return _plain(before, sort=True) == _plain(after, sort=True)
 
 
+def comparable(value: Any) -> str:
+    """A value of an item, without white space and the tokens in URLs."""
+    return _plain(value, sort=False)
+
+
 def _is_run_together(old: object, new: object) -> bool:
     """Older releases stored a list's items with nothing between them, so only their letters can be compared."""
     if not isinstance(old, str) or not isinstance(new, str) or old.count("\n") >= new.count("\n"):

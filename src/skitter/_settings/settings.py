@@ -145,6 +145,8 @@ class Settings:
     each: str | None = _content(None, v.text, "SELECTOR", "Scrape one item from each matching element.")
     select: tuple[str, ...] = _content((), v.several(v.assignment, "="), "NAME=SELECTOR",
         "Scrape a field with CSS or XPath. NAME[] collects every match.")
+    item_key: str | None = _content(None, v.text, "FIELD",
+        "Items with one value in this field are one item, and refresh outputs those that differ.")
     parse: Callable[..., Any] | str | None = _content(None, v.function, "MODULE:FUNCTION",
         "A function that takes each page and yields items and requests.")
     extractor: Mapping[str, Any] = _content((), v.functions_by_name, "TYPE=MODULE:FUNCTION",

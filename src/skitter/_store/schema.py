@@ -59,9 +59,17 @@ TABLES = {
     "pack_store": """location TEXT NOT NULL, folder TEXT NOT NULL, state TEXT, writer TEXT, compactor TEXT,
         steps INTEGER NOT NULL DEFAULT 0, compacted INTEGER NOT NULL DEFAULT 0""",
     "revised": "url_id INTEGER PRIMARY KEY, seq INTEGER NOT NULL",
+    # With --item-key. A `key` is a hash. The `seq` of `item_keys`, and an `origin`, are those of a row of `items`.
+    "item_keys": "seq INTEGER PRIMARY KEY, url_id INTEGER NOT NULL, key BLOB NOT NULL, rank BLOB NOT NULL",
+    "unsettled_keys": "key BLOB PRIMARY KEY, since REAL, is_lost INTEGER",
+    "keyed_items": """key BLOB PRIMARY KEY, seq INTEGER NOT NULL, origin INTEGER NOT NULL,
+        url_id INTEGER NOT NULL, item TEXT""",
+    "item_changes": """seq INTEGER PRIMARY KEY, key BLOB NOT NULL, change TEXT NOT NULL, at REAL NOT NULL,
+        url_id INTEGER NOT NULL, value TEXT NOT NULL, old_item TEXT, new_item TEXT""",
     **SYNC_TABLES,
 }
-ADDED_IN_FORMAT_2 = ("staged", "pack_store", "revised", *SYNC_TABLES)
+_FOR_KEYS = ("item_keys", "unsettled_keys", "keyed_items", "item_changes")
+ADDED_IN_FORMAT_2 = ("staged", "pack_store", "revised", *_FOR_KEYS, *SYNC_TABLES)
 
 INDEXES = (
     "UNIQUE INDEX scopes_by_domain ON scopes (domain, origin, directory, named)",
@@ -82,6 +90,9 @@ INDEXES = (
     "INDEX staged_deferred ON staged (shard, id, amount) WHERE kind = 'deferred'",
     "INDEX staged_widened ON staged (id) WHERE kind = 'widened'",
     "INDEX revised_in_order ON revised (seq)",
+    "INDEX item_keys_by_rank ON item_keys (key, rank)",
+    "INDEX item_keys_by_url ON item_keys (url_id, key)",
+    "INDEX keyed_items_in_order ON keyed_items (seq)",
     "INDEX synced_rows_by_page ON synced_rows (page)",
 )
 

@@ -9,13 +9,14 @@ from skitter._store.ledger import Counts
 
 
 def prune(db: Database, keep: int, delivered: int) -> None:
-    """Keep each page's last `keep` changes, and any after `delivered`; drop the versions that none needs."""
-    db.execute(
-        """DELETE FROM changes WHERE seq <= ? AND seq IN (SELECT seq FROM (SELECT seq,
-        row_number() OVER (PARTITION BY url_id ORDER BY seq DESC) AS age FROM changes) aged WHERE age > ?)""",
-        delivered,
-        keep,
-    )
+    """Keep each page's and item's last `keep` changes, and any after `delivered`, and the versions they need."""
+    for table, subject in (("changes", "url_id"), ("item_changes", "key")):
+        db.execute(
+            f"""DELETE FROM {table} WHERE seq <= ? AND seq IN (SELECT seq FROM (SELECT seq,
+            row_number() OVER (PARTITION BY {subject} ORDER BY seq DESC) AS age FROM {table}) aged WHERE age > ?)""",
+            delivered,
+            keep,
+        )
     db.execute(
         """DELETE FROM pages WHERE seq IN (SELECT seq FROM pages WHERE superseded = 1
         EXCEPT SELECT page FROM changes EXCEPT SELECT previous FROM changes)"""
@@ -29,7 +30,7 @@ def replace_items(
     db.execute("DELETE FROM items")
     for name in [name for name in counts if name.startswith("matched:")]:
         del counts[name]
-    counts["items"] = 0
+    counts["items"] = counts["matches_counted"] = 0
     counts["rescraped"] += 1
     for url_id, items, matched in scraped:
         rows = [(counts.next_id("last_item"), url_id, item.decode()) for item in items]

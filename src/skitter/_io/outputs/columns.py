@@ -31,6 +31,7 @@ _DECLARED = {
     str: Column.TEXT,
     list: Column.STRINGS,
     dict: Column.JSON,
+    object: Column.EMPTY,
 }
 _COMMON = {
     frozenset({Column.INTEGER, Column.LONG}): Column.LONG,
@@ -44,6 +45,11 @@ def declared_columns(destination: Destination) -> dict[str, Column]:
     return {
         name: _DECLARED[types[name]] if name in types else Column.EMPTY for name in destination.fields or ()
     }
+
+
+def has_fixed_types(destination: Destination) -> bool:
+    """Otherwise some column takes its type from the user's values."""
+    return destination.kind in FIELD_TYPES and Column.EMPTY not in declared_columns(destination).values()
 
 
 def column_of(value: object) -> Column:

@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from skitter._io.outputs.columns import Column, declared_columns, fit, learn_columns
+from skitter._io.outputs.columns import Column, declared_columns, fit, has_fixed_types, learn_columns
 from skitter._io.outputs.sinks import draft_path, open_locked, writing
 from skitter._io.outputs.spool import Spool
 from skitter._io.outputs.values import plain, rows_of
 from skitter._model.delivery import Bookmark, Destination, Record, Row
 from skitter._model.errors import import_extra
-from skitter._model.fields import FIELD_TYPES
 
 _GROUP_BYTES = 16 << 20
 _GROUP_ROWS = 100_000
@@ -38,9 +37,7 @@ class Parquet:
             self._file = cleanup.enter_context(open(open_locked(self._draft, self._path), "wb"))
             self._file.truncate(0)
             # The types of the user's fields are known only after the last item.
-            self._spool = (
-                None if self._destination.kind in FIELD_TYPES else Spool(os.path.dirname(self._path))
-            )
+            self._spool = None if has_fixed_types(self._destination) else Spool(os.path.dirname(self._path))
             self._cleanup = cleanup.pop_all()
         return False
 

@@ -50,6 +50,10 @@ class Chosen:
         return self.format == "folder"
 
     @property
+    def is_table(self) -> bool:
+        return self.format in _TABLES
+
+    @property
     def is_llms(self) -> bool:
         return self.format in _LLMS
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import xxhash
 
-from skitter._io.outputs.columns import declared_columns
+from skitter._io.outputs.columns import declared_columns, has_fixed_types
 from skitter._io.outputs.values import plain, rows_of
 from skitter._model.delivery import Bookmark, Destination, Record
 from skitter._model.errors import OutputError
-from skitter._model.fields import FIELD_TYPES, KEY_FIELDS
+from skitter._model.fields import KEY_FIELDS
 from skitter._model.text import printable
 
 ID = "_id"
@@ -31,7 +31,7 @@ class Table:
         self.name = name
         self.key = KEY_FIELDS.get(destination.kind, ID)
         self.declared = declared_columns(destination)
-        self.typed = destination.kind in FIELD_TYPES
+        self.typed = has_fixed_types(destination)
         # The columns that it had before it was opened.
         self.found: Collection[str] = ()
         # Fields that are set to null in a row that lacks them.
