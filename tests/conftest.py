@@ -34,6 +34,8 @@ COSTLY_VARIANTS = {
     "test_real_pages_are_read_as_the_tree_reads_them[wcxb_dev]",
     "test_a_refresh_that_is_killed_reports_each_change_once[postgres]",
     "test_each_event_is_written_once_across_kills[postgres]",
+    "test_each_item_and_change_comes_once_across_kills[postgres]",
+    "test_watch_tells_a_move_from_a_removal[postgres]",
     "test_the_report_in_chromium[postgres]",
     "test_a_crawl_that_is_killed_delivers_every_page_with_a_stable_id[rabbitmq]",
     "test_a_service_crawls_the_seeds_that_come_and_loses_none_to_a_kill[rabbitmq]",

@@ -7,7 +7,8 @@ import random
 import shutil
 import sqlite3
 import threading
-from contextlib import closing
+from collections import Counter
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,7 @@ from support.shop import FLAGS, SELECTORS, Shop, expected, told
 from support.web import Reply, redirect
 
 SYNCED = "out.sqlite?sync=true"
-KILLS = int(os.environ.get("TEST_KILLS", "3"))
+KILLS = int(os.environ.get("TEST_KILLS", "2"))
 
 
 def crawl(shop, **settings):
@@ -111,6 +112,11 @@ def test_the_fullest_version_wins_also_after_a_stop_at_the_budget(web):
     library.crawl(web.url, **QUICK, output=outputs, max_pages=None).run()
     assert [item["taste"] for item in rows("out.jsonl") + table()] == ["Smoky", "Smoky"]
     assert list(refresh()) == []
+
+
+def test_items_keep_the_order_of_their_page(web):
+    shop = Shop(web, {"/a": {f"s{n}": n for n in range(30)}})
+    assert list(prices(crawl(shop))) == list(shop.pages["/a"])
 
 
 def test_an_item_is_gone_only_if_the_site_says_so(web):
@@ -356,36 +362,54 @@ def test_random_passes_agree_with_a_model(web, state):
         assert prices(table()) == stored_prices(state) == catalogue(shop)
 
 
-def test_each_change_is_reported_once_across_kills(new_web, state):
-    """On PostgreSQL there are two workers. Kills land among the visits, and among the steps that follow them."""
+def test_each_item_and_change_comes_once_across_kills(new_web, state):
+    """On PostgreSQL two workers refresh. Kills land among the visits, and among the steps that follow them."""
     chance = random.Random(int(os.environ.get("TEST_SEED", "1")))
     shops = [
         Shop(new_web(f"127.0.0.{h}"), {f"/p{n}": {f"s{h}-{n}-{i}": 1 for i in range(250)} for n in range(10)})
         for h in (1, 2)
     ]
-    library.crawl(
-        [shop.url for shop in shops], **QUICK | SELECTORS | {"state": state, "item_key": "sku"}
-    ).run()
-    before, is_shared = catalogue(*shops), "://" in str(state)
-    shuffle(shops, chance, 1500)
-    words = ["refresh", "--state", state, "--lease", "2s", "--processes", 1, "-o", "c.jsonl", "-o", SYNCED]
+    shuffle(shops, chance, 200)
+    common = ["--state", state, "--lease", "2s", "--delay", 0, "--processes", 1, "-o", SYNCED]
 
-    def progress():
-        """Visits, then tenths of the changes."""
-        with library.open(state) as stored:
-            changes = sum(1 for _ in stored.changes())
-            return sum(1 for _ in stored.changes(fields=["title"])) + changes // 60
+    def counts():
+        with suppress(library.SkitterError), library.open(state) as stored:
+            return stored._reader.counts()
+        return Counter()
 
-    for mark in sorted([*chance.sample(range(1, 30), KILLS - 1), 21]):
-        workers = [start(*words), *([start(*words[:-4], "-o", SYNCED)] if is_shared else [])]
-        wait_until(lambda: progress() >= mark or workers[0].poll() is not None)  # noqa: B023
-        for worker in workers:
+    def kill_at(words, is_time, workers=1):
+        running = [start(*words) for _ in range(workers)]
+        wait_until(lambda: is_time(counts()) or all(worker.poll() is not None for worker in running))
+        for worker in running:
             worker.kill()
             worker.communicate()
-        if workers[0].returncode == 0:
-            break
-    else:
-        skitter(*words)
+
+    words = ["crawl", *(shop.url for shop in shops), *common, *FLAGS, "--item-key", "sku", "-o", "i.jsonl"]
+    kill_at(words, lambda now: now["keyed"])
+    skitter(*words)
+    before = catalogue(*shops)
+    assert prices(rows("i.jsonl")) == prices(table()) == before
+
+    shuffle(shops, chance, 1500)
     changes = expected(before, catalogue(*shops))
-    assert told(rows("c.jsonl")) == told(rows(skitter("export", "changes", "--state", state))) == changes
+    words, workers = ["refresh", *common, "-o", "c.sqlite"], 2 if "://" in state else 1
+    # The changes to the 20 pages are numbered first.
+    marks = [chance.randrange(1, 20), *chance.sample(range(21, len(changes)), KILLS - 1)]
+    for mark in sorted(marks):
+        kill_at(words, lambda now, mark=mark: now["last_change"] >= mark, workers)
+    skitter(*words)
+    assert told(table("changes", "c.sqlite")) == changes
+    assert told(rows(skitter("export", "changes", "--state", state))) == changes
     assert prices(table()) == catalogue(*shops)
+
+
+def test_a_crawl_that_takes_seeds_from_a_queue_writes_as_it_goes(shop, redis_server):
+    need_module("redis").Redis.from_url(redis_server.url).xadd("keyed", {"url": shop.url})
+    words = ["-i", f"{redis_server.url}?stream=keyed", "--state", STATE, "--delay", 0, "--item-key", "sku"]
+    process = start("crawl", *words, *FLAGS, "-o", "i.jsonl")
+    try:
+        wait_until(lambda: Path("i.jsonl").exists() and Path("i.jsonl").read_text().count("\n") >= 5)
+    finally:
+        process.terminate()
+        said = process.communicate()[1]
+    assert prices(rows("i.jsonl")) == catalogue(shop) and "warning" not in said

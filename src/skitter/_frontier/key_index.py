@@ -39,11 +39,13 @@ def catch_up(db: Database, field: str, counts: Counts) -> None:
         counts["keys_item"] = last
         return
     counts["keys_item"] = counts["last_item"]
-    sql = f"SELECT seq, url_id FROM revised WHERE seq > ? ORDER BY seq LIMIT {_PAGES_A_STEP}"
-    if revised := db.query(sql, counts["keys_revision"]):
-        _index(db, field, [url_id for _, url_id in revised], counts)
+    sql = f"""SELECT seq, url_id, (SELECT coalesce(sum(length(item)), 0) FROM items WHERE url_id = r.url_id)
+        FROM revised r WHERE seq > ? ORDER BY seq LIMIT {_PAGES_A_STEP}"""
+    waiting = db.query(sql, counts["keys_revision"])
+    if revised := next(batches(waiting, itemgetter(2), BATCH_BYTES), []):
+        _index(db, field, [url_id for _, url_id, _ in revised], counts)
         counts["keys_revision"] = revised[-1][0]
-    if len(revised) < _PAGES_A_STEP:
+    if len(revised) == len(waiting) < _PAGES_A_STEP:
         counts["keys_revised"] = counts["revised"]
 
 
@@ -59,9 +61,11 @@ def _index(db: Database, field: str, url_ids: Collection[int], counts: Counts) -
         found = versions(field, *pages[url_id], items)
         rows += [(seq, url_id, *version) for seq, version in zip(seqs, found, strict=True)]
     sql = "SELECT k.key FROM v CROSS JOIN item_keys k WHERE k.url_id = v.id"
-    keys = {bytes(key) for (key,) in db.query_each("id INTEGER", sql, ids)} | {row[2] for row in rows}
+    former = sorted(bytes(key) for (key,) in db.query_each("id INTEGER", sql, ids))
+    # Keys are settled, and so written, in this order.
+    keys = dict.fromkeys([*(row[2] for row in sorted(rows)), *former])
     db.execute_each("id INTEGER", "DELETE FROM item_keys WHERE url_id IN (SELECT id FROM v)", ids)
     db.insert("item_keys", "seq INTEGER, url_id INTEGER, key BLOB, rank BLOB", rows)
-    unsettled = [(key,) for key in sorted(keys)]
-    counts["unsettled"] += db.insert("unsettled_keys", "key BLOB", unsettled, or_ignore=True)
+    unsettled = [(counts.next_id("last_unsettled"), key) for key in keys]
+    counts["unsettled"] += db.insert("unsettled_keys", "id INTEGER, key BLOB", unsettled, or_ignore=True)
     return max((row[0] for row in rows), default=0)

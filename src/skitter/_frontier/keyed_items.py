@@ -30,11 +30,12 @@ _KEYS_A_STEP = 1024
 # In a run with no end: the seconds between sweeps when idle and when busy, and their greatest share of the time.
 _WHEN_IDLE, _WHEN_BUSY, _SHARE = 0.25, 5.0, 0.05
 
-_UNSETTLED = f"""SELECT key, since, is_lost, winner,
+_UNSETTLED = f"""SELECT id, key, since, is_lost, winner,
         coalesce((SELECT length(item) FROM items WHERE seq = winner), 0)
         + coalesce((SELECT length(item) FROM keyed_items WHERE key = found.key), 0)
-    FROM (SELECT key, since, is_lost, (SELECT seq FROM item_keys WHERE key = d.key ORDER BY rank LIMIT 1) AS winner
-        FROM unsettled_keys d WHERE key > ? ORDER BY key LIMIT {_KEYS_A_STEP}) found"""
+    FROM (SELECT id, key, since, is_lost,
+        (SELECT seq FROM item_keys WHERE key = d.key ORDER BY rank LIMIT 1) AS winner
+        FROM unsettled_keys d WHERE id > ? ORDER BY id LIMIT {_KEYS_A_STEP}) found"""
 _SETTLED = """SELECT k.key, k.origin, k.url_id, k.item,
         (SELECT 1 FROM item_keys WHERE url_id = k.url_id AND key = k.key LIMIT 1)
     FROM v CROSS JOIN keyed_items k WHERE k.key = v.key AND k.item IS NOT NULL"""
@@ -96,7 +97,7 @@ class KeyedItems:
         self.restart()
 
     def restart(self) -> None:
-        self._after, self._is_sweeping, self._spent = b"", False, 0.0
+        self._after, self._is_sweeping, self._spent = 0, False, 0.0
         self._unread = UnreadPages(self._db, self._settings, self._requeue)
 
     def is_due(self, counts: Counts, is_drained: bool) -> bool:
@@ -125,7 +126,7 @@ class KeyedItems:
         self._unread.look()
         is_scheduled = facts.refreshing and counts["pass_by_schedule"]
         settled, waiting = [], []
-        for key in self._read(rows):
+        for key in self._read([row[1:] for row in rows]):
             # A pass that is closed may have left a key waiting, for a host that it had to postpone.
             is_of_pass = not is_baseline and (facts.refreshing or key.has_waited)
             since = self._since(key) if is_scheduled else None
@@ -138,7 +139,7 @@ class KeyedItems:
             settled.append((key, is_of_pass or bool(is_revisit and not is_baseline)))
         db.execute_each("key BLOB, since REAL, is_lost INTEGER", _WAIT, waiting)
         self._write(settled, counts)
-        self._after = bytes(rows[-1][0]) if rows else b""
+        self._after = rows[-1][0] if rows else 0
         return len(rows) < len(found) or len(found) == _KEYS_A_STEP
 
     def _read(self, rows: list[Any]) -> Iterator[_Key]:

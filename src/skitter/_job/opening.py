@@ -185,6 +185,8 @@ def _key_again(frontier: Frontier, counts: Counts, now: float) -> None:
     from skitter._frontier import key_index
 
     key_index.clear(frontier.db, counts)
+    if frontier.keyed and counts["items"]:
+        log.info("reading the keys of the stored items: %s", f"{counts['items']:,}")
     while frontier.keyed and frontier.keyed.step(counts, now, is_baseline=True):
         pass
 

@@ -15,6 +15,7 @@ from skitter._model.reasons import Outcome, Reason, told
 from skitter._model.text import redact
 from skitter._model.urls import host_of
 from skitter._policy.breakage import drops
+from skitter._policy.item_keys import is_endless
 from skitter._settings.settings import Settings
 from skitter._store import keyed
 from skitter._store.ledger import Counts
@@ -80,7 +81,7 @@ def summarise(
         )
     dropped = rounds.lasting() if rounds else drops(settings, counts) if mode is Mode.REFRESH else []
     notes += scrape_notes(settings, counts, dropped)
-    if stopped_by == "stop" and log.by_key and mode is Mode.CRAWL:
+    if stopped_by == "stop" and log.by_key and mode is Mode.CRAWL and not is_endless(settings):
         notes.append(
             "with --item-key, files are written when the crawl ends; export items gives those so far"
         )

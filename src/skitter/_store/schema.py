@@ -61,7 +61,7 @@ TABLES = {
     "revised": "url_id INTEGER PRIMARY KEY, seq INTEGER NOT NULL",
     # With --item-key. A `key` is a hash. The `seq` of `item_keys`, and an `origin`, are those of a row of `items`.
     "item_keys": "seq INTEGER PRIMARY KEY, url_id INTEGER NOT NULL, key BLOB NOT NULL, rank BLOB NOT NULL",
-    "unsettled_keys": "key BLOB PRIMARY KEY, since REAL, is_lost INTEGER",
+    "unsettled_keys": "id INTEGER PRIMARY KEY, key BLOB NOT NULL, since REAL, is_lost INTEGER",
     "keyed_items": """key BLOB PRIMARY KEY, seq INTEGER NOT NULL, origin INTEGER NOT NULL,
         url_id INTEGER NOT NULL, item TEXT""",
     "item_changes": """seq INTEGER PRIMARY KEY, key BLOB NOT NULL, change TEXT NOT NULL, at REAL NOT NULL,
@@ -92,6 +92,7 @@ INDEXES = (
     "INDEX revised_in_order ON revised (seq)",
     "INDEX item_keys_by_rank ON item_keys (key, rank)",
     "INDEX item_keys_by_url ON item_keys (url_id, key)",
+    "UNIQUE INDEX unsettled_by_key ON unsettled_keys (key)",
     "INDEX keyed_items_in_order ON keyed_items (seq)",
     "INDEX synced_rows_by_page ON synced_rows (page)",
 )
