@@ -13,7 +13,7 @@ from skitter._store import revisions
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
 
-_ITEMS_A_STEP = 2000
+_ITEMS_A_STEP = 4096
 _PAGES_A_STEP = 100
 _TABLES = ("item_keys", "unsettled_keys", "keyed_items")
 

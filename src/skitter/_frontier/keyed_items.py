@@ -26,7 +26,8 @@ from skitter._store.database import Database
 from skitter._store.keyed import is_indexed, is_settled
 from skitter._store.ledger import Counts, read_facts
 
-_KEYS_A_STEP = 1024
+# Keys are hashes, so a commit rewrites a page of each index for most of them. Large steps share those pages.
+_KEYS_A_STEP = 4096
 # In a run with no end: the seconds between sweeps when idle and when busy, and their greatest share of the time.
 _WHEN_IDLE, _WHEN_BUSY, _SHARE = 0.25, 5.0, 0.05
 
