@@ -15,6 +15,7 @@ from skitter._model.fields import (
     OPTIONAL_CONTENT_FIELDS,
     page_fields_among,
     refuse_unselected,
+    refuse_unselected_key,
     selected_names,
 )
 from skitter._model.packing import unpack
@@ -39,6 +40,7 @@ KINDS_BY_OPTION = {
     "each": ("items",),
     "select": ("items",),
     "parse": ("items",),
+    "item_key": ("items", "changes"),
 }
 _KEEP_BODIES = "crawl again with --fresh and without --no-bodies"
 
@@ -57,6 +59,7 @@ class Selection:
     # Holds selectors or a parse function to run on the stored pages, in place of the stored items.
     scraping: Settings | None = None
     chunk_size: int | None = None
+    item_key: str | None = None
 
 
 def moment_of(value: Moment | None, now: float) -> float | None:
@@ -103,6 +106,8 @@ def refuse_unkept(
         selected = selected_in(reader, selection)
         if not (selection.scraping.parse if selection.scraping else "parse" in facts.withheld):
             refuse_unselected(fields, selected)
+            if selection.item_key and not (selection.scraping and selection.scraping.parse):
+                refuse_unselected_key(selection.item_key, selected)
         asked = set(page_fields_among(fields, selected))
     if facts.settings.get("bodies", True) and not reader.has_page("body IS NULL"):
         return

@@ -101,6 +101,7 @@ COMMANDS = {
             "each",
             "select",
             *("parse", "parse_timeout", "parse_memory", "processes"),
+            "item_key",
             "bodies_at",
             "Checking",
             "output",

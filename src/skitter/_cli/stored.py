@@ -157,6 +157,7 @@ def _export_options(arguments: Namespace, settings: Settings) -> dict[str, Any]:
             "accept",
             "each",
             "select",
+            "item_key",
             "chunk_size",
             "links",
             "save_files",
