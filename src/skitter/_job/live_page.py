@@ -15,6 +15,7 @@ POLICY = (
 )
 FILES = {
     "/search.css": "text/css; charset=utf-8",
+    "/elements.js": "text/javascript; charset=utf-8",
     "/search.js": "text/javascript; charset=utf-8",
     "/reload.js": "text/javascript; charset=utf-8",
 }
@@ -23,7 +24,7 @@ FILES = {
 _HEAD = (
     f'<noscript><meta http-equiv="refresh" content="{RELOAD_EVERY}"></noscript>'
     '<link rel="stylesheet" href="search.css">'
-    '<script src="search.js" defer></script>'
+    '<script src="search.js" type="module"></script>'
     f'<script src="reload.js" data-seconds="{RELOAD_EVERY}" defer></script>'
 )
 _BOX = Markup('<div class="search" data-source="search"></div>')

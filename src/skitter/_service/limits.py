@@ -20,6 +20,8 @@ class Limits(NamedTuple):
     sockets: int = 256
     searches: int = 32
     exports: int = 8
+    # Seconds for which an export waits at its link.
+    download_lifetime: float = 60.0
     reply_bytes: int = 10_000_000
     job_lifetime: float = DAY
     tracking_lifetime: float = 30 * DAY

@@ -1,54 +1,67 @@
-// Makes a search box of each <div class="search" data-source="URL">. URL?q=WORDS answers with {hits} or {error},
-// or with 202 and {done, total} while it builds the index. Crawled text is only ever set as textContent.
-"use strict";
+// The search box of `--listen` and of `skitter serve`.
+import { element, linkToSite } from "./elements.js";
 
-for (const box of document.querySelectorAll(".search[data-source]")) {
-  const element = (name, properties) => Object.assign(document.createElement(name), properties);
-  const form = element("form", { role: "search" });
+// Fills `box`, and returns a function that searches for some words.
+// `ask(words)` gives {hits}, or {done, total} while the index is built, or throws.
+// `link(url, text)` makes a hit's heading, and `onSearch(words)` hears of the user's searches.
+export function searchBox(box, { ask, link = linkToSite, onSearch = () => {} }) {
   const input = element("input", { type: "search", placeholder: "Search the pages", ariaLabel: "Search the pages" });
+  const form = element("form", { role: "search" }, input, element("button", {}, "Search"));
   const status = element("p", { role: "status" });
-  const list = element("ol");
+  const list = element("ol", { ariaLabel: "Search results" });
   let latest = 0;
 
-  const item = (hit) => {
-    const title = element("a", { textContent: hit.title || hit.url, rel: "noreferrer", dir: "auto" });
-    if (/^https?:\/\//.test(hit.url)) title.href = hit.url;
-    const row = element("li");
-    row.append(title, element("small", { textContent: hit.url }), element("p", { textContent: hit.snippet, dir: "auto" }));
-    return row;
-  };
+  const item = ({ url, title, snippet }) =>
+    element("li", {}, link(url, title || url), element("small", {}, url), element("p", { dir: "auto" }, snippet));
 
   const show = (words, hits = []) => {
     status.textContent = words;
     list.replaceChildren(...hits.map(item));
   };
 
-  const search = async () => {
+  const search = async (words) => {
     const turn = ++latest;
-    const url = new URL(box.dataset.source, location.href);
-    url.searchParams.set("q", input.value);
-    if (!input.value.trim()) return show("");
+    const isWanted = () => turn === latest && box.isConnected;
+    input.value = words;
+    if (!words.trim()) return show("");
     show("Searching…");
     try {
-      while (turn === latest) {
-        const response = await fetch(url);
-        const isJson = response.headers.get("Content-Type")?.startsWith("application/json");
-        const { hits, error, done, total } = isJson ? await response.json() : { error: await response.text() };
-        if (turn !== latest) return;
-        if (error) return show(`Cannot search: ${error}`);
-        if (hits) return show(hits.length ? "" : "No page matches.", hits);
+      while (isWanted()) {
+        const { hits, done, total } = await ask(words);
+        if (!isWanted()) return;
+        if (hits?.length === 0) return show("No page matches.");
+        if (hits) return show(hits.length === 1 ? "One page matches." : `The ${hits.length} best matches.`, hits);
         if (done < total) show(`Indexing: ${done.toLocaleString()} of ${total.toLocaleString()} pages`);
       }
-    } catch {
-      if (turn === latest) show("No answer. If the crawl has ended, use skitter search.");
+    } catch (error) {
+      if (isWanted()) show(`Cannot search: ${error.message}`);
     }
+  };
+
+  const submit = () => {
+    onSearch(input.value.trim());
+    search(input.value);
   };
 
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    search();
+    submit();
   });
-  input.addEventListener("input", () => input.value || search());
-  form.append(input, element("button", { textContent: "Search" }));
+  input.addEventListener("input", () => input.value || submit());
   box.append(form, status, list);
+  return search;
+}
+
+// On the page of `--listen`, a box names the URL that answers it.
+for (const box of document.querySelectorAll(".search[data-source]")) {
+  const ask = async (words) => {
+    const response = await fetch(`${box.dataset.source}?${new URLSearchParams({ q: words })}`).catch(() => {
+      throw new Error("no answer. If the crawl has ended, use skitter search.");
+    });
+    const isJson = response.headers.get("Content-Type")?.startsWith("application/json");
+    const reply = isJson ? await response.json() : { error: await response.text() };
+    if (!response.ok) throw new Error(reply.error);
+    return reply;
+  };
+  searchBox(box, { ask });
 }

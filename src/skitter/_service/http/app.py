@@ -18,6 +18,7 @@ from skitter._service.errors import ApiError
 from skitter._service.failures import as_api_error
 from skitter._service.http import firecrawl, own_routes, web_page
 from skitter._service.http.access import Access
+from skitter._service.http.downloads import Downloads
 from skitter._service.http.messages import Bodies, failure
 from skitter._service.http.metrics import ServiceMetrics
 from skitter._service.service import Service
@@ -27,9 +28,11 @@ _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-sto
 
 def application(service: Service, access: Access, address: str, closing: asyncio.Future[None]) -> Starlette:
     """Once `closing` is done, the requests that still wait for a site are given up."""
+    downloads = Downloads(service.limits)
     keyless = [
         Route("/healthz", own_routes.health),
         Mount(FILES_PATH, StaticFiles(directory=service.folder.files)),
+        downloads.route(),
         *web_page.routes(),
     ]
     app = Starlette(
@@ -41,6 +44,7 @@ def application(service: Service, access: Access, address: str, closing: asyncio
     state = app.state
     state.service, state.address, state.closing, state.sockets = service, address, closing, 0
     state.bodies, state.metrics = Bodies(service.limits), ServiceMetrics(service)
+    state.downloads = downloads
     return app
 
 

@@ -280,7 +280,7 @@ paths:
     parameters: *job
     get:
       summary: Download a job, as `skitter export` writes it
-      parameters:
+      parameters: &export
         - {name: kind, in: query, schema: {default: pages,
             enum: [pages, items, chunks, urls, links, broken, changes, duplicates, hosts]}}
         - {name: format, in: query, description: A folder comes as a zip file, schema: {default: jsonl,
@@ -294,6 +294,19 @@ paths:
       responses:
         "200": {description: The file, content: {application/octet-stream: {}}}
         default: *error
+    post:
+      summary: The same export, as a link that needs no key
+      parameters: *export
+      responses:
+        "200": {description: The link works once and for a minute, content: {application/json: {schema: {
+          required: [success, url], properties: {success: *true, url: *text}}}}}
+        default: *error
+  /downloads/{token}:
+    parameters: [{name: token, in: path, required: true, schema: *text}]
+    get:
+      summary: An export, at its link
+      security: []
+      responses: {"200": {description: The file, content: {application/octet-stream: {}}}, default: *error}
 
   /metrics:
     get:

@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from functools import cache, partial
 from importlib.resources import files
-from typing import IO, Any
+from typing import Any
 
 import yaml
 from msgspec import json
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response, StreamingResponse
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from skitter._job.metrics import CONTENT_TYPE
 from skitter._model.version import VERSION
 from skitter._service.errors import ApiError
-from skitter._service.http.messages import number, own_url_with, required, service_of, success, with_body
+from skitter._service.http.downloads import attachment
+from skitter._service.http.messages import (
+    base_url,
+    number,
+    own_url_with,
+    required,
+    service_of,
+    success,
+    with_body,
+)
 from skitter._service.jobs.jobs import Jobs
 from skitter._service.jobs.reading import Indexing
 from skitter._service.jobs.records import Job
@@ -25,7 +33,6 @@ from skitter._service.jobs.records import Job
 _MOST_ROWS = 1000
 # Seconds that a search waits for the index before it is told to ask again.
 _SEARCH_PATIENCE = 5.0
-_CHUNK = 256 * 1024
 
 
 def routes() -> list[BaseRoute]:
@@ -42,7 +49,7 @@ def routes() -> list[BaseRoute]:
         Route(f"{job}/page", _page),
         Route(f"{job}/search", _search),
         Route(f"{job}/explain", _explain),
-        Route(f"{job}/export", _export),
+        Route(f"{job}/export", _export, methods=["GET", "POST"]),
         Route("/metrics", _metrics),
         Route("/openapi.json", _openapi),
     ]
@@ -120,16 +127,9 @@ async def _export(request: Request) -> Response:
         strip_template=_switch(request, "stripTemplate"),
         chunk_size=number(request, "chunkSize", 1),
     )
-    headers = {
-        "Content-Length": str(os.fstat(file.fileno()).st_size),
-        "Content-Disposition": f'attachment; filename="{name}"',
-    }
-    return StreamingResponse(_chunks(file), headers=headers, media_type="application/octet-stream")
-
-
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        yield from iter(partial(file.read, _CHUNK), b"")
+    if request.method == "POST":
+        return success({"url": base_url(request) + request.app.state.downloads.offer(file, name)})
+    return attachment(file, name)
 
 
 async def _metrics(request: Request) -> Response:
