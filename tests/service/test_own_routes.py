@@ -19,7 +19,7 @@ from skitter._service.service import open_service
 from skitter._settings.settings import Settings
 from support.command import wait_until
 from support.service import urls_of
-from support.web import Reply, Web, redirect
+from support.web import Reply, Web, html, redirect
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +107,27 @@ def test_a_refresh_reports_changes_and_renews_the_documents(server, web):
     server.post(f"{job}/refresh")
     assert server.ended(job_id)["data"] == documents
     assert web.url + "a" in [error["url"] for error in server.get(f"/v2/crawl/{job_id}/errors")["errors"]]
+
+
+def test_each_refresh_gives_change_tracking_its_true_status(server, web):
+    def unless_cached(seen):
+        return Reply(304) if seen.headers["If-None-Match"] else Reply(200, {"ETag": '"1"'}, html("Cached"))
+
+    def statuses():
+        documents = sorted(server.ended(job_id)["data"], key=lambda each: each["metadata"]["url"])
+        return [document["changeTracking"]["changeStatus"] for document in documents]
+
+    web.page("/", ["/a", "/cached"])
+    web.page("/a", text="One.")
+    web.replies("/cached", unless_cached)
+    job_id = server.crawl(web.url, scrapeOptions={"formats": ["markdown", "changeTracking"]})
+    assert statuses() == ["new"] * 3
+    for text, status in (("Two.", "changed"), ("Two.", "same"), ("Three.", "changed")):
+        web.page("/a", text=text)
+        server.post(f"/skitter/jobs/{job_id}/refresh")
+        assert statuses() == ["same", status, "same"]
+    changes = server.get(f"/skitter/jobs/{job_id}/changes")["changes"]
+    assert [change["url"] for change in changes] == [web.url + "a"] * 2
 
 
 def test_seeds_are_added_to_a_running_job(server, web, new_web):

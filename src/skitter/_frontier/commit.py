@@ -92,7 +92,15 @@ class Recorder:
         history = db.send_each("id INTEGER", sql, [(v.task.id,) for v in visits if v.task.page is not None])
         promoted, forms = self._ask_promoted(visits), ask_known_forms(db, visits)
         first_hops = ask_first_hops(db, visits)
-        log = PageLog(db, commit, visits, self._content_of, self._facts.refreshing, self._packing)
+        log = PageLog(
+            db,
+            commit,
+            visits,
+            self._content_of,
+            self._facts.refreshing,
+            self._packing,
+            self._settings._visit_field,
+        )
 
         counts = commit.counts
         tallies = {host_id: _Tally(*tally) for host_id, *tally in hosts()}

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 
+from msgspec import json
 from msgspec.structs import replace
 
 from skitter._model.editions import PLUGIN
@@ -28,8 +29,10 @@ class Comparison:
         commit: Commit,
         url_ids: list[int],
         content_of: Callable[[PageRow], Content | None],
+        visit_field: str | None,
     ) -> None:
-        """`url_ids` are those whose stored items may be asked for."""
+        """`url_ids` are those whose stored items may be asked for. An item's `visit_field` is not compared."""
+        self._visit_field = visit_field
         self._db = db
         self._commit = commit
         self._content_of = content_of
@@ -47,9 +50,10 @@ class Comparison:
         parsed = visit.parsed
         assert parsed is not None and document.content is not None
         after = unpack(document.content, Content)
-        items = [item.encode() for _, item in self.items(visit.task.id)]
+        items = _without(self._visit_field, [item.encode() for _, item in self.items(visit.task.id)])
+        new_items = _without(self._visit_field, parsed.items)
         if old.body is None and old.content is None:
-            return old.digest != parsed.body_digest or not same_items(items, parsed.items)
+            return old.digest != parsed.body_digest or not same_items(items, new_items)
         stored = None if old.content is None else unpack(old.content, Content)
         is_upgrade = (
             old.content_type == document.content_type
@@ -57,12 +61,12 @@ class Comparison:
             and (stored is None or stored.edition != after.edition)
         )
         if _has_same_bytes(old, document, any_charset=is_upgrade and stored is not None):
-            return not same_items(items, parsed.items)
+            return not same_items(items, new_items)
         # Media have next to no text, and their digest is of the bytes.
         if document.content_type.startswith(MEDIA_FAMILIES) and old.digest != document.digest:
             return True
         if is_upgrade and old.body is None:
-            if _is_retitled_page(old, document) or not same_items(items, parsed.items, any_order=True):
+            if _is_retitled_page(old, document) or not same_items(items, new_items, any_order=True):
                 return True
             self._commit.counts["baselines"] += 1
             return False
@@ -71,7 +75,7 @@ class Comparison:
             before is None
             or not same_content(old.title or "", document.title or "")
             or not _agree(before, after, is_html=document.content_type == "text/html")
-            or not same_items(items, parsed.items, any_order=before.markdown != after.markdown)
+            or not same_items(items, new_items, any_order=before.markdown != after.markdown)
         )
 
     def keep_items_up(self, visit: Visit) -> bool:
@@ -128,6 +132,12 @@ class Comparison:
             content = self._rewritten[old.seq] = pack(kept)
             self._db.send("UPDATE pages SET content = ? WHERE seq = ?", content, old.seq)
         return again
+
+
+def _without(field: str | None, items: Sequence[bytes]) -> Sequence[bytes]:
+    if field is None:
+        return items
+    return [json.encode(json.decode(item) | {field: None}) for item in items]
 
 
 def _has_same_bytes(old: PageRow, new: Document, any_charset: bool) -> bool:

@@ -142,7 +142,8 @@ class Frontier:
 
     def _lease(self, request: LeaseRequest, now: float, result: LeaseResult) -> LeaseResult:
         """On PostgreSQL, one round trip, and a second if hosts join or the queues hold pages to revisit."""
-        db, member, conditional = self.db, self.membership, not self._facts.checks_links
+        db, member = self.db, self.membership
+        conditional = not (self._facts.checks_links or self.settings._visit_field)
         shards = member.shards - member.surplus.keys() if member else None
         tokens_from = self._reserve_tokens(request, now)
         waiting = leasing.ask_waiting(db, request.new_hosts, shards, now)

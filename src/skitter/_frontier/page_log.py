@@ -40,6 +40,7 @@ class PageLog:
         content_of: Callable[[PageRow], Content | None],
         refreshing: bool,
         packing: Packing,
+        visit_field: str | None,
     ) -> None:
         """Asks for all that recording these visits will read, without waiting for it."""
         self._db = db
@@ -50,7 +51,7 @@ class PageLog:
         self._duplicates = Duplicates(db, [document.digest for document in documents if document.digest])
         revisited = [visit.task for visit in visits if may_change(visit)]
         self._old_pages = cache(Reader(db).ask_pages([task.page for task in revisited if task.page]))
-        self._comparison = Comparison(db, commit, [task.id for task in revisited], content_of)
+        self._comparison = Comparison(db, commit, [task.id for task in revisited], content_of, visit_field)
         replaced = sum(task.page is not None for task in revisited)
         new = sum(1 for v in visits if v.task.page is None and v.parsed and v.parsed.document)
         items = sum(len(visit.parsed.items) for visit in visits if visit.parsed)

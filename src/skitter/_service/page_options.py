@@ -57,7 +57,7 @@ def page_settings(
         # Requests that differ in nothing else share a parser.
         place if settings.render != "never" else None,
     )
-    return layered(own, browser, Settings(parse=writer))
+    return layered(own, browser, Settings(parse=writer, _visit_field="changeTracking" if tracker else None))
 
 
 def bounded(asked: float | None, server: Settings, name: str) -> Any:

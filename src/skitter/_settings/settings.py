@@ -251,6 +251,8 @@ class Settings:
     _seeds_are_folders: bool = _internal(False, v.switch, "", "The seed /docs brings only /docs/ into scope.")
     _external_hop: bool = _internal(False, v.switch, "", "Fetch links to other sites, and follow none of theirs.")
     _sitemaps_list_seeds: bool = _internal(False, v.switch, "", "The URLs in every sitemap are at depth 0.")
+    _visit_field: str | None = _internal(None, v.text, "",
+        "A field of items that tells of the visit. Every revisit makes it anew, and it is no change to the page.")
     _ignores_query: bool = _internal(False, v.switch, "", "URLs that differ only in their query are one.")
     # fmt: on
 

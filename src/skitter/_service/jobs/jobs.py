@@ -282,6 +282,7 @@ class Jobs:
 
     async def _reopen(self, job: Job, is_refresh: bool) -> None:
         job.status, job.is_refresh, job.seconds_run = Status.SCRAPING, is_refresh, 0.0
+        job.refreshes += is_refresh
         job.ended_at = job.error = job.warning = None
         await self._index.save(job)
         self.runner.admit(job)

@@ -41,6 +41,7 @@ class Job(Struct, kw_only=True):
     status: Status = Status.SCRAPING
     is_paused: bool = False
     is_refresh: bool = False
+    refreshes: int = 0
     has_state: bool = False
     ended_at: float | None = None
     seconds_run: float = 0.0
