@@ -37,6 +37,39 @@ def test_flags_that_are_unsafe_or_senseless_are_refused(tmp_path, flags, words):
     assert not (tmp_path / "skitter-data").exists()
 
 
+@pytest.mark.parametrize("command", ["serve", "mcp"])
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [
+        ("steps", "missing.toml", "refuses --steps"),
+        ("on-page", "missing:sign_in", "refuses --on-page"),
+        ("cookie", "session=hush", "refuses --cookie"),
+    ],
+)
+def test_what_could_give_away_a_password_is_refused_from_anywhere(
+    tmp_path, monkeypatch, command, name, value, words
+):
+    (tmp_path / "crawl.toml").write_text(f'{name} = "{value}"')
+    errors = [
+        skitter(command, *flags, code=2).stderr
+        for flags in ([f"--{name}", value], ["--config", "crawl.toml"])
+    ]
+    monkeypatch.setenv(variable := f"SKITTER_{name.upper().replace('-', '_')}", value)
+    errors.append(skitter(command, code=2).stderr)
+    assert (
+        all(words in error and "hush" not in error for error in errors) and f"unset {variable}" in errors[2]
+    )
+
+
+@pytest.mark.parametrize("command", ["serve", "mcp"])
+def test_flags_for_one_site_are_refused(tmp_path, command):
+    (tmp_path / "crawl.toml").write_text('next = "a.next"')
+    assert "--next does not apply" in skitter(command, "--config", "crawl.toml", code=2).stderr
+    for flag in ("--click", "--capture", "--next", "--each", "--select", "--parse", "--unreadable"):
+        error = skitter(command, flag, code=2).stderr
+        assert f"{flag} does not apply to {command}" in error and "leave it out" not in error
+
+
 def test_a_data_folder_is_one_servers_alone(server, tmp_path):
     assert "another Skitter" in skitter("serve", "--listen", 0, "--data", server.data, code=1).stderr
     assert "cannot listen" in skitter("serve", "--listen", server.port, code=2).stderr

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from skitter._model.errors import UsageError
 from skitter._settings.settings import BROWSER_SETTINGS, SETTINGS, Settings, given, layered
 
 
-def configure(settings: Settings | None, options: Mapping[str, Any]) -> Settings:
+def configure(
+    settings: Settings | None, options: Mapping[str, Any], check: Callable[[Settings], None] | None = None
+) -> Settings:
+    """`check` may refuse them, before any other file that they name is read."""
     if not isinstance(settings, Settings | None):
         raise UsageError(
             f"settings must be a skitter.Settings, not {type(settings).__name__}",
@@ -24,6 +27,8 @@ def configure(settings: Settings | None, options: Mapping[str, Any]) -> Settings
             own = layered(Settings(**values), own)
         except UsageError as error:
             raise UsageError(f"{own.config}: {error}", error.hint) from None
+    if check:
+        check(own)
     # A --render never that overrides a config file turns off what that file asks of the browser.
     asking = typed if "render" in given(typed) else own
     for name in BROWSER_SETTINGS:

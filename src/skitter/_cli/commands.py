@@ -23,7 +23,8 @@ _SENDING = (
 )
 # What a service's operator may set for all of its jobs.
 SERVING = (
-    *("data", "config", "key_file", "sitemaps", "Scope", "Pace", "Identity", "Limits", *_LOGGING),
+    *("data", "config", "key_file", "sitemaps", "Pace", "Identity", "Limits", *_LOGGING),
+    *(setting.name for setting in SETTINGS.values() if setting.group == "Scope" and setting.name != "next"),
     *(name for name in _SENDING if name not in ("header", "user", "cookie", "cookie_jar")),
     *("whole_page", "extractor", "media", "render", "wait_for", "scroll", "tabs", "browser", "keep_changes"),
 )
@@ -190,6 +191,24 @@ COMMANDS = {
             ("rate", "Requests a second, for all jobs and scrapes together."),
             ("max_pages", "Most pages in one job."),
             ("max_time", "Longest time for which one job runs."),
+        ),
+    ),
+    "mcp": Command(
+        "Offer scrape, map, crawl and search to a language model, over MCP on stdio",
+        """skitter mcp
+        skitter mcp --data ~/crawls --max-pages 2000 --render auto""",
+        tuple(name for name in SERVING if name != "keep_changes"),
+        "mcp",
+        (
+            (
+                "data",
+                "Where the crawls are kept. Default: the first free folder in ~/.local/state/skitter/mcp.",
+            ),
+            ("allow_private", "Let the model reach private and loopback addresses."),
+            ("key_file", "The key that seals URLs with a secret. Default: ~/.local/state/skitter/key."),
+            ("rate", "Requests a second, for all crawls and scrapes together."),
+            ("max_pages", "Most pages in one crawl."),
+            ("max_time", "Longest time for which one crawl runs."),
         ),
     ),
     "plan": Command(

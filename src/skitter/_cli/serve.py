@@ -24,7 +24,7 @@ def run_serve(arguments: Namespace, settings: Settings) -> int:
 
     settings = service_settings("serve", settings)
     start_logging(settings)
-    for module in ("starlette", "uvicorn", "websockets", "prometheus_client"):
+    for module in ("re2", "starlette", "uvicorn", "websockets", "prometheus_client"):
         import_extra(module, "serve", "skitter serve")
     from skitter._service.http.server import serve
 

@@ -96,6 +96,6 @@ def _install_line(extra: str) -> str | None:
         needs = [line.partition(";") for line in requires("skitter") or ()]
     except PackageNotFoundError:
         return None
-    return shlex.join(
-        ["pip", "install", *(name.strip() for name, _, marker in needs if repr(extra) in marker)]
-    )
+    # An editable install may be older than the extra.
+    names = [name.strip() for name, _, marker in needs if repr(extra) in marker]
+    return shlex.join(["pip", "install", *names]) if names else None

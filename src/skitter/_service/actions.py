@@ -104,5 +104,5 @@ def _need_browser(name: str, server: Settings) -> None:
     try:
         find_chromium(server.browser)
     except UsageError:
-        cure = "install skitter[browser] and Chromium there"
+        cure = "install the browser extra and Chromium there"
         raise ApiError(400, f"{name} needs a browser, and this server has none: {cure}") from None

@@ -22,6 +22,10 @@ def new_files_name(is_scrape: bool = False) -> str:
     return _OF_SCRAPE * is_scrape + secrets.token_hex(16)
 
 
+class FolderInUseError(StateError):
+    """Another process has it open."""
+
+
 class DataFolder:
     """One process at a time has it open."""
 
@@ -40,7 +44,7 @@ class DataFolder:
             try:
                 self._lock = WriterLock(str(self.index), path)
             except StateError:
-                raise StateError(
+                raise FolderInUseError(
                     f"another Skitter is using {path}", "stop it, or choose another --data"
                 ) from None
             self.index.touch()

@@ -89,6 +89,9 @@ class JobIndex:
     async def job_with_key(self, key: str) -> Job | None:
         return next(iter(await self._jobs("idempotency_key = ?", key)), None)
 
+    async def release_key(self, key: str) -> None:
+        await self._run(("UPDATE jobs SET idempotency_key = NULL WHERE idempotency_key = ?", key))
+
     async def open_jobs(self) -> list[Job]:
         return await self._jobs("ended_at IS NULL ORDER BY number")
 

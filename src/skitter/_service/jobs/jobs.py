@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from hashlib import sha256
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -57,9 +57,14 @@ class Jobs:
         self._locks = WeakValueDictionary[str, asyncio.Lock]()
 
     async def start(
-        self, kind: Kind, body: Mapping[str, Any], base_url: str = "", idempotency_key: str | None = None
+        self,
+        kind: Kind,
+        body: Mapping[str, Any],
+        base_url: str = "",
+        idempotency_key: str | None = None,
+        is_outdated: Callable[[Job], bool] | None = None,
     ) -> Started:
-        """`body` holds the protocol's fields. A key that was used before gives that job."""
+        """`body` holds the protocol's fields. A key that was used before gives that job, unless it `is_outdated`."""
         if kind is Kind.BATCH and body.get("appendToId") not in (None, ""):
             return await self._append(body)
         if not idempotency_key:
@@ -67,7 +72,9 @@ class Jobs:
         key = sha256(f"{kind} {idempotency_key}".encode()).hexdigest()
         async with self._lock(key):
             if (first := await self._index.job_with_key(key)) and not await self._expire(first.id):
-                return Started(first, (await self._index.request(first.id)).invalid)
+                if not (is_outdated and is_outdated(first)):
+                    return Started(first, (await self._index.request(first.id)).invalid)
+                await self._index.release_key(key)
             return await self._create(kind, body, base_url, key)
 
     async def get(self, job_id: str) -> Job:

@@ -181,7 +181,9 @@ class Reading:
 
         def run() -> list[dict[str, Any]]:
             with Stored(state, "default") as stored:
-                return [*map(shown, stored.search(key[1], limit=key[2], progress=note))]
+                hits = stored.search(key[1], limit=key[2], progress=note)
+            # A URL stays as it is in `pages`, so that its page can be asked for.
+            return [shown(hit) | {"url": hit["url"]} for hit in hits]
 
         def forget_soon(hits: asyncio.Future[Any]) -> None:
             # Taken, or asyncio would report an error that nobody came for.

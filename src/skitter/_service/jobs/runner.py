@@ -126,9 +126,9 @@ class Runner:
         self._webhooks.wake(job)
         log.info("job %s %s: %s", job.id, status, error or f"{job.documents:,} documents")
 
-    async def close(self) -> None:
+    async def close(self, grace: float = STOP_GRACE) -> None:
         self._is_closed = True
-        await asyncio.gather(*map(self.halt, list(self._turns)))
+        await asyncio.gather(*(self.halt(job_id, grace) for job_id in self._turns))
         self._threads.shutdown(wait=False)
 
     def _schedule(self) -> None:

@@ -1,0 +1,1 @@
+"""`skitter mcp`: the service as tools for a language model."""
