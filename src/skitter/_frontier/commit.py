@@ -95,7 +95,14 @@ class Recorder:
         promoted, forms = self._ask_promoted(visits), ask_known_forms(db, visits)
         first_hops = ask_first_hops(db, visits)
         log = PageLog(
-            db, commit, visits, self._content_of, self._facts.refreshing, self._packing, self._matches
+            db,
+            commit,
+            visits,
+            self._content_of,
+            self._facts.refreshing,
+            self._packing,
+            self._matches,
+            self._settings._visit_field,
         )
 
         counts = commit.counts

@@ -42,6 +42,7 @@ class PageLog:
         refreshing: bool,
         packing: Packing,
         matches: Matches | None,
+        visit_field: str | None,
     ) -> None:
         """Asks for all that recording these visits will read, without waiting for it."""
         self._db = db
@@ -54,7 +55,8 @@ class PageLog:
         revisited = [visit.task for visit in visits if may_change(visit)]
         self._old_pages = cache(Reader(db).ask_pages([task.page for task in revisited if task.page]))
         unmodified = [visit.task for visit in visits if _is_unmodified(visit)] if matches else []
-        self._comparison = Comparison(db, commit, [task.id for task in revisited + unmodified], content_of)
+        compared = [task.id for task in revisited + unmodified]
+        self._comparison = Comparison(db, commit, compared, content_of, visit_field)
         replaced = sum(task.page is not None for task in revisited)
         new = sum(1 for v in visits if v.task.page is None and v.parsed and v.parsed.document)
         items = sum(len(visit.parsed.items) for visit in visits if visit.parsed)

@@ -126,9 +126,9 @@ class Runner:
         self._webhooks.wake(job)
         log.info("job %s %s: %s", job.id, status, error or f"{job.documents:,} documents")
 
-    async def close(self) -> None:
+    async def close(self, grace: float = STOP_GRACE) -> None:
         self._is_closed = True
-        await asyncio.gather(*map(self.halt, list(self._turns)))
+        await asyncio.gather(*(self.halt(job_id, grace) for job_id in self._turns))
         self._threads.shutdown(wait=False)
 
     def _schedule(self) -> None:
@@ -210,7 +210,8 @@ class Runner:
         if not job.has_state:
             shutil.rmtree(state.parent, ignore_errors=True)
             state.parent.mkdir()
-        place = self._folder.place(job.id, job.files_name, job.base_url)
+        # A refresh is a new question to changeTracking, which answers one that it knows as it did before.
+        place = self._folder.place(f"{job.id}/{job.refreshes}", job.files_name, job.base_url)
         work = work_for(job.kind, request, self._engine.settings, place)
         time_left = work.settings.max_time and max(0.001, work.settings.max_time - job.seconds_run)
         settings = layered(work.settings, Settings(state=str(state), max_time=time_left))
