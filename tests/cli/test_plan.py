@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 
 import skitter as library
+from skitter._analysis import capacity
 from skitter._store.connect import connect
 from skitter._store.database import Access
 from skitter._store.ledger import read_counts, write_counts
@@ -100,6 +101,13 @@ def test_a_pilot_on_postgres_gives_its_serial_time_and_connections(web, postgres
     assert {"serial_time", "database_connections"} <= set(made.measured)
     assert made.inputs["serial_time"] == approx(0.5)
     assert (made.bottleneck, made.meets_deadline) == ("database", False)
+
+
+def test_the_size_of_an_empty_state_is_known(web, state):
+    web.page("/")
+    library.crawl(web.url, state=state).run()
+    with closing(connect(state, "default", Access.READ)) as db:
+        assert db.size() == approx(capacity.EMPTY_POSTGRES if db.shared else capacity.EMPTY_SQLITE, rel=0.1)
 
 
 def test_disk_is_predicted_for_a_crawl_ten_times_larger(web):
