@@ -47,6 +47,10 @@ class Client:
             self._headers.append(f"Accept-Language: {settings._accept_language}")
         if settings.contact:
             self._headers.append(f"From: {settings.contact}")
+        # Left among the headers, it would be a second Cookie line beside the jar's, and servers read only one.
+        self._own_headers = [line for line in settings.header if not line.lower().startswith("cookie:")]
+        typed = [line.partition(":")[2].strip() for line in settings.header if line not in self._own_headers]
+        self._own_cookies = "; ".join(filter(None, [*typed[-1:], secrets.cookie_header]))
         self._ca_file, self._ca_folder = _authorities(settings)
         if settings.proxy_cacert and not os.path.isfile(settings.proxy_cacert):
             raise UsageError(f"--proxy-cacert: {settings.proxy_cacert} is not a file")
@@ -103,7 +107,7 @@ class Client:
         setopt(pycurl.USERAGENT, self._next_agent().encode())
         setopt(pycurl.PROXY, proxy.url if proxy else "")
         self.point(handle, None if proxy and proxy.resolves_names else address)
-        own = self.settings.header if request.trusted else ()
+        own = self._own_headers if request.trusted else ()
         setopt(pycurl.HTTPHEADER, _merged([*self._headers, *own, *request.headers]))
         login = self.secrets.logins_by_origin.get(origin_of(request.url)) or (
             request.trusted and self.settings.user
@@ -113,8 +117,8 @@ class Client:
             # As blobs, since pycurl cannot unset the options that name files.
             for option, pem in zip((pycurl.SSLCERT_BLOB, pycurl.SSLKEY_BLOB), self._certificate, strict=True):
                 setopt(option, pem if request.trusted else None)
-        cookies = request.trusted and self.secrets.cookie_header
-        setopt(pycurl.COOKIE, cookies.encode() if cookies else None)
+        cookies = request.trusted and self._own_cookies
+        setopt(pycurl.COOKIE, cookies.encode("utf-8", "surrogateescape") if cookies else None)
         if request.method == "POST":
             setopt(pycurl.NOBODY, 0)
             setopt(pycurl.POSTFIELDS, request.body or b"")
