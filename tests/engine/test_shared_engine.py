@@ -2,15 +2,19 @@
 
 import asyncio
 import os
+import time
 from contextlib import asynccontextmanager
 
 import pytest
 
 from skitter._engine.shared import SharedEngine
+from skitter._engine.turns import Turns
 from skitter._job.fetching import fetch
 from skitter._job.opening import Mode
 from skitter._job.run import Run
+from skitter._model.http import HttpRequest
 from skitter._model.secrets import Secrets
+from skitter._policy.host import Host, Subrequest
 from skitter._settings.settings import Settings, layered
 from support.command import descendants
 from support.needs import need_program
@@ -87,6 +91,27 @@ async def test_a_crawl_delay_and_a_retry_after_hold_for_all(web, new_web):
         await asyncio.gather(busy, scrape(shared, web.url))
     assert sum(slow.gaps()) > 3 * 0.3
     assert web.silence_after("/busy") > 0.9
+
+
+@story
+async def test_turns_that_pile_up_in_a_busy_loop_are_still_a_delay_apart(web, new_web):
+    async with engine(delay=0.05, processes=1) as shared:
+        crawls, sent_at = [Turns(shared.turns, False, lambda: None) for _ in range(2)], []
+        first, second = (Host(web.host, shared.settings) for _ in crawls)
+        for each, own in zip(crawls, (first, second), strict=True):
+            item = Subrequest(HttpRequest(web.url, []), own, None)
+            each._waiting[shared.turns.enqueue(each, own, item)] += 1
+        shared.turns.grant()
+        await until(lambda: shared.turns.hosts[web.host].active == 2)
+
+        def both_are_sent():
+            for each in crawls:
+                before = time.monotonic()
+                sent_at.extend((before, time.monotonic()) for _ in each.exchange([]))
+            return len(sent_at) == 2
+
+        await until(both_are_sent)
+    assert sent_at[1][1] - sent_at[0][0] >= 0.05
 
 
 @story

@@ -13,6 +13,7 @@ from math import inf
 from time import monotonic
 
 from skitter._model.http import HttpRequest, Response
+from skitter._model.reasons import Reason
 from skitter._model.urls import name_of
 from skitter._policy.host import Host, Sendable, Subrequest
 from skitter._policy.pacing import TokenBucket
@@ -31,6 +32,7 @@ class SharedTurns:
         self.hosts: dict[str, Host] = {}
         self._settings = settings
         self._used_at: dict[Host, float] = {}
+        self._sent_at: dict[Host, float] = {}
         self._swept_at = monotonic()
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = inf
@@ -57,6 +59,25 @@ class SharedTurns:
             self.close()
             self._timer, self._timer_at = asyncio.get_running_loop().call_later(at - now, self._ring), at
 
+    def send(self, name: str) -> float:
+        """Seconds that a granted request must still wait. With none, it counts as sent.
+
+        If the loop is held up, a second turn is granted before the first is used, and both would leave together.
+        """
+        now, host = monotonic(), self.hosts[name]
+        if (wait := self._sent_at.get(host, -inf) + host.pace.delay - now) > 0:
+            return wait
+        self._sent_at[host] = now
+        host.sent_late(now)
+        return 0.0
+
+    def pause_left(self, name: str) -> float:
+        """Seconds until the end of a pause that the host has asked of any crawl."""
+        host = self.hosts.get(name)
+        if host and host.pause_cause and host.pause_cause.reason is Reason.RATE_LIMITED:
+            return max(0.0, host.ready_at - monotonic())
+        return 0.0
+
     def withdraw(self, crawl: Turns, host: Host) -> None:
         waiters = self.scheduler.clear(host)
         others = [each for each in waiters if isinstance(each, Subrequest) and each.ticket[0] is not crawl]
@@ -79,6 +100,7 @@ class SharedTurns:
             if is_idle and max(used_at + _KEPT, host.ready_at) < now:
                 self.scheduler.forget(host)
                 del self.hosts[host.name], self._used_at[host]
+                self._sent_at.pop(host, None)
 
 
 class Turns:
@@ -104,10 +126,16 @@ class Turns:
             self._waiting[self._shared.enqueue(self, own, item)] += 1
         if started:
             self._shared.grant()
-        granted, self._granted = self._granted, []
-        for own, _ in granted:
-            self._shared.hosts[own.name].sent_late(monotonic())
-        return granted
+        granted, self._granted, sent, soonest = self._granted, [], [], inf
+        for own, item in granted:
+            if wait := self._shared.send(own.name):
+                self._granted.append((own, item))
+                soonest = min(soonest, wait)
+            else:
+                sent.append((own, item))
+        if self._granted:
+            asyncio.get_running_loop().call_later(soonest, self._wake)
+        return sent
 
     def take(self, host: Host, own: Host, item: Sendable) -> None:
         _count_down(self._waiting, host)
