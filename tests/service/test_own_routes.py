@@ -80,6 +80,7 @@ def test_a_job_is_downloaded_in_every_format(server, crawled):
     assert all(json.loads(line) for kind in KINDS for line in export(kind=kind).text.splitlines())
     for wrong in ({"format": "../x"}, {"kind": "../x"}, {"fields": "colour"}, {"format": "junit"}):
         server.get(f"{job}/export", 400, **wrong)
+    assert server.get(f"{job}/export", 400, since="soon")["error"].startswith("since: ")
     assert not list((server.data / "exports").iterdir())
 
 

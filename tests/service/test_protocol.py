@@ -217,7 +217,7 @@ def test_a_refusal_is_json_that_names_its_cause(server, method, path, body, stat
     assert words in reply.json()["error"]
 
 
-def test_only_three_things_are_served_without_the_key(server):
+def test_only_health_the_page_and_files_are_served_without_the_key(server):
     folder = server.data / "files" / "scrape-abc"
     folder.mkdir()
     (folder / "1.png").write_bytes(b"picture")

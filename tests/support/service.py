@@ -3,8 +3,10 @@
 import asyncio
 import os
 import re
+import resource
 import signal
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -20,10 +22,11 @@ QUICK = ("--allow-private", "--delay", "0", "--retries", "0", "--processes", "1"
 class Server:
     """Keeps its data, key file and log in `folder`. After `kill` or `stop`, `start` brings it back on its port."""
 
-    def __init__(self, folder, *flags, key=None):
+    def __init__(self, folder, *flags, key=None, descriptors=None):
         self.folder, self.flags, self.key = Path(folder), flags, key
         self.data = self.folder / "data"
         self.port = 0
+        self._limit = descriptors and partial(resource.setrlimit, resource.RLIMIT_NOFILE, (descriptors,) * 2)
         self.start()
 
     def start(self):
@@ -36,7 +39,9 @@ class Server:
         }
         before = len(self.log)
         with open(self.folder / "log", "a") as log:
-            self.process = start("serve", *own, *self.flags, stderr=log, env=environment)
+            self.process = start(
+                "serve", *own, *self.flags, stderr=log, env=environment, preexec_fn=self._limit
+            )
 
         def listening():
             assert self.process.poll() is None, self.log
@@ -93,8 +98,8 @@ class Server:
 
 
 @contextmanager
-def running(folder, *flags, key=None):
-    server = Server(folder, *flags, key=key)
+def running(folder, *flags, **options):
+    server = Server(folder, *flags, **options)
     try:
         yield server
     finally:

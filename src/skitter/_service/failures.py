@@ -1,4 +1,4 @@
-"""Telling a caller and the log of an exception, without a secret."""
+"""Telling a caller and the log of a failure, without a secret."""
 
 from __future__ import annotations
 
@@ -6,10 +6,26 @@ import logging
 from traceback import extract_tb
 
 from skitter._model.errors import SkitterError, UsageError
+from skitter._model.reasons import Reason
 from skitter._model.text import redact
 from skitter._service.errors import ApiError
 
 log = logging.getLogger("skitter")
+
+_CODES = {
+    Reason.TIMEOUT: "SCRAPE_TIMEOUT",
+    Reason.DNS: "SCRAPE_DNS_RESOLUTION_ERROR",
+    Reason.TLS: "SCRAPE_SSL_ERROR",
+    Reason.CERTIFICATE: "SCRAPE_SSL_ERROR",
+    Reason.STEP: "SCRAPE_ACTION_ERROR",
+}
+
+
+def code_for(reason: Reason, detail: str | None = None) -> str:
+    """The protocol's name for why a URL gave no document."""
+    # A name that cannot be looked up just now is one more host that cannot be reached, to the engine.
+    is_lookup = reason is Reason.CONNECT and any(w in (detail or "") for w in ("not resolve", "look-up of"))
+    return _CODES.get(Reason.DNS if is_lookup else reason, "SCRAPE_SITE_ERROR")
 
 
 def as_api_error(error: BaseException) -> ApiError:

@@ -17,6 +17,7 @@ class Limits(NamedTuple):
     running_jobs: int = 32
     # Scrapes and maps, whether they are being fetched or wait for their host.
     scrapes: int = 512
+    connections: int = 2_048
     sockets: int = 256
     searches: int = 32
     exports: int = 8

@@ -69,7 +69,8 @@ def crawl_work(body: Mapping[str, Any], server: Settings, place: Place) -> Work:
         _sitemaps_list_seeds=True,
     )
     layers = page({seed: crawl.url}), _pace(crawl, server), _scope(crawl, server), _robots(crawl, server)
-    return Work([seed], [], _over(server, own, *layers))
+    settings = _over(server, own, *layers)
+    return Work([seed], [], settings, _narrowed(crawl, settings, server))
 
 
 def batch_work(body: Mapping[str, Any], server: Settings, place: Place) -> Work:
@@ -178,6 +179,18 @@ def _scope(crawl: CrawlFields, server: Settings) -> Settings:
         scope=_narrowest("domain" if domain else "host" if host else "path", server),
         _external_hop=external and _narrowest("any", server) == "any",
     )
+
+
+def _narrowed(crawl: CrawlFields, granted: Settings, server: Settings) -> str | None:
+    depth, scope = crawl.max_discovery_depth, f"--scope {server.scope}"
+    cuts = (
+        ("maxDiscoveryDepth", depth is not None and depth != granted.depth, f"--depth {server.depth}"),
+        ("crawlEntireDomain", crawl.crawl_entire_domain and granted.scope == "path", scope),
+        ("allowSubdomains", crawl.allow_subdomains and granted.scope != "domain", scope),
+        ("allowExternalLinks", crawl.allow_external_links and not granted._external_hop, scope),
+    )
+    told = [f"{name} is overruled by the server's {flag}" for name, is_cut, flag in cuts if is_cut]
+    return "; ".join(told) or None
 
 
 def _narrowest(scope: str, server: Settings) -> str:

@@ -40,7 +40,12 @@ def page_settings(
         insecure=server.insecure if page.skip_tls_verification is None else page.skip_tls_verification,
         whole_page=extraction.whole_page,
     )
-    browser = browser_settings(body, server, place)
+    try:
+        browser = browser_settings(body, server, place)
+    except ApiError as error:
+        # Most of its messages begin with the field's name.
+        is_of_field = str(error).startswith((*_BROWSER_FIELDS, "formats"))
+        raise ApiError(error.status, f"{within * is_of_field}{error}") from None
     settings = layered(server, own, browser)
     tracker = None
     if tracked := next((each for each in formats if each.type == "changeTracking"), None):

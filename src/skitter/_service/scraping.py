@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
+from math import ceil
 from typing import Any
 
 from skitter._engine.parser_pool import plan_for
@@ -15,32 +16,29 @@ from skitter._job.fetching import fetch, run_in_memory
 from skitter._model.reasons import Reason, told
 from skitter._model.records import Visit
 from skitter._model.text import redact
+from skitter._model.urls import host_of
 from skitter._service.errors import ApiError
+from skitter._service.failures import code_for
 from skitter._service.fields import MapFields, read_fields
 from skitter._service.options import map_work, scrape_work
 from skitter._service.site_map import SiteMap
 from skitter._service.work import Place
 
 _FORBIDDEN = (Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.EXCLUDED)
-_CODES = {
-    "timeout": "SCRAPE_TIMEOUT",
-    "dns": "SCRAPE_DNS_RESOLUTION_ERROR",
-    "tls": "SCRAPE_SSL_ERROR",
-    "certificate": "SCRAPE_SSL_ERROR",
-    "step": "SCRAPE_ACTION_ERROR",
-}
 
 
 async def scrape(body: Mapping[str, Any], engine: SharedEngine, place: Place, stats: Stats) -> bytes:
     """The document, in JSON. It may be cancelled."""
     work, visits = scrape_work(body, engine.settings, place), list[Visit]()
     secrets = gather_secrets(work.settings)
+    _refuse_paused(work.seeds[0], engine, work.settings.timeout)
     with suppress(TimeoutError):
         async with asyncio.timeout(work.settings.timeout):
             await fetch(
                 work.seeds, work.settings, secrets, (), lambda _, visit: visits.append(visit), engine, stats
             )
     if not visits:
+        _refuse_paused(work.seeds[0], engine)
         raise _too_slow(work.seeds[0], work.settings.timeout)
     if not (visits[0].parsed and visits[0].parsed.items):
         raise _failure(visits[0])
@@ -52,7 +50,8 @@ async def map_site(
 ) -> list[dict[str, str]]:
     """The reply's `links`. It may be cancelled."""
     asked = read_fields(body, MapFields)
-    (seed,), _, settings = map_work(asked, engine.settings)
+    (seed,), _, settings, _ = map_work(asked, engine.settings)
+    _refuse_paused(seed, engine, settings.timeout)
     site = SiteMap(seed, asked, settings, engine.settings.max_pages or engine.settings.max_host_pages)
     plan = plan_for(settings, (), checks_links=False)
     with suppress(TimeoutError):
@@ -61,13 +60,21 @@ async def map_site(
     if site.failure and (site.failure.reason in _FORBIDDEN or site.is_empty):
         raise _failure(site.failure)
     if site.is_empty and not site.has_start:
+        _refuse_paused(seed, engine)
         raise _too_slow(seed, settings.timeout)
     return await asyncio.to_thread(site.links)
 
 
+def _refuse_paused(url: str, engine: SharedEngine, patience: float = 0.0) -> None:
+    if (seconds := engine.turns.pause_left(host_of(url))) > patience:
+        reason = Reason.RATE_LIMITED
+        message = f"{redact(url)}: {reason.meaning}, which lasts {ceil(seconds):,} s more [{reason.value}]."
+        raise ApiError(500, message, code_for(reason), {"reason": reason.value})
+
+
 def _too_slow(url: str, seconds: float) -> ApiError:
     message = f"{url} gave no page within {seconds * 1000:.0f} ms. Raise the timeout, or try again later."
-    return ApiError(408, message, _CODES["timeout"])
+    return ApiError(408, message, code_for(Reason.TIMEOUT))
 
 
 def _failure(visit: Visit) -> ApiError:
@@ -78,9 +85,6 @@ def _failure(visit: Visit) -> ApiError:
         message += " The server was not started with --allow-private."
     if reason in _FORBIDDEN:
         return ApiError(403, message, details=details)
-    # A name that cannot be looked up just now is one more host that cannot be reached, to the engine.
-    is_lookup = reason is Reason.CONNECT and any(
-        w in (visit.detail or "") for w in ("not resolve", "look-up of")
+    return ApiError(
+        408 if reason is Reason.TIMEOUT else 500, message, code_for(reason, visit.detail), details
     )
-    code = _CODES.get("dns" if is_lookup else reason.value, "SCRAPE_SITE_ERROR")
-    return ApiError(408 if reason is Reason.TIMEOUT else 500, message, code, details)

@@ -26,3 +26,5 @@ class Work(NamedTuple):
     invalid: list[str]
     # The request's over the server's, with no state.
     settings: Settings
+    # Where the server's flags leave out pages that the request asks for.
+    narrowed: str | None = None

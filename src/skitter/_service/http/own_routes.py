@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Awaitable, Callable
 from functools import cache, partial
 from importlib.resources import files
-from typing import Any
+from typing import IO, Any
 
 import yaml
 from msgspec import json
@@ -33,6 +34,11 @@ from skitter._service.jobs.records import Job
 _MOST_ROWS = 1000
 # Seconds that a search waits for the index before it is told to ask again.
 _SEARCH_PATIENCE = 5.0
+# An export's errors name the command's flags.
+_PARAMETERS = {"strip-template": "stripTemplate", "chunk-size": "chunkSize"} | {
+    name: name for name in ("format", "fields", "since", "links", "unique")
+}
+_FLAG = re.compile(rf"--({'|'.join(_PARAMETERS)})\b")
 
 
 def routes() -> list[BaseRoute]:
@@ -115,8 +121,18 @@ async def _search(request: Request) -> Response:
 
 
 async def _export(request: Request) -> Response:
+    try:
+        file, name = await _exported(request)
+    except ApiError as error:
+        raise ApiError(error.status, _FLAG.sub(lambda flag: _PARAMETERS[flag[1]], str(error))) from None
+    if request.method == "POST":
+        return success({"url": base_url(request) + request.app.state.downloads.offer(file, name)})
+    return attachment(file, name)
+
+
+async def _exported(request: Request) -> tuple[IO[bytes], str]:
     query = request.query_params
-    file, name = await service_of(request).reading.export(
+    return await service_of(request).reading.export(
         request.path_params["id"],
         query.get("kind", "pages"),
         query.get("format", "jsonl").lower(),
@@ -127,9 +143,6 @@ async def _export(request: Request) -> Response:
         strip_template=_switch(request, "stripTemplate"),
         chunk_size=number(request, "chunkSize", 1),
     )
-    if request.method == "POST":
-        return success({"url": base_url(request) + request.app.state.downloads.offer(file, name)})
-    return attachment(file, name)
 
 
 async def _metrics(request: Request) -> Response:

@@ -18,6 +18,7 @@ from skitter._job.run import STOP_GRACE
 from skitter._model.errors import UsageError
 from skitter._service.http.access import Access, is_loopback
 from skitter._service.http.app import application
+from skitter._service.http.connections import bounded_protocol
 from skitter._service.memory import keep_freeing
 from skitter._service.service import open_service
 from skitter._settings.settings import Settings
@@ -91,6 +92,7 @@ async def _serve(settings: Settings, listener: socket.socket, own_name: str) -> 
         closing = loop.create_future()
         config = uvicorn.Config(
             application(service, Access(settings.api_key, own_name), address, closing),
+            http=bounded_protocol(service.limits.connections),
             lifespan="off",
             log_config=None,
             access_log=False,

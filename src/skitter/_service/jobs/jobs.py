@@ -14,14 +14,14 @@ from weakref import WeakValueDictionary
 from skitter._engine.shared import SharedEngine
 from skitter._extract.page import timestamp
 from skitter._model.text import redact
-from skitter._model.urls import origin_of, seed_url
+from skitter._model.urls import host_of, origin_of, seed_url
 from skitter._service.data_folder import DataFolder, new_files_name
 from skitter._service.errors import ApiError
 from skitter._service.failures import as_api_error
 from skitter._service.guard import private_address, private_origins, refuse_private
 from skitter._service.jobs.index import JobIndex
 from skitter._service.jobs.records import Job, JobRequest, Kind, Status
-from skitter._service.jobs.requests import refuse_other_pages, shown_options, webhook_of, work_for
+from skitter._service.jobs.requests import differs, refuse_other_pages, shown_options, webhook_of, work_for
 from skitter._service.jobs.runner import Runner
 from skitter._service.jobs.webhooks import Webhooks, events_for
 from skitter._service.limits import Limits
@@ -30,6 +30,7 @@ from skitter._service.work import Place, Work
 log = logging.getLogger("skitter")
 
 _EXPIRE_EVERY = 600.0
+_PAUSE_WORTH_TELLING = 10.0
 
 
 class Started(NamedTuple):
@@ -92,6 +93,12 @@ class Jobs:
     def expires_at(self, job: Job) -> float:
         return (job.ended_at or time.time()) + self._limits.job_lifetime
 
+    def warning(self, job: Job) -> str | None:
+        notes = [job.warning, job.narrowed]
+        if job.is_open and (pause := self._engine.turns.pause_left(job.host)) > _PAUSE_WORTH_TELLING:
+            notes.append(f"the job waits: {job.host} has asked for a pause, which lasts {pause:,.0f} s more")
+        return "; ".join(filter(None, notes)) or None
+
     def described(self, job: Job) -> dict[str, Any]:
         """Its state and counts, from memory."""
         stats = self.runner.stats(job.id)
@@ -114,7 +121,7 @@ class Jobs:
             "endedAt": job.ended_at and timestamp(job.ended_at),
             "expiresAt": timestamp(self.expires_at(job)),
             "error": job.error,
-            "warning": job.warning,
+            "warning": self.warning(job),
         }
 
     async def cancel(self, job_id: str) -> bool:
@@ -210,6 +217,8 @@ class Jobs:
                 id=job_id,
                 kind=kind,
                 url=redact(seed_url(work.seeds[0], keep_routes=True))[:2048],
+                host=host_of(seed_url(work.seeds[0])),
+                narrowed=work.narrowed,
                 options=shown_options(body),
                 created_at=time.time(),
                 base_url=base_url,
@@ -261,6 +270,8 @@ class Jobs:
             raise ApiError(400, "appendToId names a crawl, not a batch; add to it at /skitter/jobs/ID/seeds")
         request, _ = await self._checked(job.kind, body, self._place(job))
         refuse_other_pages((await self._index.request(job.id)).body, body)
+        if (webhook := webhook_of(body)) and webhook != await self._index.webhook(job.id):
+            raise differs("webhook")
         return Started(await self._add(job.id, request.body["urls"]), request.invalid)
 
     async def _add(self, job_id: str, urls: list[str]) -> Job:

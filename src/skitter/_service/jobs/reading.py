@@ -80,7 +80,7 @@ class Reading:
         """The documents from `cursor` on, up to `most_bytes` but at least one."""
         job = await self._jobs.get(job_id)
         # Noted before the documents are read, so that `completed` is never said of only some of them.
-        status, notes = job.status, {"error": job.error, "warning": job.warning}
+        status, notes = job.status, {"error": job.error, "warning": self._jobs.warning(job)}
         found = results.Documents([], cursor)
         if job.has_state:
             size = most_bytes or self._limits.reply_bytes - _ENVELOPE

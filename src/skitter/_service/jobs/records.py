@@ -36,6 +36,8 @@ class Job(Struct, kw_only=True):
     files_name: str
     seeds: int
     page_limit: int | None
+    # Of the first seed.
+    host: str = ""
     # Those that its webhook is sent.
     events: tuple[str, ...] = ()
     status: Status = Status.SCRAPING
@@ -47,6 +49,8 @@ class Job(Struct, kw_only=True):
     seconds_run: float = 0.0
     error: str | None = None
     warning: str | None = None
+    # As `Work.narrowed`, under the flags of its last run.
+    narrowed: str | None = None
     # As of its last run's end.
     documents: int = 0
     queued: int = 0

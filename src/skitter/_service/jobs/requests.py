@@ -27,6 +27,8 @@ _SHOWN = (
 _SHOWN_OF_PAGES = ("formats", "onlyMainContent", "includeTags", "excludeTags", "timeout", "waitFor", "mobile")
 # The options of every open job are in memory.
 _LONGEST_SHOWN = 1000
+# It is unsealed for, and sent with, every event.
+_LONGEST_WEBHOOK = 64_000
 _OWN_HEADERS = ("host", "content-length", "content-type", "transfer-encoding", "x-firecrawl-signature")
 # What shapes a document, each with its default.
 _PAGE_FIELDS: dict[str, Any] = {
@@ -37,6 +39,9 @@ _PAGE_FIELDS: dict[str, Any] = {
     "actions": [],
     "waitFor": 0,
     "mobile": False,
+    "location": {},
+    "removeBase64Images": True,
+    "skipTlsVerification": False,
 }
 
 
@@ -82,10 +87,13 @@ def refuse_other_pages(job_body: Mapping[str, Any], body: Mapping[str, Any]) -> 
     if body.get("formats") and any(each not in formats(job_body) for each in formats(body)):
         differing.append("formats")
     if differing:
-        raise ApiError(
-            400,
-            f"{differing[0]} differs from that of the job in appendToId; leave it out, or start a new job",
-        )
+        raise differs(differing[0])
+
+
+def differs(name: str) -> ApiError:
+    return ApiError(
+        400, f"{name} differs from that of the job in appendToId; leave it out, or start a new job"
+    )
 
 
 def webhook_of(body: Mapping[str, Any]) -> Webhook | None:
@@ -95,6 +103,10 @@ def webhook_of(body: Mapping[str, Any]) -> Webhook | None:
     fields = {"url": given} if isinstance(given, str) else given
     if not (isinstance(fields, dict) and isinstance(fields.get("url"), str)):
         raise ApiError(400, "webhook must be a URL, or an object with a url")
+    if len(json.encode(fields)) > _LONGEST_WEBHOOK:
+        raise ApiError(
+            400, f"webhook is longer than {_LONGEST_WEBHOOK:,} bytes, with its headers and metadata"
+        )
     try:
         url, login = seed_url(fields["url"]), login_in(fields["url"])
     except URLError:
@@ -115,6 +127,8 @@ def _header_lines(headers: Any) -> list[str]:
     if not isinstance(headers, dict) or not all(isinstance(value, str) for value in headers.values()):
         raise ApiError(400, "the webhook's headers must be an object of strings")
     try:
+        if any(":" in name for name in headers):
+            raise ValueError
         lines = [values.header(f"{name}: {value}") for name, value in headers.items()]
     except ValueError:
         raise ApiError(400, "one of the webhook's headers has a bad name, or a line break") from None

@@ -19,6 +19,7 @@ from skitter._model.reasons import Outcome, Reason, told
 from skitter._model.text import redact
 from skitter._model.urls import seed_url
 from skitter._service.errors import ApiError
+from skitter._service.failures import code_for
 from skitter._store.connect import connect
 from skitter._store.database import Access
 from skitter._store.reader import Reader, UrlRow
@@ -31,12 +32,6 @@ _TOLD = "'challenge', 'login_required', 'noindex', 'robots', 'robots_unavailable
 _GAVE_NO_PAGE = f"""(u.outcome = 'failed' OR u.reason IN ({_TOLD}, 'private_address')
     OR u.seed = 1 AND u.reason <> 'filtered')"""
 _IS_POSTPONED = "u.due IS NOT NULL AND u.host IN (SELECT id FROM hosts WHERE postponed IS NOT NULL)"
-_CODES = {
-    Reason.DNS: "SCRAPE_DNS_RESOLUTION_ERROR",
-    Reason.TLS: "SCRAPE_SSL_ERROR",
-    Reason.CERTIFICATE: "SCRAPE_SSL_ERROR",
-    Reason.TIMEOUT: "SCRAPE_TIMEOUT",
-}
 _LISTED = ("url", "title", "status", "content_type", "depth", "fetched_at")
 _CHANGE = ("change", "url", "title", "status", "fetched_at", "diff")
 _EXTENSIONS = {"folder": "zip", "junit": "xml", "llms": "llms.txt", "llms-full": "llms-full.txt"}
@@ -145,12 +140,11 @@ def errors(state: Path, has_ended: bool) -> dict[str, Any]:
 def _error(row: UrlRow, cause: str | None, detail: str | None) -> dict[str, str]:
     reason = Reason(str(cause))
     message = told(row.url, reason, row.status, detail) + (f"; {row.via} redirects there" if row.via else "")
-    code = _CODES.get(reason, "SCRAPE_SITE_ERROR")
     error = {
         "id": str(row.id),
         "url": row.url,
         "error": redact(message),
-        "code": code,
+        "code": code_for(reason, detail),
         "reason": reason.value,
     }
     return error | ({"timestamp": timestamp(row.visited_at)} if row.visited_at else {})

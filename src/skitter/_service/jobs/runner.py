@@ -213,6 +213,7 @@ class Runner:
         # A refresh is a new question to changeTracking, which answers one that it knows as it did before.
         place = self._folder.place(f"{job.id}/{job.refreshes}", job.files_name, job.base_url)
         work = work_for(job.kind, request, self._engine.settings, place)
+        job.narrowed, job.page_limit = work.narrowed, work.settings.max_pages
         time_left = work.settings.max_time and max(0.001, work.settings.max_time - job.seconds_run)
         settings = layered(work.settings, Settings(state=str(state), max_time=time_left))
         if job.is_refresh:
@@ -236,10 +237,11 @@ class Runner:
 
 def _warning(job: Job, summary: Summary) -> str | None:
     """Why a job ended before its URLs did, unless that is the limit that its caller set."""
-    if not summary.queued or (summary.stopped_by == "max_pages" and job.kind is Kind.CRAWL):
+    asked = job.options.get("limit") if job.kind is Kind.CRAWL else None
+    if not summary.queued or (summary.stopped_by == "max_pages" and asked == job.page_limit):
         return None
     causes = {
-        "max_pages": "it reached the server's --max-pages",
+        "max_pages": f"it reached the server's limit of {job.page_limit or 0:,} pages",
         "max_time": "it reached the server's --max-time",
     }
     hosts = "; ".join(f"{host.host}: {host.detail}" for host in summary.postponed[:3])

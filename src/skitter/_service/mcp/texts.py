@@ -19,6 +19,7 @@ _REWORDED = {
     "Raise the timeout, or try again later.": "Try again later.",
     "The field includePaths": "The field include_paths",
     "The field excludePaths": "The field exclude_paths",
+    "maxDiscoveryDepth is": "depth is",
     "waitFor needs": "render needs",
     " Send that as Authorization, in headers.": " Pages that need a sign-in cannot be read.",
     "; explain says why": "; call scrape without crawl_id to fetch it",
@@ -86,7 +87,8 @@ def of_open_crawl(call: Call, described: Mapping[str, Any]) -> str:
     return (
         f"The crawl of {described['url']} is still running: {done} stored, of about {described['total']:,}.\n"
         f"crawl_id: {job_id}\n"
-        "It goes on in the background, and search already finds the pages so far.\n"
+        + (f"Warning: {reworded(described['warning'])}.\n" if described["warning"] else "")
+        + "It goes on in the background, and search already finds the pages so far.\n"
         f"To wait for more, {call.written(crawl_id=job_id)}"
     )
 
@@ -102,6 +104,8 @@ def of_ended_crawl(
         lines.append(f"Warning: {reworded(job.warning)}.")
     elif job.queued and job.status is Status.COMPLETED:
         lines.append(f"It reached its limit, and left {counted(job.queued, 'known URL')} unfetched.")
+    if job.narrowed:
+        lines.append(f"Warning: {reworded(job.narrowed)}.")
     lines.append("Find pages with search. Read one with scrape, passing its url and this crawl_id.")
     missed = [one_line(error["error"], 400) for error in errors["errors"]]
     missed += [f"robots.txt disallows {one_line(url, 400)}" for url in errors["robotsBlocked"]]
