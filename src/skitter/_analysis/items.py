@@ -9,7 +9,7 @@ from itertools import islice
 from skitter._extract.html import HTML
 from skitter._extract.json_documents import SELECTOR_FAULT, Readable, may_be_json
 from skitter._extract.page import Page
-from skitter._extract.parser import pager_for, scraper_for
+from skitter._extract.scraping import pager_for, scraper_for
 from skitter._extract.user_code import encode_item
 from skitter._model.reasons import Reason, told
 from skitter._model.records import PageRow

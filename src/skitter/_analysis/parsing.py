@@ -15,7 +15,7 @@ import msgspec
 from skitter._analysis.workers import Death, Plan, in_workers
 from skitter._extract.hrefs import BAD
 from skitter._extract.page import Page
-from skitter._extract.parser import scraper_for
+from skitter._extract.scraping import scraper_for
 from skitter._extract.user_code import encode_item, load_function, run_parse
 from skitter._model.batches import batches
 from skitter._model.errors import PagesFailedError, UsageError

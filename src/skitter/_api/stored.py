@@ -317,7 +317,7 @@ def _scraping(
     """A bad selector or function is refused here, before any output is touched."""
     if not (each or select or parse):
         return None
-    from skitter._extract.parser import scraper_for
+    from skitter._extract.scraping import scraper_for
 
     given = {name: value for name, value in limits.items() if value is not None}
     settings = Settings(each=each, select=select, parse=parse, **given)

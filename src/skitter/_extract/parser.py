@@ -4,30 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import msgspec
 from xxhash import xxh3_128_digest
 
 from skitter._extract import links
 from skitter._extract.assets import CSS, read_style_sheet
 from skitter._extract.forwarding import forwarded, forwarded_by_header, may_forward_by_script
-from skitter._extract.html import HTML, content_of, tree_of
+from skitter._extract.html import HTML, tree_of
 from skitter._extract.json_documents import Readable, may_be_json
 from skitter._extract.link_sorter import LinkSorter
+from skitter._extract.page_content import ContentReader
 from skitter._extract.page_filter import PageFilter, media_families
 from skitter._extract.quick import quick_parser
+from skitter._extract.scraping import Scraping
 from skitter._extract.screening import refuse_wall, signs_of, signs_of_text
 from skitter._extract.sniff import TEXT, sniff
 from skitter._model import http
 from skitter._model.codings import decode_body
-from skitter._model.editions import PLUGIN, edition_for
-from skitter._model.extraction import Link, Source
-from skitter._model.fields import CONTENT_FIELDS, OPTIONAL_CONTENT_FIELDS, PageType
+from skitter._model.editions import edition_for
+from skitter._model.fields import CONTENT_FIELDS, PageType
 from skitter._model.media_types import MEDIA_FAMILIES, parse_content_type
-from skitter._model.packing import compress, decompress, pack, unpack
+from skitter._model.packing import compress, decompress, pack
 from skitter._model.reasons import PageError, Reason
-from skitter._model.records import Content, Document, Job, LinkSet, PageRow, Parsed, Purpose
+from skitter._model.records import Content, Document, Job, Parsed, Purpose
 from skitter._model.text import storable
 from skitter._policy.changes import digest_of
 from skitter._policy.render_policy import SURVEY, always_renders
@@ -37,26 +37,7 @@ from skitter._settings.settings import Settings
 if TYPE_CHECKING:
     from turbohtml import Document as Tree
 
-    from skitter._extract.pagers import Pager
-    from skitter._extract.selectors import Scraper
-
 _UNREADABLE = (Reason.UNSUPPORTED, Reason.DAMAGED, Reason.ENCRYPTED)
-
-
-def scraper_for(settings: Settings) -> Scraper | None:
-    if not settings.select and not settings.each:
-        return None
-    from skitter._extract.selectors import Scraper
-
-    return Scraper(settings.each, dict(entry.split("=", 1) for entry in settings.select))
-
-
-def pager_for(settings: Settings) -> Pager | None:
-    if not settings.next:
-        return None
-    from skitter._extract.pagers import Pager
-
-    return Pager(settings.next, keep_routes=settings.render != "never")
 
 
 class Parser:
@@ -64,26 +45,19 @@ class Parser:
         self, settings: Settings, fields: Collection[str], checks_links: bool, reads_sitemaps: bool = True
     ) -> None:
         """`fields` are those that somebody will read; no other is computed."""
-        from skitter._extract.extractors import Extractors
-
         self._settings = settings
         self._checks_links = checks_links
         self._reads_sitemaps = reads_sitemaps
         self._wants_content = not CONTENT_FIELDS.isdisjoint(fields)
-        self._optional = OPTIONAL_CONTENT_FIELDS.intersection(fields)
-        self._keeps_text = "text" in fields or not settings.bodies
+        self._wants_type = bool(settings.page_type) or "page_type" in fields
         self._agent = token_of(settings.robots_agent)
         self._heeded = heeded(settings)
         self._filter = PageFilter(settings)
         self._media_families = media_families(settings)
         self._resolver = links.LinkResolver(keep_routes=settings.render != "never")
         self._sorter = LinkSorter(settings, self._resolver, "links" in fields, checks_links)
-        self._scraper = scraper_for(settings)
-        self._pager = pager_for(settings)
-        self._reads_json = any(part and part.reads_json for part in (self._scraper, self._pager))
-        self._parse = _loaded(settings.parse)
-        self._extractors = Extractors({kind: _loaded(f) for kind, f in settings.extractor.items()})
-        self._html_plugin = self._extractors.find_plugin(HTML)
+        self._scraping = Scraping(settings)
+        self._contents = ContentReader(settings, fields)
         # A crawl that wants no content has tried the scanner already, in the engine.
         others = [name for name in fields if name not in CONTENT_FIELDS]
         self._scanner = quick_parser(settings, others, checks_links) if self._wants_content else None
@@ -105,9 +79,9 @@ class Parser:
         else:
             body = decompress(document.body) if http.Head(job.head).coding else job.body
         tree = tree_of(body, document.charset)[0]
-        content = self._content(job, tree, self._page_type(tree, job.url, scanned))
+        content = self._contents.of_tree(job, tree, self._page_type(tree, job.url, scanned))
         document.digest = digest_of(content.text or "")
-        document.content = self._packed(content, HTML)
+        document.content = self._contents.packed(content, HTML)
         return scanned
 
     def _read(self, job: Job) -> Parsed:
@@ -145,29 +119,29 @@ class Parser:
             content = Content("", edition=edition_for(media_type))
             page = Readable(None, job.url, media_type, body, charset)
             parsed.signs = signs_of_text(job, body, document) if media_type == TEXT else None
-            is_selected_from = self._reads_json and may_be_json(media_type)
+            is_selected_from = self._scraping.reads_json and may_be_json(media_type)
             try:
                 content = self._other(job, body, document, parsed, asked, page)
             except PageError as error:
                 is_named = error.reason is Reason.UNSUPPORTED and self._filter.names(media_type)
                 is_wanted = is_named or (settings.unreadable and error.reason in _UNREADABLE)
-                if not (is_wanted or ((self._parse or is_selected_from) and error.reason in _UNREADABLE)):
+                if not (is_wanted or ((settings.parse or is_selected_from) and error.reason in _UNREADABLE)):
                     raise
                 unread, parsed.detail = None if is_wanted else error, f"not extracted: {error.reason.meaning}"
-            self._select(job, page, parsed, asked)
+            self._scraping.select(job, page, parsed, asked)
         if content is None:
             document.digest = xxh3_128_digest(body) if body else None
         else:
             is_media = media_type.startswith(MEDIA_FAMILIES)
             is_opaque = is_media or (media_type != HTML and parsed.detail is not None)
             document.digest = xxh3_128_digest(body) if is_opaque else digest_of(content.text or "")
-            document.content = self._packed(content, media_type)
+            document.content = self._contents.packed(content, media_type)
         if job.revisit:
             parsed.body_digest = xxh3_128_digest(body)
         if settings.bodies and not parsed.reason:
             document.body = compress(body)
-        if self._parse:
-            self._run_parse(job, body, page.base, document, parsed)
+        if settings.parse:
+            self._scraping.run_parse(job, body, page.base, document, parsed)
         # A file that no extractor reads is recorded only if the user's function or selectors made something of it.
         if unread and not (parsed.items or parsed.requests or parsed.next):
             raise unread
@@ -205,11 +179,14 @@ class Parser:
         if surveys and (always_renders(settings, job.url) or any(map(tree.select, settings.click))):
             parsed.script_built, parsed.reason, parsed.detail = True, None, None
             return None, page
-        self._select(job, page, parsed, asked)
+        self._scraping.select(job, page, parsed, asked)
         if surveys:
-            self._survey(job, tree, parsed, lacks_required)
+            self._scraping.survey(job, tree, parsed, lacks_required)
         elif (
-            job.seed and len(parsed.follow) < 3 and settings.render == "never" and not self._has_json(parsed)
+            job.seed
+            and len(parsed.follow) < 3
+            and settings.render == "never"
+            and not self._scraping.has_json(parsed)
         ):
             from skitter._extract.scripted import is_shell
 
@@ -217,89 +194,28 @@ class Parser:
         if parsed.reason:
             return None, page
         if not (
-            self._wants_content or self._html_plugin or job.revisit or parsed.script_built or job.rendered
+            self._wants_content
+            or self._contents.has_html_plugin
+            or job.revisit
+            or parsed.script_built
+            or job.rendered
         ):
             return None, page
-        if not self._html_plugin:
-            return self._content(job, tree, page_type), page
-        content = self._by_extractor(job, body, document)[0]
-        content.headline, content.page_type = self._headline(tree, job.url), page_type
+        if not self._contents.has_html_plugin:
+            return self._contents.of_tree(job, tree, page_type), page
+        content = self._contents.by_extractor(job, body, document)[0]
+        content.headline, content.page_type = self._contents.headline(tree, job.url), page_type
         return content, page
-
-    def _select(self, job: Job, page: Readable, parsed: Parsed, asked: set[str]) -> None:
-        """A page that is not recorded gives no items, but its pager goes on."""
-        if self._scraper and "noindex" not in asked and not parsed.reason:
-            from skitter._extract.user_code import encode_item
-
-            items, matched = self._scraper.items_of(page)
-            parsed.items, parsed.matched = [encode_item(job.url, item) for item in items], sorted(matched)
-        if self._pager and (url := self._pager.next_of(page, job.url)):
-            found = unpack(parsed.links, LinkSet) if parsed.links else LinkSet([], [])
-            parsed.next = found.next = url
-            parsed.links, parsed.matched = pack(found), [*parsed.matched, "--next"]
-
-    def _has_json(self, parsed: Parsed) -> bool:
-        """Whether the page's own JSON gave the items, so that a browser could add nothing to them."""
-        return bool(self._scraper and not self._parse and self._scraper.has_found_its_json(parsed.matched))
-
-    def _content(self, job: Job, tree: Tree, page_type: str | None) -> Content:
-        """Consumes the tree."""
-        headline = self._headline(tree, job.url)
-        content = content_of(
-            tree,
-            job.url,
-            whole_page=self._settings.whole_page,
-            metadata="metadata" in self._optional,
-            # A first visit leaves the controls to be read from the stored body, if a refresh needs them.
-            controls=job.revisit or not self._settings.bodies,
-            text=self._keeps_text,
-        )
-        content.headline, content.page_type = headline, page_type
-        return content
-
-    def _packed(self, content: Content, media_type: str) -> bytes:
-        # A reader can make an HTML page's text from its body, unless a plugin wrote it.
-        can_be_remade = media_type == HTML and not self._html_plugin
-        if (can_be_remade and not self._keeps_text) or content.text == content.markdown:
-            content.text = None
-        return pack(content)
 
     def _page_type(self, tree: Tree, url: str, parsed: Parsed) -> str | None:
         """Leaves out a page of a type that is not wanted. None if nobody needs the type."""
-        if parsed.reason or not (self._settings.page_type or "page_type" in self._optional):
+        if parsed.reason or not self._wants_type:
             return None
         from skitter._extract.page_type import page_type_of
 
         page_type = page_type_of(tree, url)
         _leave_out(parsed, self._filter.by_page_type(page_type))
         return page_type
-
-    def _headline(self, tree: Tree, url: str) -> str | None:
-        if "headline" not in self._optional:
-            return None
-        from skitter._extract.headline import headline_of
-
-        return headline_of(tree, url) or ""
-
-    def _survey(self, job: Job, tree: Tree, parsed: Parsed, lacks_required: bool) -> None:
-        """Mark a page that may need the browser. Its `detail` is then its look."""
-        from skitter._extract.scripted import look_of
-
-        wait_for = self._settings.wait_for
-        lacks_wanted = bool(
-            "#" in job.url
-            or self._settings.scroll
-            or self._settings.click
-            or self._settings.capture
-            or lacks_required
-            or (self._scraper and {*parsed.matched} <= {"--next"} and not parsed.reason)
-            or (wait_for and tree.select_one(wait_for) is None)
-        )
-        if not lacks_wanted and self._has_json(parsed):
-            return
-        lacks_pager = bool(self._pager and not self._pager.reads_json and not parsed.next)
-        if look := look_of(tree, lacks_wanted or lacks_pager):
-            parsed.script_built, parsed.reason, parsed.detail = True, None, look
 
     def _other(
         self, job: Job, body: bytes, document: Document, parsed: Parsed, asked: set[str], page: Readable
@@ -310,33 +226,15 @@ class Parser:
         why_not = self._filter.by_selectors(page) or self._filter.by_page_type(PageType.OTHER)
         if parsed.reason or _leave_out(parsed, why_not):
             # Only its extractor can find the links of a feed or a PDF.
-            if not is_media and (self._settings.follow or self._parse):
+            if not is_media and (self._settings.follow or self._settings.parse):
                 with suppress(PageError):
                     self._sorter.sort_found(
-                        self._by_extractor(job, body, document)[1], job.url, parsed, asked
+                        self._contents.by_extractor(job, body, document)[1], job.url, parsed, asked
                     )
             return None
-        content, found = self._by_extractor(job, body, document)
+        content, found = self._contents.by_extractor(job, body, document)
         self._sorter.sort_found(found, job.url, parsed, asked)
         return content
-
-    def _by_extractor(self, job: Job, body: bytes, document: Document) -> tuple[Content, list[Link]]:
-        extractor = self._extractors.find(document.content_type)
-        if extractor is None:
-            raise PageError(Reason.UNSUPPORTED, document.content_type)
-        found = self._extractors.run(
-            extractor, Source(job.url, document.content_type, body, document.charset)
-        )
-        title, description, language = (
-            t and storable(t) for t in (found.title, found.description, found.language)
-        )
-        document.title = title or document.title
-        markdown = storable(found.markdown)
-        text = markdown if found.text is None else storable(found.text)
-        content = Content(markdown, description, language, None, text, dict(found.metadata))
-        is_plugin = self._extractors.find_plugin(document.content_type) is not None
-        content.edition = PLUGIN if is_plugin else edition_for(document.content_type)
-        return content, list(found.links)
 
     def _sitemap(self, job: Job, body: bytes) -> Parsed | None:
         from skitter._extract.sitemaps import is_url_list, read_sitemap
@@ -353,24 +251,6 @@ class Parser:
         modified = [(url, at) for href, at in dated for url in self._resolver.resolve_all(job.url, [href])]
         return Parsed(follow=pages, sitemaps=children, modified=modified, detail=sitemap.note)
 
-    def _run_parse(self, job: Job, body: bytes, base: str, d: Document, parsed: Parsed) -> None:
-        from skitter._extract.page import Page
-        from skitter._extract.user_code import run_parse
-
-        row = PageRow(
-            0, 0, 0, job.url, job.status, job.fetched_at, 0.0, job.depth, job.rendered, d.content_type
-        )
-        row = row._replace(
-            charset=d.charset, title=d.title, digest=d.digest, head=job.head, content=d.content
-        )
-        page = Page(row, self._settings.whole_page)
-        page.body = body
-        if d.content_type != HTML and parsed.links:
-            page.links = [Link(*link) for link in unpack(parsed.links, LinkSet).details or ()]
-        page.context = job.context and msgspec.json.decode(job.context)
-        items, parsed.requests = run_parse(self._parse, page, base, self._settings.render != "never")
-        parsed.items = [*parsed.items, *items]
-
 
 def _leave_out(parsed: Parsed, why: str | None) -> bool:
     if why:
@@ -380,11 +260,3 @@ def _leave_out(parsed: Parsed, why: str | None) -> bool:
 
 def _refresh_header(job: Job) -> str:
     return http.header(job.head, "refresh") if b"efresh" in job.head or b"EFRESH" in job.head else ""
-
-
-def _loaded(function: Any) -> Any:
-    if not isinstance(function, str):
-        return function
-    from skitter._extract.user_code import load_function
-
-    return load_function(function)

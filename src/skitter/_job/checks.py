@@ -73,7 +73,7 @@ def check_scraping(settings: Settings) -> None:
 
         PageFilter(settings)
     if settings.select or settings.each or settings.next:
-        from skitter._extract.parser import pager_for, scraper_for
+        from skitter._extract.scraping import pager_for, scraper_for
 
         scraper_for(settings)
         pager_for(settings)
