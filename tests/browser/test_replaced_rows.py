@@ -4,6 +4,7 @@ import pytest
 from turbohtml import parse
 
 from skitter._browser.replaced_rows import Change, ReplacedRows
+from skitter._extract.json_documents import Readable
 
 
 def cards(*names, note=""):
@@ -61,6 +62,70 @@ def test_replaced_rows_come_back_once(states, names):
 )
 def test_other_changes_add_nothing(before, after):
     assert shown(before, after) == (shown(after)[0], Change.NO_LOSS)
+
+
+def restored(states, each=None):
+    rows = ReplacedRows([".more"], each)
+    for state in states:
+        rows.compare(state, "https://shop.example/")
+    return parse(rows.restored(states[-1]))
+
+
+@pytest.mark.parametrize(
+    ("layout", "entry"),
+    [
+        (
+            "<div class=col><h3>Filter</h3><ul>{side}</ul></div><div class=col>{rows}</div>",
+            "Kind {n} ({page})",
+        ),
+        ("<div><ul>{side}</ul></div><div>{rows}</div>", "Kind {n} ({page})"),
+        ("<aside><ul>{side}</ul></aside><main>{rows}</main>", "A long advertisement, {word} {n}. " * 2),
+        (
+            "<div class='col sidebar'><ul>{side}</ul></div><div class='col has-sidebar'>{rows}</div>",
+            "{word} {n}",
+        ),
+        ("<main>{rows}<ul class=pagination>{side}</ul></main>", "<a href='?{word}{n}'>{n}</a>"),
+    ],
+    ids=["grid", "bare", "aside", "named", "page numbers"],
+)
+def test_a_list_beside_the_rows_comes_back_only_if_it_is_selected(layout, entry):
+    def side(page, word):
+        return "".join(f"<li>{entry.format(n=n, page=page, word=word)}" for n in "xyz")
+
+    pages = enumerate(["ab", "cd", "ef"])
+    states = [layout.format(side=side(page, names), rows=cards(*names)) for page, names in pages]
+    whole = restored(states)
+    assert [title.text[-1] for title in whole.select("h2")] == list("abcdef")
+    assert [each.html for each in whole.select("li")] == [
+        each.html for each in parse(states[-1]).select("li")
+    ]
+    assert len(restored(states, each="li").select("li")) == 9
+
+
+def test_a_sidebar_that_changes_as_the_list_grows_is_not_repeated():
+    states = [
+        f"<aside><p>{n} green<p>{n} black</aside><main>{cards(*'abcdef'[:n])}</main>" for n in (2, 4, 6)
+    ]
+    assert [each.text for each in restored(states).select("aside p")] == ["6 green", "6 black"]
+
+
+def test_rows_are_kept_where_they_only_look_like_a_sidebar():
+    def tables(page):
+        return "".join(f"<table><tr><td>{page}{n}1<tr><td>{page}{n}2</table>" for n in "12")
+
+    assert len(restored([*map(tables, "123")]).select("td")) == 12
+    form = "<form id=filters>{0}</form><ol><li>{1}a<li>{1}b</ol>"
+    whole = restored([form.format(cards(*names), names[0]) for names in ("abcd", "efgh")])
+    assert len(whole.select("h2")) == 8
+
+
+def test_the_json_of_replaced_documents_comes_back_in_order():
+    def document(names):
+        own = f'<script type="application/ld+json">{{"on": "{names}"}}</script>'
+        return f'<head>{own}</head>{cards(*names)}<script>shop = {{"on": "all"}}</script>'
+
+    whole = restored([*map(document, ["ab", "cd", "ef"])])
+    assert [each.value["on"] for each in Readable(whole, "").documents] == ["ab", "cd", "ef", "all"]
 
 
 def test_replaced_text_that_is_no_list_is_told_of():

@@ -30,7 +30,7 @@ class Clicker:
         self._live = live
         self._runner = runner
         self._leaves_links = leaves_links
-        self._rows = ReplacedRows(live.settings.click)
+        self._rows = ReplacedRows(live.settings.click, live.settings.each)
         # For each selector, how many of its first matches have had no effect.
         self._spent: Counter[str] = Counter()
 

@@ -2,19 +2,36 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from enum import Enum, auto
-from typing import NamedTuple
 from urllib.parse import urljoin
 
-from turbohtml import Element, Text, parse
+from turbohtml import Document, Element, Text, parse
+
+from skitter._browser.row_lists import (
+    DIGITS,
+    Ancestor,
+    Kind,
+    RowList,
+    TreePath,
+    are_columns,
+    children_of,
+    follow,
+    is_at_the_side,
+    kind_of,
+    main_lists,
+    put_first,
+    shape_of,
+    steps_in,
+)
+from skitter._extract.json_documents import Readable
+from skitter._extract.queries import Query
+from skitter._extract.selectors import EACH, compile_selector, run_query
 
 _UNSHOWN = "script, style, template"
 _ELLIPSES = ("…", "...")
-_DIGITS = re.compile(r"\d+")
 
 
 class Change(Enum):
@@ -27,32 +44,24 @@ class Change(Enum):
     NO_LOSS = auto()
 
 
-class _Ancestor(NamedTuple):
-    tag: str
-    id: str
-    classes: str
-    # Among the siblings that are alike in the rest.
-    place: int = 0
-
-
-_Path = tuple[_Ancestor, ...]
-
-
 class ReplacedRows:
     """A row is one of several similar siblings. It is lost if words or links that only it had are gone."""
 
-    def __init__(self, buttons: Sequence[str]) -> None:
+    def __init__(self, buttons: Sequence[str], each: str | None = None) -> None:
         # Of the rows that are kept, in characters.
         self.size = 0
         self._buttons = ", ".join(["button", *buttons])
+        self._each = compile_selector(each, EACH, within=False) if each and buttons else None
         self._html = self._url = ""
         self._body = Element("body")
         self._leaves: Counter[str] = Counter()
         self._states: set[int] = set()
-        self._kept: list[tuple[_Path, list[tuple[int, Element]]]] = []
-        self._paths: set[_Path] = set()
-        self._kinds: set[_Path] = set()
+        self._kept: list[tuple[TreePath, list[tuple[int, Element]]]] = []
+        self._paths: set[TreePath] = set()
+        self._kinds: set[Kind] = set()
         self._prints: set[int] = set()
+        # The scripts with JSON that went with the rows, by their text.
+        self._scripts: dict[str, Element] = {}
 
     def compare(self, html: str, url: str) -> Change:
         """With the page as it was last given."""
@@ -64,13 +73,16 @@ class ReplacedRows:
         missing = self._missing(body, leaves)
         if missing:
             # On a page that grew, a row may only have had its age or its stock brought up to date.
-            share = 0.5 if leaves.total() > self._leaves.total() else 0.1
+            has_grown = leaves.total() > self._leaves.total()
+            share = 0.5 if has_grown else 0.1
             # Only the second search knows a lone row by a list of its kind that stands further down.
-            for is_second in (False, True):
-                for path, rows in self._lost(self._body, (), body, missing, share):
-                    self._kinds.add(_kind_of(path))
-                    if is_second:
-                        self._keep(path, rows)
+            for _ in range(2):
+                lists = self._main([*self._lost(self._body, (), body, missing, share)], body, has_grown)
+                self._kinds.update(kind_of(path, row) for path, rows in lists for row in rows)
+            for path, rows in lists:
+                self._keep(path, rows)
+            if lists:
+                self._keep_scripts()
         if state in self._states:
             change = Change.NO_LOSS if leaves == self._leaves else Change.BACK
         elif len(self._kept) > kept:
@@ -88,14 +100,42 @@ class ReplacedRows:
         body = document.select_one("body")
         if body is None:
             return html
-        shown = {_print_of(row) for path in self._paths for row in _children(_follow(body, path))}
+        shown = {_print_of(row) for path in self._paths for row in children_of(follow(body, path))}
         for path, rows in reversed(self._kept):
-            parent = _follow(body, path, makes=True)
+            parent = follow(body, path, makes=True)
             assert parent is not None
             for fingerprint, row in reversed(rows):
                 if fingerprint not in shown:
-                    _put_first(parent, row)
+                    put_first(parent, row)
+        self._restore_scripts(document)
         return document.html
+
+    def _keep_scripts(self) -> None:
+        """The next document of a pager has its own JSON-LD or `__NEXT_DATA__`."""
+        for script, _ in Readable(parse(self._html), self._url).scripts:
+            if script.text not in self._scripts:
+                self._scripts[script.text] = deepcopy(script)
+                self.size += len(script.text)
+
+    def _restore_scripts(self, document: Document) -> None:
+        shown = {script.text for script in document.select("script")}
+        head = document.select_one("head")
+        assert head is not None
+        first = head.select_one("script")
+        for script in (script for text, script in self._scripts.items() if text not in shown):
+            if first is None:
+                head.append(script)
+            else:
+                first.insert_before(script)
+
+    def _main(self, lists: list[RowList], body: Element, has_grown: bool) -> list[RowList]:
+        """Whatever --each selects from is kept, however it looks."""
+        found = run_query(self._each, self._body, EACH) if lists and isinstance(self._each, Query) else []
+        items = {node for node in found if isinstance(node, Element)}
+        main = main_lists(lists, body, has_grown)
+        return [
+            (path, rows) for path, rows in lists if path in main or any(_holds(row, items) for row in rows)
+        ]
 
     def _missing(self, body: Element, leaves: Counter[str]) -> set[str]:
         """Neither a button's label nor a text that was cut short, and is now whole, counts."""
@@ -107,24 +147,37 @@ class ReplacedRows:
         return missing - {leaf for leaf in cut if leaf.rstrip("…. ") in text}
 
     def _lost(
-        self, parent: Element, path: _Path, body: Element, missing: set[str], share: float
-    ) -> Iterator[tuple[_Path, list[Element]]]:
+        self, parent: Element, path: TreePath, body: Element, missing: set[str], share: float
+    ) -> Iterator[RowList]:
         """The outermost lists that lost rows. A row is lost with this `share` of what only it had."""
-        touched = [(row, step) for row, step in _steps(parent) if not missing.isdisjoint(_leaves_of(row))]
+        touched = [(row, step) for row, step in steps_in(parent) if not missing.isdisjoint(_leaves_of(row))]
         lost = [row for row, _ in touched if self._share_in(row, missing) >= share]
         # Two paragraphs that go with all that is around them are a banner rather than a list.
-        least = 1 if _kind_of(path) in self._kinds else 3 if lost[1:] and _follow(body, path) is None else 2
-        if lost and max(Counter(map(_shape_of, lost)).values()) >= least:
-            yield path, lost
-            return
-        for child, step in touched:
-            yield from self._lost(child, (*path, step), body, missing, share)
+        is_known = path in self._paths or any(kind_of(path, row) in self._kinds for row in lost)
+        least = 1 if is_known else 3 if lost[1:] and follow(body, path) is None else 2
+        shapes = Counter(map(shape_of, lost))
+
+        def within(children: list[tuple[Element, Ancestor]]) -> Iterator[RowList]:
+            for child, step in children:
+                yield from self._lost(child, (*path, step), body, missing, share)
+
+        if max(shapes.values(), default=0) < least:
+            yield from within(touched)
+        elif are_columns(lost) and (inner := [*within(touched)]):
+            yield from inner
+        else:
+            menus = {
+                row: step for row, step in touched if is_at_the_side((step,)) and shapes[shape_of(row)] < 2
+            }
+            if rows := [row for row in lost if row not in menus]:
+                yield path, rows
+            yield from within([*menus.items()])
 
     def _share_in(self, row: Element, missing: set[str]) -> float:
         own = [leaf for leaf in _leaves_of(row) if self._leaves[leaf] == 1 or leaf in missing]
         return sum(len(leaf) for leaf in own if leaf in missing) / sum(map(len, own))
 
-    def _keep(self, path: _Path, rows: list[Element]) -> None:
+    def _keep(self, path: TreePath, rows: list[Element]) -> None:
         prints = [_print_of(row) for row in rows]
         news = [
             (each, deepcopy(row)) for each, row in zip(prints, rows, strict=True) if each not in self._prints
@@ -144,13 +197,13 @@ def _is_replacement(before: Counter[str], after: Counter[str], missing: set[str]
     """As opposed to growth, beside which a counter or a clock has moved on."""
     gained, lost = after - before, [leaf for leaf in missing if any(map(str.isalpha, leaf))]
     if after.total() > before.total():
-        forms = {_DIGITS.sub("", leaf) for leaf in gained}
-        lost = [leaf for leaf in lost if _DIGITS.sub("", leaf) not in forms]
+        forms = {DIGITS.sub("", leaf) for leaf in gained}
+        lost = [leaf for leaf in lost if DIGITS.sub("", leaf) not in forms]
     return bool(gained) and 2 * sum(map(len, lost)) >= sum(map(len, gained))
 
 
-def _kind_of(path: _Path) -> _Path:
-    return tuple(step._replace(id="", place=0) for step in path)
+def _holds(row: Element, elements: set[Element]) -> bool:
+    return bool(elements) and not elements.isdisjoint([row, *row.select("*")])
 
 
 def _body_of(html: str) -> Element:
@@ -175,49 +228,6 @@ def _leaves_of(element: Element) -> Iterator[str]:
 
 def _print_of(row: Element) -> int:
     return hash(tuple(_leaves_of(row)))
-
-
-def _shape_of(row: Element) -> tuple[str, ...]:
-    """What rows share, and the columns of a layout do not. Numbers and stripes differ from row to row."""
-    classes = [name for name in (row.attr("class") or "").split() if name not in ("odd", "even")]
-    kind = _DIGITS.sub("", classes[0]) if classes else ""
-    return row.tag, kind, *(child.tag for child in _children(row)[-1:] if row.tag == "div" and not kind)
-
-
-def _children(parent: Element | None) -> list[Element]:
-    return [] if parent is None else [child for child in parent.children if isinstance(child, Element)]
-
-
-def _steps(parent: Element) -> Iterator[tuple[Element, _Ancestor]]:
-    places: Counter[_Ancestor] = Counter()
-    for child in _children(parent):
-        kind = _Ancestor(child.tag, child.attr("id") or "", child.attr("class") or "")
-        yield child, kind._replace(place=places[kind])
-        places[kind] += 1
-
-
-def _follow(element: Element, path: _Path, makes: bool = False) -> Element | None:
-    """`makes` adds the ancestors that are gone, so that a selector finds the rows as it would have."""
-    for step in path:
-        child = next((child for child, own in _steps(element) if own == step), None)
-        if child is None:
-            if not makes:
-                return None
-            child = Element(step.tag, {k: v for k, v in (("id", step.id), ("class", step.classes)) if v})
-            _put_first(element, child)
-        element = child
-    return element
-
-
-def _put_first(parent: Element, row: Element) -> None:
-    """Before the first of its kind, but after a table's heading."""
-    shape = _shape_of(row)
-    for child in parent.children:
-        is_alike = isinstance(child, Element) and _shape_of(child) == shape
-        if is_alike and not child.matches("tr:not(:has(td))"):
-            child.insert_before(row)
-            return
-    parent.append(row)
 
 
 def _pin_links(row: Element, base_url: str) -> None:
