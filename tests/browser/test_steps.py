@@ -177,7 +177,9 @@ def test_on_page_works_with_and_without_async_and_fails_alone(web, style):
     button = (
         """<button onclick="fetch('/data').then(r => r.text()).then(t => document.title = t)">Go</button>"""
     )
-    seeds = [page(web, path, button) for path in ("/works", "/raises", "/hangs", "/listens")]
+    seeds = [
+        page(web, path, button) for path in ("/works", "/raises", "/hangs", "/listens", "/asks", "/relays")
+    ]
     web.file("/data", "Fetched", "text/plain")
     release, heard = threading.Event(), []
 
@@ -187,6 +189,10 @@ def test_on_page_works_with_and_without_async_and_fails_alone(web, style):
         assert "raises" not in page.url, "not this one"
         if "listens" in page.url:
             page.on("request", lambda request: 1 / 0)
+        if "asks" in page.url:
+            await page.request.get(web.origin + "/unguarded")
+        if "relays" in page.url:
+            await page.route("**/data", lambda route: route.fetch(url=web.origin + "/unguarded"))
         async with page.expect_response("**/data") as coming:
             await page.get_by_role("button").click()
         heard.append(await (await coming.value).text())
@@ -198,6 +204,10 @@ def test_on_page_works_with_and_without_async_and_fails_alone(web, style):
         if "listens" in page.url:
             page.on("request", lambda request: 1 / 0)
         page.route("**/data", lambda route: route.fallback())
+        if "asks" in page.url:
+            page.context.request.post(web.origin + "/unguarded")
+        if "relays" in page.url:
+            page.route("**/data", lambda route: route.fetch(url=web.origin + "/unguarded"))
         with page.expect_response(lambda response: response.url.endswith("/data")) as coming:
             page.get_by_role("button").all()[0].click()
         heard.append(coming.value.text())
@@ -215,6 +225,8 @@ def test_on_page_works_with_and_without_async_and_fails_alone(web, style):
         "on_page: a handler raised ZeroDivisionError: division by zero",
     )
     assert failure(web, "/raises") == ("step", "on_page: AssertionError: not this one")
+    assert all("would bypass the pace" in failure(web, path)[1] for path in ("/asks", "/relays"))
+    assert not web.seen("/unguarded")
     cause = "SystemExit: nor this" if style == "async" else "it did not return within --timeout (5 s)"
     assert failure(web, "/hangs") == ("step", f"on_page: {cause}")
     with pytest.raises(skitter.UsageError, match="made with --on-page"):

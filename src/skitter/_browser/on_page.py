@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import cache, wraps
-from typing import Any
+from typing import Any, NoReturn
 
 from skitter._browser.elements import StepError
 from skitter._browser.live_page import POLL, LivePage
@@ -17,6 +17,10 @@ from skitter._browser.live_page import POLL, LivePage
 # Each takes, after its first argument, a function that Playwright calls later.
 _TAKING_HANDLERS = ("on", "once", "remove_listener", "route", "unroute")
 _TAKING_CALLBACKS = (*_TAKING_HANDLERS, "expose_function", "expose_binding", "add_locator_handler")
+_UNGUARDED = (
+    "page.request and route.fetch() would bypass the pace, robots.txt and the address guard;"
+    " call fetch() in page.evaluate, or route.fallback()"
+)
 
 
 async def call(function: Callable[..., Any], live: LivePage) -> None:
@@ -24,6 +28,8 @@ async def call(function: Callable[..., Any], live: LivePage) -> None:
     faults: list[str] = []
     for target in (live.page, live.page.context):
         _catch_handlers(target, faults)
+    # Both end in this method, which sends from Playwright's own process, where no route sees it.
+    live.page.request._impl_obj._inner_fetch = _refuse  # type: ignore[method-assign]
     task = asyncio.create_task(_run(function, live))
     try:
         while not (await asyncio.wait([task], timeout=POLL))[0] and not faults:
@@ -37,6 +43,10 @@ async def call(function: Callable[..., Any], live: LivePage) -> None:
         await live.settle()
     if fault := faults[0] if faults else live.traffic.dead_end:
         raise StepError(fault)
+
+
+async def _refuse(*arguments: Any, **keywords: Any) -> NoReturn:
+    raise PermissionError(_UNGUARDED)
 
 
 def _catch_handlers(target: Any, faults: list[str]) -> None:
