@@ -90,5 +90,11 @@ def never_matched(settings: Settings, matched: set[str]) -> list[str]:
         notes.append(f"--next {settings.next} matched nothing on any page")
     if settings.each and "--each" not in matched:
         return [*notes, f"--each {settings.each} matched nothing on any page"]
-    entries = (entry for entry in settings.select if entry.partition("=")[0] not in matched)
-    return notes + [f"--select {entry} matched nothing on any page" for entry in entries]
+    for entry in settings.select:
+        name, _, selector = entry.partition("=")
+        if name in matched:
+            continue
+        lacks_prefix = (settings.each or "").startswith(("json:", "jsonld:")) and ":" not in selector
+        hint = f"; for a key of the JSON, write {name}=json:{selector}" if lacks_prefix else ""
+        notes.append(f"--select {entry} matched nothing on any page{hint}")
+    return notes

@@ -28,6 +28,8 @@ class Captures:
         self.matched: set[str] = set()
         # The first answer that matched, and was not JSON.
         self.misfit: str | None = None
+        # Without --capture: the latest URL that answered with JSON after a step or a click.
+        self.passed_over: str | None = None
         self._patterns = settings.capture
         self._limit = settings.max_size
         self._size = 0
@@ -37,8 +39,10 @@ class Captures:
     def count(self) -> int:
         return len(self._places)
 
-    def offer(self, place: int, url: str, answer: Answer) -> None:
+    def offer(self, place: int, url: str, answer: Answer, follows_step: bool) -> None:
         """`place` is that of the request among the page's. Answers come in any order."""
+        if follows_step and not self._patterns and "json" in answer.headers.get("content-type", ""):
+            self.passed_over = url.partition("?")[0][:200]
         matched = [pattern for pattern in self._patterns if re.search(pattern, url)]
         self.matched.update(matched)
         if not (matched and 200 <= answer.status < 300 and answer.body) or self._size > self._limit:

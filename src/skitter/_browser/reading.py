@@ -34,6 +34,8 @@ class Rendered(NamedTuple):
     # Those of --click and --capture that matched.
     clicked: Collection[str] = ()
     captured: Collection[str] = ()
+    # Where a step or a click fetched JSON that nothing captured.
+    uncaptured: str | None = None
 
 
 async def read(live: LivePage) -> Rendered:
@@ -74,6 +76,7 @@ async def read(live: LivePage) -> Rendered:
         losses=clicker.losses,
         clicked=clicker.clicks.keys(),
         captured=traffic.captures.matched,
+        uncaptured=traffic.captures.passed_over,
     )
 
 

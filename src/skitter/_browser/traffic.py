@@ -291,7 +291,7 @@ class Traffic:
             else:
                 answer = await self._fetch(request)
         if answer and kind in ("xhr", "fetch"):
-            self.captures.offer(place, request.url, answer)
+            self.captures.offer(place, request.url, answer, self.step_at is not None)
         if kind in _BUILDING and not self.missed and (answer is None or answer.status >= 400):
             fate = f"answers {answer.status}" if answer else "could not be loaded"
             # A query that a script wrote may hold a key.

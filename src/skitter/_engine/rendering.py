@@ -49,6 +49,7 @@ class Ticket(NamedTuple):
     job: Job | None = None
     plain: Parsed | None = None
     served: bytes = b""
+    uncaptured: str | None = None
 
 
 class Renderer:
@@ -116,7 +117,7 @@ class Renderer:
         )
 
     def finished(self, has_room: bool) -> list[tuple[Visit, Parsed]]:
-        for (visit, job, plain, served), parsed in self._pool.finished(has_room):
+        for (visit, job, plain, served, uncaptured), parsed in self._pool.finished(has_room):
             host = self._hosts.by_id[visit.task.host_id]
             if job and parsed.script_built:
                 self._pages, self._bytes = self._pages + 1, self._bytes + len(job.body)
@@ -126,6 +127,8 @@ class Renderer:
                 self._learn(host, plain, _is_richer(parsed, plain))
                 if parsed.document.body:
                     parsed.document.body += served
+            if uncaptured and parsed.items and (self._settings.each or "").startswith(("json:", "jsonld:")):
+                self._warn(visit.task.url, f": --each does not see the JSON from {uncaptured}; add --capture")
             parsed.rendered = plain is not None
             self._results.append((visit, parsed))
         results, self._results = self._results, []
@@ -203,7 +206,7 @@ class Renderer:
             page = replace(job, head=head, body=rendered.html, rendered=True)
             sent = Head(job.head)
             served = served_frame(sent.stored, decode_body(job.body, sent.coding, self._settings.max_size))
-            self._pool.submit([(Ticket(visit, None, plain, served), page)])
+            self._pool.submit([(Ticket(visit, None, plain, served, rendered.uncaptured), page)])
 
     def _warn(self, url: str, warning: str) -> None:
         is_news = warning not in self._warned and len(self._warned) < _MOST_WARNINGS

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -17,9 +18,12 @@ from skitter._extract.json_documents import JsonDocument
 from skitter._extract.json_ld import listed
 from skitter._extract.linked_data import Graph, type_name
 
-PATH_HINT = """write JMESPath, such as data.teas[].name; an odd key is "unit-price", and a number `10`"""
+PATH_HINT = (
+    """write JMESPath, such as data.teas[].name, with no $; an odd key is "unit-price", and a number `10`"""
+)
 # Writers of JSON recurse, and Nuxt's data can name one value any number of times.
 _DEEPEST, _MOST_PARTS = 100, 5_000_000
+_DEEPEST_LIST = 10
 _KEYWORD = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`|(@[A-Za-z]\w*)""", re.DOTALL)
 _TYPE = re.compile(r"(?:https?://\S+[/#]|[\w-]+:)?\w+")
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
@@ -109,6 +113,37 @@ class PathQuery(JsonQuery):
                 yield Match(value, document, scope.graph, is_default)
         if fault and not is_found:
             raise ValueError(fault)
+
+
+def path_of_missed_rows(documents: Sequence[JsonDocument], matches: list[Match]) -> str | None:
+    """A shop sends its first rows with the page and fetches the rest, so a path may find only one of the two."""
+    sources = {bool(match.document.url) for match in matches}
+    rows = [match.value for match in matches]
+    if len(sources) != 1 or matches[0].graph or not (isinstance(rows[0], dict) and len(rows[0]) > 1):
+        return None
+    others = [((), document.value) for document in documents if bool(document.url) not in sources]
+    for keys, (first, *_) in _lists_in(others):
+        if isinstance(first, dict) and first.keys() == rows[0].keys() and first not in rows:
+            return (
+                ".".join(key if key.isascii() and key.isidentifier() else json.dumps(key) for key in keys)
+                + "[]"
+            )
+    return None
+
+
+def _lists_in(level: Sequence[tuple[tuple[str, ...], Any]]) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
+    """Each list that keys alone lead to, the nearest first."""
+    # Nuxt's data can name one object any number of times.
+    seen: set[int] = set()
+    for _ in range(_DEEPEST_LIST):
+        yield from ((keys, value) for keys, value in level if isinstance(value, list) and value)
+        objects = {
+            id(value): (keys, value)
+            for keys, value in level
+            if isinstance(value, dict) and id(value) not in seen
+        }
+        seen.update(objects)
+        level = [((*keys, key), part) for keys, value in objects.values() for key, part in value.items()]
 
 
 def _is_for_missing_value(error: Exception) -> bool:

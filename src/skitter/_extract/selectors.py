@@ -202,7 +202,7 @@ class Scraper:
             nodes = [node for node in found if not isinstance(node, str | float | int)]
         if not self.reads_json:
             return [(node, None) for node in nodes]
-        from skitter._extract.json_queries import JsonScope
+        from skitter._extract.json_queries import JsonScope, path_of_missed_rows
 
         if self._each_element:
             return [*zip(nodes, map(JsonScope, page.documents_in(nodes)), strict=True)]
@@ -210,6 +210,8 @@ class Scraper:
             return [(page.tree, JsonScope(page.documents))]
         with noting_faults(page, EACH):
             matches = self._each_value.all(JsonScope(page.documents))
+            if path := path_of_missed_rows(page.documents, matches):
+                page.faults[f"--each leaves out more rows of its kind; add || {path} to its path"] = None
             return [(page.tree, JsonScope([m.document._replace(value=m.value)], m.graph)) for m in matches]
         return []
 
@@ -275,7 +277,10 @@ def compile_selector(
         with _naming(f"XPath {selector!r} in {setting}", "if it is CSS, start it with css:"):
             queries.check_xpath(text)
             return queries.from_xpath(queries.relative(text) if within else text)
-    with _naming(f"CSS selector {selector!r} in {setting}", "if it is XPath, start it with xpath:"):
+    with _naming(
+        f"CSS selector {selector!r} in {setting}",
+        "if it is XPath or a JSON path, start it with xpath: or json:",
+    ):
         return queries.from_css(text, inner_text=True)
 
 
