@@ -12,7 +12,8 @@ from support.web import Reply
 VUE = Path("/usr/share/javascript/vue/vue.min.js")
 TEAS = [{"name": f"Thé <{number}>", "price": number + 0.5} for number in range(5)]
 SHOP = """<!DOCTYPE html><div id="app"><p v-for="tea in teas">{{tea.name}}</p>
-<button class="more" v-if="cursor" @click="load">Load more</button></div>
+<button onclick="fetch('/api/teas/buy')">Buy</button><button class="more" v-if="cursor" @click="load">Load
+  more</button></div>
 <script id="__NEXT_DATA__" type="application/json">%s</script><script src="/vue.js"></script><script>
 new Vue({el: '#app', data: JSON.parse(__NEXT_DATA__.text).props.pageProps, methods: {async load() {
   const answer = await (await fetch('/api/teas?after=' + this.cursor)).json();
@@ -38,11 +39,22 @@ def shop(web):
 @pytest.mark.parametrize("render", ["auto", "always"])
 def test_captured_answers_are_selected_from_live_and_later_with_no_network(web, render):
     expected = [{"url": web.url, **tea} for tea in TEAS]
-    browser = "--render", render, "--click", ".more", "--capture", "/api/teas", "--delay", 0
+    browser = (
+        "--render",
+        render,
+        "--click",
+        'button:contains("load more")',
+        "--capture",
+        "/api/teas",
+        "--delay",
+        0,
+    )
 
     live = skitter("crawl", web.url, *browser, "--each", "json:teas[]", *FIELDS)
     assert rows(live) == expected[2:]
     assert "add || props.pageProps.teas[] to its path" in live.stderr
+
+    assert not web.seen("/api/teas/buy")
 
     requests = len(web.log)
     later = skitter("export", "items", "--each", BOTH, *FIELDS)

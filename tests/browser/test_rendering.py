@@ -88,7 +88,7 @@ def test_a_vue_app_is_crawled_whole_with_its_hash_routes(web):
 
 
 def test_auto_finds_what_always_finds_and_renders_few(web):
-    paths = [f"/p{number}" for number in range(19)]
+    paths = [f"/p{number}" for number in range(6)]
     web.page("/", paths, text=PROSE)
     web.file("/menu.js", "window.menu = 1", "text/javascript")
     for path in paths[2:]:

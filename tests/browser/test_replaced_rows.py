@@ -5,6 +5,7 @@ from turbohtml import parse
 
 from skitter._browser.replaced_rows import Change, ReplacedRows
 from skitter._extract.json_documents import Readable
+from skitter._extract.scripted import buttons_in
 
 
 def cards(*names, note=""):
@@ -126,6 +127,14 @@ def test_the_json_of_replaced_documents_comes_back_in_order():
 
     whole = restored([*map(document, ["ab", "cd", "ef"])])
     assert [each.value["on"] for each in Readable(whole, "").documents] == ["ab", "cd", "ef", "all"]
+
+
+@pytest.mark.parametrize(
+    "selector", [":contains(load more)", "div :has-text('Load')", '[id]:contains("MORE")']
+)
+def test_a_button_is_found_by_its_words(selector):
+    tree = parse("<div id=all><a id=buy>Buy</a><a id=more>Load\n more</a></div>")
+    assert [each.attr("id") for each in buttons_in(tree, selector)] == ["more"]
 
 
 def test_replaced_text_that_is_no_list_is_told_of():

@@ -273,6 +273,7 @@ def test_capture_stores_the_json_in_order_and_as_text(web, caplog):
     ("settings", "words"),
     [
         ({"click": "text=More"}, "--click: 'text=More' is not a CSS selector"),
+        ({"wait_for": "a:contains(More)", "render": "auto"}, "--wait-for: .* is not a CSS selector"),
         ({"click": "a", "render": "never"}, "--click needs a browser"),
         ({"capture": "("}, "--capture: .* is not a regular expression"),
         ({"steps": "nowhere.toml"}, "steps file nowhere.toml"),

@@ -1,4 +1,4 @@
-"""Finding and clicking elements. A selector goes to the page's `querySelectorAll`, so it is CSS and no more."""
+"""Finding and clicking elements. A selector is CSS for the page's `querySelectorAll`, and at most a label."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from playwright.async_api import ElementHandle, Error
 
 from skitter._browser import scripts
 from skitter._browser.live_page import LivePage, is_navigation
+from skitter._extract.scripted import css_and_label
 
 _CLICK_MS = 5000
 
@@ -18,7 +19,7 @@ class StepError(Exception):
 
 async def find(live: LivePage, selector: str, state: str, skip: int = 0) -> ElementHandle | None:
     """The first match after `skip` others that is in this `state`: present, visible or enabled."""
-    handle = await live.run(scripts.FIND, [selector, state, skip], as_handle=True)
+    handle = await live.run(scripts.FIND, [*css_and_label(selector), state, skip], as_handle=True)
     element: ElementHandle | None = handle.as_element()
     with suppress(Error):
         if element is None and await handle.json_value() is False:

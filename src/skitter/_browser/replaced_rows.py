@@ -28,6 +28,7 @@ from skitter._browser.row_lists import (
 )
 from skitter._extract.json_documents import Readable
 from skitter._extract.queries import Query
+from skitter._extract.scripted import buttons_in
 from skitter._extract.selectors import EACH, compile_selector, run_query
 
 _UNSHOWN = "script, style, template"
@@ -50,7 +51,7 @@ class ReplacedRows:
     def __init__(self, buttons: Sequence[str], each: str | None = None) -> None:
         # Of the rows that are kept, in characters.
         self.size = 0
-        self._buttons = ", ".join(["button", *buttons])
+        self._buttons = ["button", *buttons]
         self._each = compile_selector(each, EACH, within=False) if each and buttons else None
         self._html = self._url = ""
         self._body = Element("body")
@@ -141,7 +142,8 @@ class ReplacedRows:
         """Neither a button's label nor a text that was cut short, and is now whole, counts."""
         missing = set(self._leaves - leaves)
         if missing:
-            missing -= {leaf for button in self._body.select(self._buttons) for leaf in _leaves_of(button)}
+            buttons = (each for selector in self._buttons for each in buttons_in(self._body, selector))
+            missing -= {leaf for button in buttons for leaf in _leaves_of(button)}
         cut = [leaf for leaf in missing if leaf.endswith(_ELLIPSES)]
         text = " ".join(body.text.split()) if cut else ""
         return missing - {leaf for leaf in cut if leaf.rstrip("…. ") in text}

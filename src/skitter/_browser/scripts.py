@@ -80,13 +80,15 @@ SIZE = """() => {
 }"""
 
 # In open shadow roots too. False for a selector that is not valid.
-FIND = """([selector, state, skip]) => {
+FIND = """([selector, label, state, skip]) => {
   try { document.querySelector(selector); } catch { return false; }
   const isVisible = element => element.checkVisibility({visibilityProperty: true});
   const isEnabled = element => !element.matches(":disabled") && !element.closest("[aria-disabled=true], [inert]");
+  const says = element => element.textContent.replace(/\\s+/g, " ").toLowerCase().includes(label);
+  const isNamed = element => !label || says(element) && ![...element.querySelectorAll(selector)].some(says);
   for (const roots = [document]; roots.length;) {
     const root = roots.shift();
-    for (const element of root.querySelectorAll(selector))
+    for (const element of [...root.querySelectorAll(selector)].filter(isNamed))
       if ((state === "present" || isVisible(element) && (state === "visible" || isEnabled(element))) && !skip--)
         return element;
     for (const element of root.querySelectorAll("*")) if (element.shadowRoot) roots.push(element.shadowRoot);

@@ -176,7 +176,7 @@ class Parser:
             if moved := forwarded(tree, outline, job.url, document.charset, refresh, scripts, routes):
                 parsed.location, parsed.detail = moved.location, moved.detail
                 return None, page
-        if surveys and (always_renders(settings, job.url) or any(map(tree.select, settings.click))):
+        if surveys and (always_renders(settings, job.url) or _has_button(tree, settings)):
             parsed.script_built, parsed.reason, parsed.detail = True, None, None
             return None, page
         self._scraping.select(job, page, parsed, asked)
@@ -256,6 +256,12 @@ def _leave_out(parsed: Parsed, why: str | None) -> bool:
     if why:
         parsed.reason, parsed.detail = Reason.FILTERED, why
     return bool(why)
+
+
+def _has_button(tree: Tree, settings: Settings) -> bool:
+    from skitter._extract.scripted import buttons_in
+
+    return any(buttons_in(tree, selector) for selector in settings.click)
 
 
 def _refresh_header(job: Job) -> str:

@@ -28,6 +28,7 @@ _LOADING = re.compile(r"\s*(?:loading|please wait)\b[\w ]{0,20}(?:\.\.\.|…)\s*
 _WRITES = re.compile(
     r"\.innerHTML\s*\+?=|\.(?:textContent|innerText)\s*=|insertAdjacentHTML|document\.write|\.(?:html|append)\("
 )
+_WITH_LABEL = re.compile(r"""([^,]*):(?:contains|has-text)\(\s*(?:"([^"]+)"|'([^']+)'|([^"'()]+))\s*\)\s*""")
 _VARYING = re.compile(r"""\d+|"[^"\n]*"|'[^'\n]*'""")
 
 
@@ -62,10 +63,36 @@ def is_shell(tree: Document) -> bool:
     return sum(len(text.strip()) for text in _texts(tree)) < THIN
 
 
+def css_and_label(selector: str) -> tuple[str, str]:
+    """A button is often known only by its words, as in `button:contains("Load more")`. The label is in lower case."""
+    found = _WITH_LABEL.fullmatch(selector)
+    if found is None:
+        return selector, ""
+    css = found[1] + "*" * (found[1][-1:] in " >+~")
+    return css, _plain(found[2] or found[3] or found[4])
+
+
+def buttons_in(tree: Document | Element, selector: str) -> list[Element]:
+    """Of nested elements that have the label, the innermost."""
+    css, label = css_and_label(selector)
+    if not label:
+        return [*tree.select(css)]
+    found = [each for each in tree.select(css) if label in _plain(each.text)]
+    outer = {ancestor for each in found for ancestor in each.ancestors}
+    return [each for each in found if each not in outer]
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split()).lower()
+
+
 def check_selector(selector: str, name: str = "--wait-for") -> None:
     hint = "give plain CSS that names an element, such as '#app .item'"
+    takes_label = name != "--wait-for"
+    if takes_label:
+        hint += """, or 'button:contains("Load more")'"""
     try:
-        parse("").select_one(selector)
+        parse("").select_one(css_and_label(selector)[0] if takes_label else selector)
     except SelectorSyntaxError as error:
         raise UsageError(f"{name}: {selector!r} is not a CSS selector: {error}", hint) from None
     if re.search(r"::[\w-]+(?:\(.*\))?\s*$", selector):
