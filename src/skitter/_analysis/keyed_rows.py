@@ -36,7 +36,7 @@ def is_stored(reader: Reader, selection: Selection) -> bool:
     """Whether the state holds these items by key. During a refresh, it holds them as they were last reported."""
     if selection.scraping or selection.item_key not in (None, keyed.item_key_of(reader)):
         return False
-    return reader.facts().refreshing or keyed.is_settled(reader.counts())
+    return reader.facts().refreshing or keyed.is_current(reader)
 
 
 def once_by_key(

@@ -17,6 +17,7 @@ import msgspec
 from skitter._frontier import key_index
 from skitter._frontier.requeue import Requeue
 from skitter._frontier.unread_pages import UnreadPages
+from skitter._frontier.winners import winners
 from skitter._model.batches import batches
 from skitter._model.delivery import BATCH_BYTES
 from skitter._policy.changes import Change
@@ -38,13 +39,15 @@ _UNSETTLED = f"""SELECT id, key, since, is_lost, winner,
         (SELECT seq FROM item_keys WHERE key = d.key ORDER BY rank LIMIT 1) AS winner
         FROM unsettled_keys d WHERE id > ? ORDER BY id LIMIT {_KEYS_A_STEP}) found"""
 _SETTLED = """SELECT k.key, k.origin, k.url_id, k.item,
-        (SELECT 1 FROM item_keys WHERE url_id = k.url_id AND key = k.key LIMIT 1)
+        (SELECT 1 FROM item_keys WHERE url_id = k.url_id AND key = k.key LIMIT 1), k.tally
     FROM v CROSS JOIN keyed_items k WHERE k.key = v.key AND k.item IS NOT NULL"""
 _WINNERS = "SELECT i.seq, i.url_id, i.item FROM v CROSS JOIN items i WHERE i.seq = v.seq"
 _PAGES = "SELECT u.id, u.url, u.host, u.visited_at, u.checks FROM v CROSS JOIN urls u WHERE u.id = v.id"
-_ITEM = "key BLOB, seq INTEGER, origin INTEGER, url_id INTEGER, item TEXT"
+_ITEM = "key BLOB, seq INTEGER, origin INTEGER, url_id INTEGER, tally BLOB, item TEXT"
 _UPSERT = """INSERT INTO keyed_items SELECT * FROM v WHERE true ON CONFLICT (key) DO UPDATE
-    SET seq = excluded.seq, origin = excluded.origin, url_id = excluded.url_id, item = excluded.item"""
+    SET seq = excluded.seq, origin = excluded.origin, url_id = excluded.url_id, tally = excluded.tally,
+    item = excluded.item"""
+_RETALLY = "UPDATE keyed_items SET tally = v.tally FROM v WHERE keyed_items.key = v.key"
 _CHANGE = (
     "seq INTEGER, key BLOB, change TEXT, at REAL, url_id INTEGER, value TEXT, old_item TEXT, new_item TEXT"
 )
@@ -77,6 +80,7 @@ class _Key(NamedTuple):
     has_waited: bool
     # Under a schedule, it waits for visits from this time on.
     since: float | None
+    tally: bytes
 
     @property
     def page(self) -> _Page | None:
@@ -124,10 +128,10 @@ class KeyedItems:
         db, facts = self._db, read_facts(self._db)
         found = sorted(db.query(_UNSETTLED, self._after))
         rows = next(batches(found, itemgetter(-1), BATCH_BYTES, _KEYS_A_STEP), [])
-        self._unread.look()
+        self._unread.look(counts, now)
         is_scheduled = facts.refreshing and counts["pass_by_schedule"]
         settled, waiting = [], []
-        for key in self._read([row[1:] for row in rows]):
+        for key in self._read([row[1:] for row in rows], follows_edits=bool(facts.refreshed_at)):
             # A pass that is closed may have left a key waiting, for a host that it had to postpone.
             is_of_pass = not is_baseline and (facts.refreshing or key.has_waited)
             since = self._since(key) if is_scheduled else None
@@ -143,19 +147,26 @@ class KeyedItems:
         self._after = rows[-1][0] if rows else 0
         return len(rows) < len(found) or len(found) == _KEYS_A_STEP
 
-    def _read(self, rows: list[Any]) -> Iterator[_Key]:
+    def _read(self, rows: list[Any], follows_edits: bool) -> Iterator[_Key]:
+        """In a first crawl, a version that comes later is no edit."""
         db = self._db
         olds = {bytes(key): rest for key, *rest in db.query_each("key BLOB", _SETTLED, [r[:1] for r in rows])}
-        winners = db.query_each("seq INTEGER", _WINNERS, [(row[3],) for row in rows if row[3]])
-        ids = {(row[1],) for row in (*olds.values(), *winners)}
+        tallies = {key: bytes(old[4]) for key, old in olds.items()} if follows_edits else {}
+        chosen = winners(db, [bytes(row[0]) for row in rows], tallies)
+        seqs = {key: chosen[key].seq or row[3] for row in rows if (key := bytes(row[0])) in chosen}
+        items = db.query_each("seq INTEGER", _WINNERS, [(seq,) for seq in seqs.values()])
+        ids = {(row[1],) for row in (*olds.values(), *items)}
         pages = {row[0]: _Page(*row) for row in db.query_each("id INTEGER", _PAGES, [*ids])}
-        news = {seq: _Version(seq, pages[url_id], item) for seq, url_id, item in winners}
-        for key, since, was_lost, winner, _ in rows:
-            old, new, is_lost = None, news.get(winner), False
-            if stored := olds.get(bytes(key)):
+        news = {seq: _Version(seq, pages[url_id], item) for seq, url_id, item in items}
+        for row in rows:
+            key, since, was_lost = bytes(row[0]), row[1], row[2]
+            old, new, tally, is_lost = None, None, b"", False
+            if key in chosen:
+                new, tally = news[seqs[key]], chosen[key].tally
+            if stored := olds.get(key):
                 old, is_lost = _Version(stored[0], pages[stored[1]], stored[2]), not stored[3]
             since = since if was_lost == is_lost else None
-            yield _Key(bytes(key), old, new, self._change(old, new), is_lost, was_lost is not None, since)
+            yield _Key(key, old, new, self._change(old, new), is_lost, was_lost is not None, since, tally)
 
     def _change(self, old: _Version | None, new: _Version | None) -> Change | None:
         if not (old and new):
@@ -173,6 +184,8 @@ class KeyedItems:
         """There is no `since` in a pass that has queued every page. An edit that stays on its page need not wait."""
         if not (key.change and key.page) or (key.old and key.new and key.old.page == key.new.page):
             return False
+        if key.change is Change.GONE and self._unread.may_hide(key.page.id):
+            return True
         if since is None:
             return self._unread.are_queued(key.page.host, inf)
         is_sought = key.is_lost and self._unread.queue_siblings(key.page.host, since, counts, now)
@@ -180,13 +193,14 @@ class KeyedItems:
 
     def _write(self, settled: list[tuple[_Key, bool]], counts: Counts) -> None:
         """Each key comes with whether its change is one to report."""
-        items, changes, at = [], [], time()
-        for (key, old, new, change, *_), is_reported in settled:
+        items, changes, tallies, at = [], [], [], time()
+        for (key, old, new, change, *_, tally), is_reported in settled:
             latest = new or old
             if latest is None or old == new:
+                tallies.append((key, tally))
                 continue
             before, after = old and old.item, new and new.item
-            items.append((key, counts.next_id("last_keyed"), latest.seq, latest.page.id, after))
+            items.append((key, counts.next_id("last_keyed"), latest.seq, latest.page.id, tally, after))
             if change:
                 value = key_in(msgspec.json.decode(latest.item), self._field)
                 counts["keyed"] += bool(new) - bool(old)
@@ -196,6 +210,7 @@ class KeyedItems:
                 seq, text = counts.next_id("last_change"), msgspec.json.encode(value).decode()
                 changes.append((seq, key, change.value, at, latest.page.id, text, before, after))
         self._db.execute_each(_ITEM, _UPSERT, items)
+        self._db.execute_each("key BLOB, tally BLOB", _RETALLY, tallies)
         self._db.insert("item_changes", _CHANGE, changes)
         sql = "DELETE FROM unsettled_keys WHERE key IN (SELECT key FROM v)"
         self._db.execute_each("key BLOB", sql, [(key.key,) for key, _ in settled])

@@ -16,8 +16,10 @@ from skitter._model.packing import pack
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import LinkSet
 from skitter._model.urls import fingerprint
+from skitter._policy.breakage import REPEATED
 from skitter._policy.pagers import AWAITED, DROPPED, NEXT
 from skitter._store.database import Database
+from skitter._store.ledger import Counts
 from skitter._store.reader import Reader
 
 IN_PAGER = f"streak BETWEEN {NEXT} AND {AWAITED}"
@@ -46,6 +48,11 @@ class _Row(NamedTuple):
     def is_unread(self) -> bool:
         return self.reason in _UNREAD or (self.outcome == Outcome.FAILED and self.status not in (404, 410))
 
+    @property
+    def may_recover(self) -> bool:
+        """Unlike a limit, such as a budget or an API's 400 for a page too deep."""
+        return self.outcome == Outcome.FAILED and (self.status is None or not 400 <= self.status < 500)
+
 
 class Pagers:
     """For one transaction that has the crawl to itself."""
@@ -68,7 +75,7 @@ class Pagers:
                 firsts.append(first)
         return firsts
 
-    def settle(self, revisitable: str, follows_links: bool) -> tuple[dict[int, int], bool]:
+    def settle(self, revisitable: str, follows_links: bool, counts: Counts) -> tuple[dict[int, int], bool]:
         """Decide on the pages that pagers at rest have not led to.
 
         Returns the host of each URL that is to be queued, and whether any pager is still being read.
@@ -90,11 +97,24 @@ class Pagers:
                 resumed += named
             elif not any(row.is_unread for row in rows if row.id not in awaited):
                 dropped += awaited.values()
+                # Each pass that broke off under cursors of its own has left a chain of pages.
+                if sum(row.before not in awaited for row in awaited.values()) > 1:
+                    counts[REPEATED] += 1
         linked = self._linked(dropped) if follows_links and dropped else []
         self._mark(resumed, NEXT)
         self._mark(dropped, DROPPED)
         self._mark(linked, 0)
         return {row.id: row.host for row in resumed + dropped if row.is_chosen}, bool(busy or resumed)
+
+    def broken_off(self) -> set[int]:
+        """The URLs of the pagers that stop at a page which could not be read, though there is more to them."""
+        found: set[int] = set()
+        for first, rows in self._by_first_page("page IS NOT NULL").items():
+            has_rest = any(row.streak == AWAITED and row.is_chosen for row in rows)
+            stops = (row for row in rows if row.streak != AWAITED and row.is_unread)
+            if any(has_rest or row.is_chosen or row.may_recover for row in stops):
+                found.update([first], (row.id for row in rows))
+        return found
 
     def relink(self, found: Iterable[tuple[int, str | None]]) -> Iterator[Candidate]:
         """Store where a new selector leads from each of these URLs, and give those pages."""

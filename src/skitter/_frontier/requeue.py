@@ -79,7 +79,9 @@ def _may_hold_items(host: int) -> str:
     holders = f"""FROM urls h WHERE h.host = {host:d} AND coalesce(
         (SELECT 1 FROM item_keys WHERE url_id = h.id LIMIT 1),
         (SELECT 1 FROM changes WHERE url_id = h.id LIMIT 1)) = 1"""
-    return f"id IN (SELECT h.id {holders} UNION SELECT h.parent {holders}) AND {_REVISITABLE}"
+    # An awaited page is visited only if its pager leads to it.
+    is_visitable = f"{_REVISITABLE} AND streak <> {AWAITED}"
+    return f"id IN (SELECT h.id {holders} UNION SELECT h.parent {holders}) AND {is_visitable}"
 
 
 def _sql_list(reasons: Collection[Reason]) -> str:
@@ -175,7 +177,7 @@ class Requeue:
 
     def settle_pagers(self, counts: Counts, now: float) -> bool:
         """Call when no link is staged. True if anything was queued."""
-        urls, is_open = Pagers(self._db).settle(_REVISITABLE, self._settings.follow)
+        urls, is_open = Pagers(self._db).settle(_REVISITABLE, self._settings.follow, counts)
         counts["pagers_awaited"] = int(is_open)
         self._queue_ids(urls, counts, now)
         return bool(urls)
@@ -201,7 +203,7 @@ class Requeue:
 
     def pages_for_items(self, host: int, before: float, counts: Counts, now: float) -> None:
         """Queue those of them that were last visited `before`."""
-        self._queue(f"{_may_hold_items(host)} AND visited_at < {before!r}", counts, now)
+        self._revisit(f"{_may_hold_items(host)} AND visited_at < {before!r}", counts, now)
 
     def widen(self, hosts: Sequence[int], counts: Counts, now: float) -> None:
         """Judge again what was out of scope, or skipped as private, on hosts where the scope has grown."""

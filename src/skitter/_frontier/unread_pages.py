@@ -6,6 +6,7 @@ from math import inf
 from time import time
 
 from skitter._frontier import leasing
+from skitter._frontier.pagers import Pagers
 from skitter._frontier.requeue import Requeue
 from skitter._settings.settings import Settings
 from skitter._store.database import Database
@@ -25,8 +26,13 @@ class UnreadPages:
         self._oldest_queued: dict[int, float] = {}
         self._oldest_sibling: dict[int, float] = {}
         self._queued_before: dict[int, float] = {}
+        self._in_broken_pagers: set[int] | None = None
 
-    def look(self) -> None:
+    def look(self, counts: Counts, now: float) -> None:
+        if counts["pagers_awaited"] and not counts["staged"]:
+            # A pager's pages are not queued until it leads to them, so one at rest may have more to come.
+            self._requeue.settle_pagers(counts, now)
+        self._in_broken_pagers = None if self._settings.next else set()
         self._oldest_queued.clear()
         if self._settings.watch:
             # It may never run out of work, so each host is judged by itself, once its links are in its queue.
@@ -41,6 +47,12 @@ class UnreadPages:
             oldest = self._db.query(sql, host)[0][0]
             self._oldest_queued[host] = inf if oldest is None else oldest
         return self._is_busy or self._oldest_queued[host] < since
+
+    def may_hide(self, url_id: int) -> bool:
+        """Whether this page is in a pager that broke off. An item that has left it may have been pushed past there."""
+        if self._in_broken_pagers is None:
+            self._in_broken_pagers = Pagers(self._db).broken_off()
+        return url_id in self._in_broken_pagers
 
     def queue_siblings(self, host: int, since: float, counts: Counts, now: float) -> bool:
         """Make due the pages to which an item may have moved. False if all have been visited since then."""

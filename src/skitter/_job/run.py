@@ -310,9 +310,11 @@ class Run:
         with closing(self.connect()) as db:
             if self._mode is Mode.CRAWL:
                 record_costs(db, self.stats, self._cpu_before)
-            reader = Reader(db)
+            reader, unwritten = Reader(db), []
             if stopped_by != "stop":
                 undelivered += self.targets.write_at_end(reader, self.log.floor)
+            elif self.settings.item_key:
+                unwritten = self.targets.write_at_stop(reader)
             elapsed = monotonic() - self._started
             self.summary = summarise(
                 reader,
@@ -325,6 +327,7 @@ class Run:
                 self._seeds,
                 self.log,
                 self._rounds,
+                unwritten,
             )
             if stopped_by is None and not undelivered and len(self.followers) == len(self.exporters):
                 self.end_pass(db)

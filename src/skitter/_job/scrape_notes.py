@@ -32,7 +32,9 @@ class Rounds:
 
     def committed(self, counts: Counts) -> None:
         self._latest = counts
-        if counts.has_work and monotonic() < self._started_at + _LONGEST_ROUND:
+        # Where cursors change, a pager's old pages leave only after the new ones have come.
+        is_busy = counts.has_work or counts["pagers_awaited"]
+        if is_busy and monotonic() < self._started_at + _LONGEST_ROUND:
             return
         own = self._own_counts()
         found = drops(self._settings, own)
@@ -75,6 +77,13 @@ def scrape_notes(settings: Settings, counts: Counts, dropped: Sequence[Drop]) ->
         notes.append(_keyless(settings, counts))
     if settings.item_key and counts.has_work and not is_settled(counts) and not settings.watch:
         notes.append("items that may stand on pages yet to be visited are held back until those are read")
+    elif settings.item_key and settings.next and not counts.has_work and (held := counts["unsettled"]):
+        which = (
+            "1 item has left its page and is"
+            if held == 1
+            else f"{held:,} items have left their pages and are"
+        )
+        notes.append(f"{which} not reported as gone until --next reaches the end of the list")
     return notes
 
 

@@ -8,6 +8,7 @@ from itertools import islice
 
 from skitter._analysis.log import Log
 from skitter._analysis.status import Status, status_of
+from skitter._frontier.pagers import IN_PAGER
 from skitter._job.opening import Mode
 from skitter._job.scrape_notes import Rounds, scrape_notes
 from skitter._job.seeds import SeedFeed
@@ -15,7 +16,6 @@ from skitter._model.reasons import Outcome, Reason, told
 from skitter._model.text import redact
 from skitter._model.urls import host_of
 from skitter._policy.breakage import drops
-from skitter._policy.item_keys import is_endless
 from skitter._settings.settings import Settings
 from skitter._store import keyed
 from skitter._store.ledger import Counts
@@ -50,6 +50,7 @@ def summarise(
     seeds: SeedFeed,
     log: Log,
     rounds: Rounds | None,
+    unwritten: list[str],
 ) -> Summary:
     status, counts, bad_seeds = status_of(reader, seeds.stored), reader.counts(), seeds.bad
     notes = [f"{bad_seeds:,} bad seed{'s were' if bad_seeds > 1 else ' was'} left out"] if bad_seeds else []
@@ -84,10 +85,14 @@ def summarise(
 
         notes += selector_faults(reader, settings)
     dropped = rounds.lasting() if rounds else drops(settings, counts) if mode is Mode.REFRESH else []
-    notes += scrape_notes(settings, counts, dropped)
-    if stopped_by == "stop" and log.by_key and mode is Mode.CRAWL and not is_endless(settings):
+    if dropped and _has_lost_pagers(reader, settings, before, counts):
         notes.append(
-            "with --item-key, files are written when the crawl ends; export items gives those so far"
+            f"--next {settings.next} matched nothing in this pass, so the pages that it led to are gone"
+        )
+    notes += scrape_notes(settings, counts, dropped)
+    if unwritten:
+        notes.append(
+            "with --item-key, the items are written when the crawl ends; export items gives those so far"
         )
     is_empty = not status.pages and not status.items and not counts["last_page"] and stopped_by != "stop"
     problem, hint = _why_none(reader, settings, status) if is_empty else (None, None)
@@ -104,6 +109,11 @@ def summarise(
         problem=problem and redact(problem),
         hint=hint,
     )
+
+
+def _has_lost_pagers(reader: Reader, settings: Settings, before: Counts, counts: Counts) -> bool:
+    left = [c.reasons(Outcome.SKIPPED).get(Reason.LEFT_PAGER, 0) for c in (before, counts)]
+    return bool(settings.next) and left[0] < left[1] and not any(reader.urls(f"u.{IN_PAGER}"))
 
 
 def _changes(reader: Reader, log: Log) -> dict[str, int]:

@@ -37,6 +37,9 @@ from skitter._settings.settings import Settings, given
 from skitter._store import revisions
 from skitter._store.reader import Reader
 
+# More could not be written in the time that a stop may take.
+_MOST_ITEMS_AT_STOP = 20_000
+
 
 class Targets:
     def __init__(
@@ -211,6 +214,21 @@ class Targets:
 
                 settle_links(reader, chosen, given(self._settings).get("links"), self._files)
         return undelivered
+
+    def write_at_stop(self, reader: Reader) -> list[str]:
+        """Give the files of a keyed crawl its items so far. Returns the outputs that must wait for its end."""
+        from skitter._analysis.export import export
+
+        waiting = []
+        for chosen in (chosen for chosen in self._at_end if self._awaits_best(chosen.kind)):
+            # What a stream has got cannot be replaced by the run that goes on.
+            is_file = chosen.at_path and not is_stream(chosen.label)
+            is_quick = chosen.fields is None or not self._of_page(chosen.kind, chosen.fields)
+            if is_file and is_quick and reader.counts()["items"] <= _MOST_ITEMS_AT_STOP:
+                export(reader, chosen.kind, chosen, Selection())
+            else:
+                waiting.append(chosen.label)
+        return waiting
 
     def _with_old_captions(self, reader: Reader) -> list[Chosen]:
         """The outputs that may have got a media file before its best text was met, and can be written again."""

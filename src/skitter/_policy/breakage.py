@@ -13,6 +13,8 @@ from skitter._settings.settings import Settings
 STORED, BEFORE, AFTER = "found:", "found_before:", "found_after:"
 # In place of a field: every item, and the pages on which --each matched. No field's name has an equals sign.
 ITEMS, EACH_MATCHED = "=items", "=each"
+# Set when pages leave a pager that had gathered them over several passes, so that BEFORE has some items many times.
+REPEATED = BEFORE + "=repeated"
 
 # Less than half of fewer than this is chance.
 FEWEST = 4
@@ -39,6 +41,8 @@ def drops(settings: Settings, counts: Counter[str]) -> list[Drop]:
 
     def has_dropped(field: str, scale: float = 1.0) -> bool:
         before, after = counts[BEFORE + field] * scale, counts[AFTER + field]
+        if after and counts[REPEATED]:
+            return False
         return after < before / 2 and (before >= FEWEST or not counts[STORED + field])
 
     def drop(field: str, selector: str) -> Drop:

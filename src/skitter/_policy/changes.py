@@ -82,19 +82,20 @@ def _is_run_together(old: object, new: object) -> bool:
 
 
 def _plain(value: Any, sort: bool) -> str:
-    from skitter._policy.link_tokens import without_tokens
-
     if isinstance(value, dict):
-        return "{" + ",".join(f"{name!r}:{_plain(part, sort)}" for name, part in value.items()) + "}"
+        return "{" + ",".join([f"{name!r}:{_plain(part, sort)}" for name, part in value.items()]) + "}"
     if isinstance(value, list):
         parts = [_plain(part, sort) for part in value]
         return "[" + ",".join(sorted(parts) if sort else parts) + "]"
     if not isinstance(value, str):
         return repr(value)
     if value.startswith(("http://", "https://")) and len(value.split()) == 1:
+        from skitter._policy.link_tokens import without_tokens
+
         return repr(without_tokens(value))
-    lines = ["".join(line.split()) for line in value.splitlines()]
-    return repr("".join(sorted(lines) if sort else lines))
+    if not sort:
+        return repr("".join(value.split()))
+    return repr("".join(sorted("".join(line.split()) for line in value.splitlines())))
 
 
 def diff(old: str, new: str) -> str:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from struct import Struct
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,12 +15,15 @@ from skitter._settings.settings import Settings
 
 _EMPTY: tuple[object, ...] = (None, "", [], {})
 _MOST = 0xFFFF
+# A rank starts with how full its version is, and goes on with its values. Versions alike in both are one *variant*.
+_FULLNESS_BYTES, VARIANT_BYTES = 2, 18
+_TALLIED = Struct(f">{VARIANT_BYTES}sI")
 
 
 class Version(NamedTuple):
     # A hash, the same in every crawl.
     key: bytes
-    # Of the versions with one key, the lowest wins.
+    # Of the versions with one key, the lowest wins, unless a refresh has seen an edit: see `tally_of`.
     rank: bytes
 
 
@@ -47,10 +51,24 @@ def versions(field: str, page: bytes, url: str, items: Iterable[str | bytes]) ->
             values = xxh3_64_digest(values + comparable(item.get("url")).encode())
             alike[values] += 1
             name = b"page %b %b %d" % (page, values, alike[values])
-        filled = sum(value not in _EMPTY for value in item.values())
+        filled = len([value for value in item.values() if value or value not in _EMPTY])
         own_url = b"" if item.get("url") == url else xxh3_64_digest(comparable(item.get("url")).encode())
-        rank = max(0, _MOST - filled).to_bytes(2) + values + own_url.ljust(8, b"\xff") + place
+        rank = max(0, _MOST - filled).to_bytes(_FULLNESS_BYTES) + values + own_url.ljust(8, b"\xff") + place
         yield Version(xxh3_128_digest(name), rank)
+
+
+def tally_of(variants: Mapping[bytes, int], last: bytes) -> bytes:
+    """How many versions each of a key's fullest variants has, with the one that stands for the key in front.
+
+    That is one with more versions than in the `last` tally, since the site has just shown it; or else the one
+    that was in front. So an edit wins over a stale copy, and neither a move nor an error changes the winner.
+    """
+    if len(variants) == 1:
+        return _TALLIED.pack(*next(iter(variants.items())))
+    before, fullness = dict(_TALLIED.iter_unpack(last)), min(variants)[:_FULLNESS_BYTES]
+    fullest = [variant for variant in variants if variant.startswith(fullness)]
+    fullest.sort(key=lambda v: (variants[v] <= before.get(v, 0), not last.startswith(v), v))
+    return b"".join(_TALLIED.pack(variant, variants[variant]) for variant in fullest)
 
 
 def is_same(field: str, before: str, before_at: str, after: str, after_at: str) -> bool:
@@ -73,5 +91,7 @@ def _spelling(key: object) -> bytes:
 
 
 def _values(item: dict[str, Any], field: str) -> str:
-    rest = {name: value for name, value in item.items() if name not in ("url", field)}
+    rest = item.copy()
+    rest.pop("url", None)
+    rest.pop(field, None)
     return comparable(msgspec.to_builtins(rest, order="sorted"))

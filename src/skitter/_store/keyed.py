@@ -44,6 +44,12 @@ def is_settled(counts: Counts) -> bool:
     return is_indexed(counts) and not counts["unsettled"]
 
 
+def is_current(reader: Reader) -> bool:
+    """Whether `keyed_items` is settled, but for keys that a refresh holds back."""
+    counts, sql = reader.counts(), "SELECT 1 FROM unsettled_keys WHERE is_lost IS NULL LIMIT 1"
+    return is_settled(counts) or (is_indexed(counts) and reader.db.format > 1 and not reader.db.query(sql))
+
+
 def items(reader: Reader, after: int = 0) -> Iterator[KeyedRow]:
     """A key has one row, which moves to the end whenever it is rewritten."""
     select = f"SELECT {', '.join(KeyedRow._fields)} FROM keyed_items"

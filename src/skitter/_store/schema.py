@@ -63,7 +63,7 @@ TABLES = {
     "item_keys": "seq INTEGER PRIMARY KEY, url_id INTEGER NOT NULL, key BLOB NOT NULL, rank BLOB NOT NULL",
     "unsettled_keys": "id INTEGER PRIMARY KEY, key BLOB NOT NULL, since REAL, is_lost INTEGER",
     "keyed_items": """key BLOB PRIMARY KEY, seq INTEGER NOT NULL, origin INTEGER NOT NULL,
-        url_id INTEGER NOT NULL, item TEXT""",
+        url_id INTEGER NOT NULL, tally BLOB NOT NULL, item TEXT""",
     "item_changes": """seq INTEGER PRIMARY KEY, key BLOB NOT NULL, change TEXT NOT NULL, at REAL NOT NULL,
         url_id INTEGER NOT NULL, value TEXT NOT NULL, old_item TEXT, new_item TEXT""",
     **SYNC_TABLES,

@@ -4,8 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from skitter._model.reasons import Outcome, Reason
+from skitter._policy.pagers import AWAITED, NEXT
 from skitter._store.database import Database
-from skitter._store.ledger import Counts
+from skitter._store.ledger import Counts, read_counts
+
+# However short the pagers are now, so many of the pages that have left them keep their history.
+FEWEST_LEFT_PAGES = 1000
 
 
 def prune(db: Database, keep: int, delivered: int) -> None:
@@ -17,9 +22,24 @@ def prune(db: Database, keep: int, delivered: int) -> None:
             delivered,
             keep,
         )
+    _forget_left_pages(db, keep, delivered)
     db.execute(
         """DELETE FROM pages WHERE seq IN (SELECT seq FROM pages WHERE superseded = 1
         EXCEPT SELECT page FROM changes EXCEPT SELECT previous FROM changes)"""
+    )
+
+
+def _forget_left_pages(db: Database, keep: int, delivered: int) -> None:
+    """Where cursors change, each pass leaves a whole pager behind. Those of about `keep` passes stay."""
+    left = read_counts(db).reasons(Outcome.SKIPPED).get(Reason.LEFT_PAGER, 0)
+    if left <= FEWEST_LEFT_PAGES:
+        return
+    [(in_pagers,)] = db.query(f"SELECT count(*) FROM urls WHERE streak BETWEEN {NEXT} AND {AWAITED}")
+    db.execute(
+        f"""DELETE FROM changes WHERE seq <= ? AND url_id IN (SELECT id FROM urls
+        WHERE reason = '{Reason.LEFT_PAGER}' ORDER BY visited_at, id LIMIT ?)""",
+        delivered,
+        max(0, left - max(keep * in_pagers, FEWEST_LEFT_PAGES)),
     )
 
 
