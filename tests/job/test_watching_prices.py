@@ -9,9 +9,9 @@ import pytest
 from job.test_item_key import SYNCED, make_due, prices, stored_prices, table
 
 import skitter as library
-from support.command import rows, skitter, wait_until
+from support.command import rows, skitter, start, wait_until
 from support.crawls import QUICK
-from support.shop import SELECTORS, Shop, told
+from support.shop import SELECTORS, Shop, expected, told
 from support.web import Reply
 
 TEAS = {
@@ -30,6 +30,7 @@ class Api:
         self.web, self.url, self.offers = web, web.origin + "/teas", {}
         self.teas = {f"t{n}": 5 for n in range(size)}
         self.epoch, self.broken, self.link, self.is_restless = 0, None, "next", False
+        self.wait = 0
         web.fallback = self._answer
 
     def _answer(self, seen):
@@ -46,7 +47,9 @@ class Api:
         link = f"?c={epoch}-{at + 2}" if at + 2 < len(teas) else None
         body = json.dumps({"teas": teas[at : at + 2], self.link: link})
         headers = {"Content-Type": "application/json", "ETag": f'"{hash(body)}"'}
-        return Reply(304 if seen.headers["If-None-Match"] == headers["ETag"] else 200, headers, body)
+        return Reply(
+            304 if seen.headers["If-None-Match"] == headers["ETag"] else 200, headers, body, self.wait
+        )
 
 
 def crawl(seeds, **settings):
@@ -103,6 +106,34 @@ def test_a_pager_that_breaks_off_reports_edits_and_loses_no_item(web, state, new
     del api.teas["t5"]
     assert refresh(state=state, output=SYNCED) == ([("gone", "t5", 5, None)], "")
     assert prices(table()) == api.teas
+
+
+@pytest.mark.parametrize("path", ["/teas", "/teas?c=0-2"])
+def test_damaged_json_is_a_page_that_could_not_be_read(web, path):
+    api = Api(web)
+    crawl(api.url)
+    web.file(path, '{"teas": [{"sku": "t2", "pri', "application/json")
+    changes, notes = refresh()
+    assert changes == [] and "the JSON is damaged" in notes and stored_prices() == api.teas
+
+
+def test_two_workers_report_each_change_in_pagers_once_across_a_kill(new_web, postgres):
+    state, one, other = postgres.new_database(), Api(new_web("127.0.0.1"), 30), Api(new_web("127.0.0.2"), 0)
+    crawl([one.url, other.url], state=state)
+    before, seen = one.teas.copy(), len(one.web.log)
+    one.epoch, one.teas = 1, {"first": 1} | one.teas | {"t25": 9}
+    other.teas["t20"] = one.teas.pop("t20")
+    del one.teas["t3"]
+    words = ["refresh", "--state", state, "--lease", "2s", "--processes", 1, "-o", "c.sqlite"]
+    one.wait = 0.05
+    workers = [start(*words) for _ in range(2)]
+    wait_until(lambda: len(one.web.log) > seen + 4)
+    for worker in workers:
+        worker.kill()
+        worker.communicate()
+    one.wait = 0
+    skitter(*words)
+    assert told(table("changes", "c.sqlite")) == expected(before, one.teas | other.teas)
 
 
 def test_due_looks_for_an_item_in_a_pager_from_its_first_page(web):
