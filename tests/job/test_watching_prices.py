@@ -149,7 +149,8 @@ def test_due_looks_for_an_item_in_a_pager_from_its_first_page(web):
 def test_a_watch_of_ever_new_cursors_gives_only_what_changed(web, state, caplog):
     api = Api(web, 12)
     crawl(api.url, state=state)
-    api.is_restless = True
+    # The first page is due again before the last is read.
+    api.is_restless, api.wait = True, 0.04
     options = {"state": state, "watch": True, "min_revisit": 0.1, "max_revisit": 0.2, "output": "c.jsonl"}
     api.teas = {"first": 1} | api.teas | {"t9": 7}
     del api.teas["t4"]
@@ -157,7 +158,7 @@ def test_a_watch_of_ever_new_cursors_gives_only_what_changed(web, state, caplog)
     thread = threading.Thread(target=watch.run)
     thread.start()
     try:
-        wait_until(lambda: api.epoch > 4 and Path("c.jsonl").read_text().count("\n") >= 3)
+        wait_until(lambda: api.epoch > 3 and Path("c.jsonl").read_text().count("\n") >= 3)
     finally:
         watch.stop()
         thread.join()

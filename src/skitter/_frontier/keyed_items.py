@@ -21,7 +21,7 @@ from skitter._frontier.winners import winners
 from skitter._model.batches import batches
 from skitter._model.delivery import BATCH_BYTES
 from skitter._policy.changes import Change
-from skitter._policy.item_keys import is_endless, is_same, key_in
+from skitter._policy.item_keys import is_endless, is_same, key_in, lone_tally
 from skitter._settings.settings import Settings
 from skitter._store.database import Database
 from skitter._store.keyed import is_indexed, is_settled
@@ -33,6 +33,8 @@ _KEYS_A_STEP = 4096
 _WHEN_IDLE, _WHEN_BUSY, _SHARE = 0.25, 5.0, 0.05
 
 _UNSETTLED = f"""SELECT id, key, since, is_lost, winner,
+        CASE WHEN NOT EXISTS (SELECT 1 FROM item_keys WHERE key = found.key AND seq <> winner)
+            THEN (SELECT rank FROM item_keys WHERE seq = winner) END,
         coalesce((SELECT length(item) FROM items WHERE seq = winner), 0)
         + coalesce((SELECT length(item) FROM keyed_items WHERE key = found.key), 0)
     FROM (SELECT id, key, since, is_lost,
@@ -152,17 +154,16 @@ class KeyedItems:
         db = self._db
         olds = {bytes(key): rest for key, *rest in db.query_each("key BLOB", _SETTLED, [r[:1] for r in rows])}
         tallies = {key: bytes(old[4]) for key, old in olds.items()} if follows_edits else {}
-        chosen = winners(db, [bytes(row[0]) for row in rows], tallies)
-        seqs = {key: chosen[key].seq or row[3] for row in rows if (key := bytes(row[0])) in chosen}
-        items = db.query_each("seq INTEGER", _WINNERS, [(seq,) for seq in seqs.values()])
+        chosen = winners(db, [bytes(key) for key, _, _, seq, lone, _ in rows if seq and not lone], tallies)
+        seqs = [(row[3],) for row in rows if row[4]] + [(winner.seq,) for winner in chosen.values()]
+        items = db.query_each("seq INTEGER", _WINNERS, seqs)
         ids = {(row[1],) for row in (*olds.values(), *items)}
         pages = {row[0]: _Page(*row) for row in db.query_each("id INTEGER", _PAGES, [*ids])}
         news = {seq: _Version(seq, pages[url_id], item) for seq, url_id, item in items}
-        for row in rows:
-            key, since, was_lost = bytes(row[0]), row[1], row[2]
-            old, new, tally, is_lost = None, None, b"", False
-            if key in chosen:
-                new, tally = news[seqs[key]], chosen[key].tally
+        for found, since, was_lost, seq, lone_rank, _ in rows:
+            key, old, is_lost = bytes(found), None, False
+            seq, tally = (seq, lone_tally(bytes(lone_rank))) if lone_rank else chosen.get(key, (None, b""))
+            new = news.get(seq)
             if stored := olds.get(key):
                 old, is_lost = _Version(stored[0], pages[stored[1]], stored[2]), not stored[3]
             since = since if was_lost == is_lost else None

@@ -75,6 +75,13 @@ class Pagers:
                 firsts.append(first)
         return firsts
 
+    def being_read(self) -> set[int]:
+        """The first pages of the pagers in which a later one is queued."""
+        if not self._db.query(f"SELECT 1 FROM urls WHERE due IS NOT NULL AND {IN_PAGER} LIMIT 1"):
+            return set()
+        pagers = self._by_first_page("true")
+        return {first for first, rows in pagers.items() if any(row.due is not None for row in rows)}
+
     def settle(self, revisitable: str, follows_links: bool, counts: Counts) -> tuple[dict[int, int], bool]:
         """Decide on the pages that pagers at rest have not led to.
 

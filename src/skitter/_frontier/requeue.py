@@ -167,8 +167,11 @@ class Requeue:
         if not self._settings.next:
             self._queue(condition, counts, now)
             return
-        self._queue(f"{condition} AND NOT {IN_PAGER}", counts, now)
-        if firsts := Pagers(self._db).begin(condition, restarts=is_new_pass):
+        pagers = Pagers(self._db)
+        # A first page waits for its pager's end, since it may start a second walk, or end the first one's cursors.
+        busy = ",".join(map(str, () if is_new_pass else pagers.being_read())) or "0"
+        self._queue(f"{condition} AND NOT {IN_PAGER} AND id NOT IN ({busy})", counts, now)
+        if firsts := pagers.begin(condition, restarts=is_new_pass):
             counts["pagers_awaited"] = 1
             sql = (
                 f"SELECT id, host FROM urls WHERE id IN (SELECT id FROM v) AND due IS NULL AND {_REVISITABLE}"

@@ -16,17 +16,17 @@ _FIRST = """SELECT v.key, (SELECT seq FROM item_keys k WHERE k.key = v.key AND k
 
 
 class Winner(NamedTuple):
-    # Of `items`. None if it is the version with the lowest rank.
-    seq: int | None
+    # Of `items`.
+    seq: int
     tally: bytes
 
 
 def winners(db: Database, keys: Sequence[bytes], tallies: Mapping[bytes, bytes]) -> dict[bytes, Winner]:
-    """For those keys that a page has. `tallies` are the ones from when they were last settled."""
+    """For keys with several versions. `tallies` are the ones from when they were last settled."""
     variants: dict[bytes, dict[bytes, int]] = defaultdict(dict)
     for key, variant, amount in db.query_each("key BLOB", _VARIANTS, [(key,) for key in keys]):
         variants[bytes(key)][bytes(variant)] = amount
     new = {key: tally_of(found, tallies.get(key, b"")) for key, found in variants.items()}
-    contested = [(key, tally[:VARIANT_BYTES]) for key, tally in new.items() if len(variants[key]) > 1]
-    seqs = {bytes(key): seq for key, seq in db.query_each("key BLOB, variant BLOB", _FIRST, contested)}
-    return {key: Winner(seqs.get(key), tally) for key, tally in new.items()}
+    contested = [(key, tally[:VARIANT_BYTES]) for key, tally in new.items()]
+    found = db.query_each("key BLOB, variant BLOB", _FIRST, contested)
+    return {bytes(key): Winner(seq, new[bytes(key)]) for key, seq in found}

@@ -63,12 +63,15 @@ def tally_of(variants: Mapping[bytes, int], last: bytes) -> bytes:
     That is one with more versions than in the `last` tally, since the site has just shown it; or else the one
     that was in front. So an edit wins over a stale copy, and neither a move nor an error changes the winner.
     """
-    if len(variants) == 1:
-        return _TALLIED.pack(*next(iter(variants.items())))
     before, fullness = dict(_TALLIED.iter_unpack(last)), min(variants)[:_FULLNESS_BYTES]
     fullest = [variant for variant in variants if variant.startswith(fullness)]
     fullest.sort(key=lambda v: (variants[v] <= before.get(v, 0), not last.startswith(v), v))
     return b"".join(_TALLIED.pack(variant, variants[variant]) for variant in fullest)
+
+
+def lone_tally(rank: bytes) -> bytes:
+    """As `tally_of`, for a key that has one version."""
+    return _TALLIED.pack(rank, 1)
 
 
 def is_same(field: str, before: str, before_at: str, after: str, after_at: str) -> bool:
