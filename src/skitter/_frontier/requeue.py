@@ -79,7 +79,9 @@ def _may_hold_items(host: int) -> str:
     holders = f"""FROM urls h WHERE h.host = {host:d} AND coalesce(
         (SELECT 1 FROM item_keys WHERE url_id = h.id LIMIT 1),
         (SELECT 1 FROM changes WHERE url_id = h.id LIMIT 1)) = 1"""
-    return f"id IN (SELECT h.id {holders} UNION SELECT h.parent {holders}) AND {_REVISITABLE}"
+    # An awaited page is visited only if its pager leads to it.
+    is_visitable = f"{_REVISITABLE} AND streak <> {AWAITED}"
+    return f"id IN (SELECT h.id {holders} UNION SELECT h.parent {holders}) AND {is_visitable}"
 
 
 def _sql_list(reasons: Collection[Reason]) -> str:
@@ -165,8 +167,11 @@ class Requeue:
         if not self._settings.next:
             self._queue(condition, counts, now)
             return
-        self._queue(f"{condition} AND NOT {IN_PAGER}", counts, now)
-        if firsts := Pagers(self._db).begin(condition, restarts=is_new_pass):
+        pagers = Pagers(self._db)
+        # A first page waits for its pager's end, since it may start a second walk, or end the first one's cursors.
+        busy = ",".join(map(str, () if is_new_pass else pagers.being_read())) or "0"
+        self._queue(f"{condition} AND NOT {IN_PAGER} AND id NOT IN ({busy})", counts, now)
+        if firsts := pagers.begin(condition, restarts=is_new_pass):
             counts["pagers_awaited"] = 1
             sql = (
                 f"SELECT id, host FROM urls WHERE id IN (SELECT id FROM v) AND due IS NULL AND {_REVISITABLE}"
@@ -175,7 +180,7 @@ class Requeue:
 
     def settle_pagers(self, counts: Counts, now: float) -> bool:
         """Call when no link is staged. True if anything was queued."""
-        urls, is_open = Pagers(self._db).settle(_REVISITABLE, self._settings.follow)
+        urls, is_open = Pagers(self._db).settle(_REVISITABLE, self._settings.follow, counts)
         counts["pagers_awaited"] = int(is_open)
         self._queue_ids(urls, counts, now)
         return bool(urls)
@@ -201,7 +206,7 @@ class Requeue:
 
     def pages_for_items(self, host: int, before: float, counts: Counts, now: float) -> None:
         """Queue those of them that were last visited `before`."""
-        self._queue(f"{_may_hold_items(host)} AND visited_at < {before!r}", counts, now)
+        self._revisit(f"{_may_hold_items(host)} AND visited_at < {before!r}", counts, now)
 
     def widen(self, hosts: Sequence[int], counts: Counts, now: float) -> None:
         """Judge again what was out of scope, or skipped as private, on hosts where the scope has grown."""
