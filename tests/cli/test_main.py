@@ -4,6 +4,8 @@ import os
 import pytest
 
 from skitter import __version__
+from skitter._cli.commands import COMMANDS
+from skitter._cli.main import parser_for
 from skitter._model.compiled import is_compiled
 from support.command import rows, skitter
 
@@ -58,3 +60,20 @@ def test_a_mistyped_line_gets_the_way_out_and_shows_no_password(words, expected)
 
 def test_help_takes_a_command():
     assert skitter("help", "plan").stdout.startswith("usage: skitter plan")
+
+
+def test_all_help_fits_80_columns(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    texts = [skitter("--help").stdout, *(parser_for(name).format_help() for name in COMMANDS)]
+    assert [line for text in texts for line in text.splitlines() if len(line) > 80] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [("crawl", "--output"), ("refresh", "--watch"), ("check", "--fragments"), ("serve", "--listen")],
+)
+def test_help_opens_with_examples_and_the_common_flags(monkeypatch, command, flag):
+    monkeypatch.setenv("COLUMNS", "80")
+    first_screen = parser_for(command).format_help().splitlines()[:24]
+    assert "examples:" in first_screen
+    assert any(line.startswith("  -") and flag in line for line in first_screen)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from skitter._model.errors import UsageError
@@ -29,6 +30,7 @@ SERVING = (
     *("whole_page", "extractor", "media", "render", "wait_for", "scroll", "tabs", "browser", "keep_changes"),
 )
 _MOVED_PACKS = "bodies_at", "Where the crawl's packs are now, if they were moved."
+_STORED = "state", "The crawl: a SQLite file or a postgresql:// URL. Default: the only *.skitter file here."
 
 
 class Command(NamedTuple):
@@ -41,6 +43,8 @@ class Command(NamedTuple):
     module: str
     # Settings that have no default here, each with the help that fits this command.
     without_default: tuple[tuple[str, str], ...] = ()
+    # The settings that `--help` shows first, before the groups of the others. With none, it has one list.
+    common: tuple[str, ...] = ()
 
     def load(self) -> Any:
         return import_module(f"{__package__}.{self.module}")
@@ -57,10 +61,14 @@ COMMANDS = {
     "crawl": Command(
         "Start a crawl, or continue it",
         """skitter crawl https://docs.python.org/3/ -o docs.jsonl
-        skitter crawl https://shop.example/ --each .product --select name=h2::text -o products.csv
+        skitter crawl https://shop.example/ --each .tea --select name=h2 -o teas.csv
         skitter crawl -i seeds.txt --state postgresql://db/crawl""",
         ("State", "Seeds", *_RUNNING, "min_revisit", "max_revisit", "keep_changes"),
         "running",
+        common=(
+            *("output", "fields", "max_pages", "depth", "scope", "include", "exclude", "delay", "render"),
+            *("each", "select", "input", "state", "fresh"),
+        ),
     ),
     "get": Command(
         "Print one page or document as Markdown",
@@ -72,6 +80,7 @@ COMMANDS = {
             *("Requests", "Identity", "Rendering", "Pace", "Limits", *_LOGGING),
         ),
         "get",
+        common=("fields", "select", "whole_page", "links", "render", "header"),
     ),
     "refresh": Command(
         "Revisit a crawl, and output what is new, changed or gone",
@@ -79,14 +88,17 @@ COMMANDS = {
         skitter refresh --watch --max-revisit 1d --fields change,url,diff""",
         (*_STATE, "lease", "key_file", *_RUNNING, "Refresh"),
         "running",
+        (_STORED,),
+        common=("output", "fields", "due", "watch", "min_revisit", "max_revisit", "item_key", "state"),
     ),
     "check": Command(
         "Find broken links, and the pages that hold them",
         """skitter check https://example.com/
         skitter check https://example.com/ --fragments -o broken.csv
-        skitter check https://example.com/ --accept 403,500-599 -f junit -o report.xml""",
+        skitter check https://example.com/ --accept 403,500-599 -o junit.xml""",
         ("State", "Seeds", *_RUNNING, "Checking"),
         "running",
+        common=("output", "fragments", "accept", "exclude", "depth", "delay", "fresh"),
     ),
     "export": Command(
         "Write rows from a stored crawl, with no network",
@@ -113,7 +125,14 @@ COMMANDS = {
             *_LOGGING,
         ),
         "stored",
-        (_MOVED_PACKS,),
+        (
+            _STORED,
+            _MOVED_PACKS,
+            ("parse", "Run this function on the stored pages, and write its items."),
+            ("item_key", "Items with one value in this field are one item."),
+            ("save_files", "Save each stored file that is not an HTML page, as it is."),
+        ),
+        common=("output", "format", "fields", "state"),
     ),
     "search": Command(
         "Search the pages of a stored crawl",
@@ -121,21 +140,25 @@ COMMANDS = {
         skitter search '"exactly once" cursor' --json""",
         (*_STATE, "bodies_at", *_LOGGING),
         "search",
-        (_MOVED_PACKS,),
+        (_STORED, _MOVED_PACKS),
     ),
-    "status": Command("Show a crawl's counts and progress", "skitter status --json", _STATE, "stored"),
+    "status": Command(
+        "Show a crawl's counts and progress", "skitter status --json", _STATE, "stored", (_STORED,)
+    ),
     "explain": Command(
         "Say why a URL was or was not fetched",
         "skitter explain https://example.com/missing",
         _STATE,
         "stored",
+        (_STORED,),
     ),
     "copy": Command(
-        "Move a crawl between SQLite and PostgreSQL",
+        "Copy a crawl, such as from SQLite to PostgreSQL",
         "skitter copy docs.skitter postgresql://db/crawls --name docs",
         ("name", "fresh", "bodies_at", *_LOGGING),
         "stored",
         (
+            ("fresh", "Replace the crawl that TO holds."),
             (
                 "bodies_at",
                 "Where the copy keeps its bodies; none: in its state. Default: as the original does.",
@@ -143,17 +166,17 @@ COMMANDS = {
         ),
     ),
     "report": Command(
-        "Write one HTML page on a crawl",
+        "Write a report on a crawl, as one HTML page",
         "skitter report -o report.html",
         (*_STATE, "bodies_at"),
         "stored",
-        (_MOVED_PACKS,),
+        (_STORED, _MOVED_PACKS),
     ),
     "stream": Command(
         "Read records from SSE, a WebSocket, or a huge JSON or XML body",
         """skitter stream https://example.com/events --max-items 100
-        skitter stream wss://example.com/feed --send '{"subscribe": "trades"}' -o trades.jsonl
-        skitter stream https://example.com/dump.json.gz --path results.item -o dump.parquet""",
+        skitter stream wss://example.com/feed --send '{"subscribe": "trades"}'
+        skitter stream https://example.com/big.json --path results.item -o big.csv""",
         (
             *_STATE,
             "fresh",
@@ -174,12 +197,15 @@ COMMANDS = {
             ),
             ("timeout", "Longest time for one connection."),
             ("max_size", "Most decoded bytes from one connection."),
+            ("fresh", "Discard the stored stream and start over."),
+            ("allow_private", "Follow redirects to private and loopback addresses."),
         ),
+        common=("output", "fields", "path", "send", "max_items", "max_time", "state"),
     ),
     "serve": Command(
-        "Take scrapes and crawls over HTTP, from clients of Firecrawl's v2 API",
+        "Take scrapes and crawls over HTTP, by Firecrawl's v2 API",
         """skitter serve
-        skitter serve --listen 0.0.0.0:3002 --api-key "$KEY" --data /var/lib/skitter --max-pages 50000""",
+        skitter serve --listen 0.0.0.0:3002 --api-key "$KEY" --max-pages 50000""",
         (*SERVING, "listen", "api_key", "webhook_secret"),
         "serve",
         (
@@ -193,9 +219,10 @@ COMMANDS = {
             ("max_pages", "Most pages in one job."),
             ("max_time", "Longest time for which one job runs."),
         ),
+        common=("listen", "api_key", "data", "allow_private", "max_pages", "delay", "render"),
     ),
     "mcp": Command(
-        "Offer scrape, map, crawl and search to a language model, over MCP on stdio",
+        "Offer scrape, map, crawl and search to a language model, by MCP",
         """skitter mcp
         skitter mcp --data ~/crawls --max-pages 2000 --render auto""",
         tuple(name for name in SERVING if name != "keep_changes"),
@@ -211,6 +238,7 @@ COMMANDS = {
             ("max_pages", "Most pages in one crawl."),
             ("max_time", "Longest time for which one crawl runs."),
         ),
+        common=("data", "allow_private", "max_pages", "delay", "render"),
     ),
     "plan": Command(
         "Estimate the time, bandwidth, disk and machines for a crawl",
@@ -218,6 +246,7 @@ COMMANDS = {
         skitter plan --pages 1e7 --machines 2 --state pilot.skitter""",
         (*_STATE, "delay", "host_concurrency", "ip_concurrency", "concurrency", "rate", "max_bandwidth"),
         "plan",
+        (("state", "A pilot crawl to take measurements from: a SQLite file or a postgresql:// URL."),),
     ),
     "url": Command(
         "Show the parts of a URL",
@@ -235,25 +264,31 @@ COMMANDS = {
 }
 
 
-def add_flags(parser: argparse.ArgumentParser, settings: Iterable[Setting]) -> None:
-    groups: dict[str, Any] = {}
-    for setting in settings:
-        if setting.group not in groups:
-            groups[setting.group] = parser.add_argument_group(setting.group)
-        add, flags = groups[setting.group].add_argument, [*filter(None, [setting.short]), setting.flag]
-        common = {"dest": setting.name, "default": argparse.SUPPRESS}
-        text = setting.help.replace("%", "%%")
-        if setting.read is not values.switch:
-            shown = "" if setting.default in (None, ()) else f" ({setting.default})"
-            action = "append" if setting.repeatable else "store"
-            add(*flags, action=action, metavar=setting.metavar, help=text.removesuffix(".") + shown, **common)
-        elif setting.default is False:
-            add(*flags, action="store_true", help=text.removesuffix("."), **common)
-            # Undoes what the state or a config file has turned on.
-            add(f"--no-{setting.flag[2:]}", action="store_false", help=argparse.SUPPRESS, **common)
-        else:
-            shown = " (on)" if setting.default else ""
-            add(*flags, action=argparse.BooleanOptionalAction, help=text.removesuffix(".") + shown, **common)
+def add_flags(parser: argparse.ArgumentParser, command: Command) -> None:
+    settings = {setting.name: setting for setting in command.own_settings}
+    for name in command.common or list(settings):
+        _add_flag(parser.add_argument, settings.pop(name))
+    for title, members in groupby(settings.values(), lambda setting: setting.group):
+        group = parser.add_argument_group(title.lower())
+        for setting in members:
+            _add_flag(group.add_argument, setting)
+
+
+def _add_flag(add: Callable[..., object], setting: Setting) -> None:
+    flags = [*filter(None, [setting.short]), setting.flag]
+    shared = {"dest": setting.name, "default": argparse.SUPPRESS}
+    text = setting.help.replace("%", "%%").removesuffix(".")
+    if setting.read is not values.switch:
+        shown = "" if setting.default in (None, ()) else f". Default: {setting.default}"
+        action = "append" if setting.repeatable else "store"
+        add(*flags, action=action, metavar=setting.metavar, help=text + shown, **shared)
+    elif setting.default is False:
+        add(*flags, action="store_true", help=text, **shared)
+        # Undoes what the state or a config file has turned on.
+        add(f"--no-{setting.flag[2:]}", action="store_false", help=argparse.SUPPRESS, **shared)
+    else:
+        shown = ". Default: on" if setting.default else ""
+        add(*flags, action=argparse.BooleanOptionalAction, help=text + shown, **shared)
 
 
 def from_environment(settings: Iterable[Setting]) -> dict[str, Any]:

@@ -19,10 +19,29 @@ from skitter._model.text import printable, redact
 from skitter._model.version import VERSION
 from skitter._settings.settings import SETTINGS, Settings, suggest
 
+_USAGE_BY_COUNT: dict[object, str] = {None: "{}", "+": "{}...", "*": "[{}...]"}
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(message, f"see {self.prog} --help")
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, max_help_position=28)
+
+    def _format_action_invocation(self, action: argparse.Action) -> str:
+        """Names the value once, as Python 3.13 does."""
+        if len(action.option_strings) > 1 and action.metavar:
+            return f"{', '.join(action.option_strings)} {action.metavar}"
+        return super()._format_action_invocation(action)
+
+    def _split_lines(self, text: str, width: int) -> list[str]:
+        """Keeps flags and paths in one piece."""
+        from textwrap import wrap
+
+        return wrap(text, width, break_on_hyphens=False)
 
 
 def parser_for(name: str) -> argparse.ArgumentParser:
@@ -30,18 +49,18 @@ def parser_for(name: str) -> argparse.ArgumentParser:
     examples = "\n".join(f"  {line.strip()}" for line in command.examples.splitlines())
     parser = _Parser(
         prog=f"skitter {name}",
-        description=f"{command.summary}.",
-        epilog=f"examples:\n{examples}",
-        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=34),
+        description=f"{command.summary}.\n\nexamples:\n{examples}",
+        formatter_class=_Formatter,
+        add_help=False,
         allow_abbrev=False,
     )
     getattr(command.load(), f"{name}_arguments")(parser)
-    words = [
-        action.metavar if action.nargs is None else f"[{action.metavar} ...]"
-        for action in _positionals(parser)
-    ]
-    parser.usage = " ".join(["%(prog)s", *map(str, words), "[options]"])
-    add_flags(parser, command.own_settings)
+    words = [_USAGE_BY_COUNT[action.nargs].format(action.metavar) for action in _positionals(parser)]
+    parser.usage = " ".join(["%(prog)s", *words, "[options]"])
+    add_flags(parser, command)
+    parser.add_argument("-h", "--help", action="help", help="Show this help")
+    parser._positionals.title = "arguments"
+    parser._optionals.title = "common options" if command.common else "options"
     return parser
 
 
@@ -54,7 +73,8 @@ def _overview() -> str:
     return (
         "usage: skitter COMMAND [options]\n\nA fast, polite web crawler that loses nothing.\n\n"
         f"commands:\n{commands}\n\nexamples:\n  skitter crawl https://docs.python.org/3/ -o docs.jsonl\n"
-        "  skitter crawl --help\n  skitter --version"
+        "  skitter search 'retry after'\n  skitter get https://example.com/report.pdf\n\n"
+        "See skitter COMMAND --help for its options, and skitter --version."
     )
 
 

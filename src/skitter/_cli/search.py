@@ -17,7 +17,7 @@ from skitter._settings.settings import Settings
 def search_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("query", metavar="QUERY", nargs="+", help='Words that a page must have, and "quoted phrases"')
-    add("-n", "--limit", type=int, default=10, metavar="N", help="Show at most N pages (default: 10)")
+    add("-n", "--limit", type=int, default=10, metavar="N", help="Show at most N pages. Default: 10")
     add("--json", action="store_true", help="Print JSON Lines: url, title, snippet and score")
 
 

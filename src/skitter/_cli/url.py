@@ -13,7 +13,9 @@ from skitter._settings.settings import Settings
 
 
 def url_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("urls", nargs="+", metavar="URL")
+    parser.add_argument(
+        "urls", nargs="+", metavar="URL", help="https if it has no scheme and there is no --base"
+    )
     parser.add_argument("--base", metavar="URL", help="Resolve relative URLs against this one")
     parser.add_argument("--json", action="store_true", help="Print JSON, one line for each URL")
 

@@ -54,7 +54,7 @@ class Settings:
     # fmt: off
     state: str | None = _state(None, v.text, "FILE|URL",
         "Where the crawl lives: a SQLite file or a postgresql:// URL. Default: a file named after the seeds.")
-    name: str = _state("default", v.text, "NAME", "Which crawl in a PostgreSQL database.")
+    name: str = _state("default", v.text, "NAME", "The crawl's name in a PostgreSQL database.")
     fresh: bool = _state(False, v.switch, "", "Discard the stored crawl and start over.")
     config: str | None = _state(None, v.text, "FILE", "Read settings from a TOML, YAML or JSON file.")
     lease: float = _state("15s", _some_time, "DURATION",
@@ -64,7 +64,8 @@ class Settings:
 
     input: tuple[str, ...] = _seeds((), _texts, "FILE|URL",
         "Read seeds from a file, - (stdin), redis://, kafka:// or amqp://.", "-i", remembered=False)
-    sitemaps: bool | None = _seeds(None, v.switch, "", "Read sitemaps. Default: on, unless --depth is set.")
+    sitemaps: bool | None = _seeds(None, v.switch, "",
+        "Read sitemaps. Default: on, unless --depth or --no-follow is set.")
 
     scope: str = _scope("path", v.one_of("path", "host", "domain", "any"), "path|host|domain|any",
         "How far from the seeds to go. path: under a seed's directory.")
@@ -86,7 +87,7 @@ class Settings:
     merge_mirrors: bool = _scope(True, v.switch, "", "Crawl a site with several names only once.")
 
     delay: float = _pace("200ms", v.duration, "DURATION",
-        "Least time between requests to a host. 0 also ends slowing by latency, never Crawl-delay.")
+        "Least time between requests to a host. With 0, a slow host adds none; Crawl-delay still holds.")
     host_concurrency: int = _pace(2, _at_least_one, "N", "Requests at once to one host.")
     ip_concurrency: int = _pace(16, _at_least_one, "N",
         "Requests at once to one address; never below --host-concurrency.")
@@ -129,8 +130,8 @@ class Settings:
     timeout: float = _requests("60s", _some_time, "DURATION", "Longest time for one request.")
     connect_timeout: float = _requests("10s", _some_time, "DURATION", "Longest time to connect.")
     low_speed: str | None = _requests(None, v.low_speed, "SIZE[:DURATION]",
-        "Give up on a transfer that stays under SIZE a second for DURATION (30s).")
-    retries: int = _requests(3, v.count, "N", "Further tries after a passing fault.")
+        "Give up on a transfer that stays under SIZE a second for DURATION, or else for 30s.")
+    retries: int = _requests(3, v.count, "N", "Further tries after a temporary fault.")
     retry_delay: float = _requests("1s", v.duration, "DURATION", "The first wait before a retry; it doubles.")
     retry_failed: bool = _requests(False, v.switch, "", "Queue the failed URLs again.", remembered=False)
     resend_posts: bool = _requests(False, v.switch, "",
@@ -141,13 +142,13 @@ class Settings:
     client_cert: str | None = _requests(None, v.text, "FILE",
         "A certificate (PEM) to show to the seeds' origins.", remembered=False)
     client_key: str | None = _requests(None, v.text, "FILE",
-        "Its private key, unless --client-cert holds it.", remembered=False)
+        "The private key of --client-cert, unless that file holds it.", remembered=False)
     insecure: bool = _requests(False, v.switch, "", "Do not check certificates.", "-k")
     resolve: tuple[str, ...] = _requests((), v.several(v.address_rule), "HOST:PORT:ADDRESS",
         "Use this address for a host. HOST and PORT may be *.")
     allow_private: bool = _requests(False, v.switch, "", "Follow links to private and loopback addresses.")
 
-    fields: tuple[str, ...] = _content((), v.names, "A,B,C", "The fields to write, in order.")
+    fields: tuple[str, ...] = _content((), v.names, "A,B,C", "The fields to write, in order, such as url,title.")
     keep: tuple[str, ...] = _content((), v.several(v.pattern), "REGEX",
         "Record only pages whose URL matches. The others are still followed.")
     require: tuple[str, ...] = _content((), _texts, "SELECTOR",
@@ -176,7 +177,7 @@ class Settings:
         "Keep bodies, content and links outside the state, in a folder or at s3://BUCKET/PREFIX.")
 
     render: str = _rendering("never", v.one_of("never", "auto", "always"), "never|auto|always",
-        "Run pages in Chromium. auto: only those that look script-built.")
+        "Run pages in Chromium. auto: only those that scripts seem to build.")
     wait_for: str | None = _rendering(None, v.text, "SELECTOR", "Wait until this CSS selector matches.")
     scroll: bool = _rendering(False, v.switch, "", "Scroll until the page stops growing.")
     click: tuple[str, ...] = _rendering((), _texts, "SELECTOR",
@@ -217,14 +218,17 @@ class Settings:
     max_record_size: int = _streams("16MB", _some_bytes, "SIZE", "Largest single record.")
 
     output: tuple[str, ...] = _output((), _texts, "FILE|URL",
-        "Where records go; the extension or scheme picks the format. Default: stdout.", "-o")
-    format: str | None = _output(None, v.text, "FORMAT", "The format, where the name does not say.", "-f")
+        "Where records go: a .jsonl, .csv, .parquet or .sqlite file, a FOLDER/ of Markdown, or the URL of a "
+        "database, queue or webhook. Default: stdout.", "-o")
+    format: str | None = _output(None, v.text, "FORMAT",
+        "The format, such as csv or json, where the output's name does not say.", "-f")
     links: str = _output("keep", v.one_of("keep", "none", "local"), "keep|none|local",
         "Links in Markdown. none: only their text. local: in a folder output, to its own files.", remembered=True)
     save_files: str | None = _output(None, v.text, "FOLDER",
         "Save each document and archive as the file it is; with --media, images, audio and video too.")
     webhook_secret: str | None = _output(None, v.text, "SECRET", "Sign what is sent to a webhook, with HMAC-SHA256.")
-    listen: str | None = _output(None, v.endpoint, "[HOST:]PORT", "Serve /metrics, /healthz and a live page.")
+    listen: str | None = _output(None, v.endpoint, "[HOST:]PORT",
+        "Serve /metrics, /healthz and a live page that searches the crawl, with no login.")
     quiet: bool = _output(False, v.switch, "", "Show errors only.", "-q")
     verbose: bool = _output(False, v.switch, "", "Log every URL.", "-v")
     log_format: str = _output("text", v.one_of("text", "json"), "text|json", "How logs are written.")
