@@ -12,6 +12,7 @@ from pathlib import Path
 COMMANDS = (
     "crawl {url} -o pages.jsonl",
     "export pages --fields url,title -f csv",
+    "search 'green tea' -n 2",
     "export items --each .product --select name=h2::text --select price=.price::text",
     "export broken",
     "refresh --delay 0",

@@ -55,7 +55,8 @@ def test_extractor_plugin(shop):
 
 
 def test_demo():
-    _, _crawl, pages, items, broken, _refresh = run("demo.py").split("\n$ skitter ")
+    _, _crawl, pages, hits, items, broken, _refresh = run("demo.py").split("\n$ skitter ")
+    assert "Green teas | Sample Tea Shop" in hits
     assert pages.count("| Sample Tea Shop") == 8
     assert all(f'"{name}"' in items for name in PRICES)
     assert "/guide/kettles.html" in broken
