@@ -39,7 +39,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: worker
-          image: registry.example/skitter:1.0.0
+          image: registry.example/skitter:1.1.0
           command: [until-done]
           # Cores are counted on the node, so the parsers are matched to the request here.
           args: [crawl, -i, /seeds/seeds.txt, --processes, "2", --listen, "0.0.0.0:9100", --log-format, json]

@@ -9,7 +9,7 @@ import skitter
 from release.surface import promises
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_the_public_names_flags_and_fields_are_as_pinned():
@@ -20,6 +20,18 @@ def test_the_public_names_flags_and_fields_are_as_pinned():
 def test_every_public_name_is_in_the_manual():
     manual = "".join(page.read_text() for page in PAGES)
     assert [name for name in skitter.__all__ if not re.search(rf"[`.]{name}\b", manual)] == []
+
+
+def test_the_readme_links_every_page():
+    readme = (ROOT / "README.md").read_text()
+    unlinked = [page.name for page in PAGES if f"]({page.relative_to(ROOT)})" not in readme]
+    assert unlinked == ["README.md"]
+
+
+def test_the_changelog_opens_with_this_version():
+    assert (
+        re.findall(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[0] == skitter.__version__
+    )
 
 
 def test_the_reference_is_current():
