@@ -73,3 +73,32 @@ def test_json_that_a_click_fetched_and_nothing_captured_is_named(web):
     done = skitter("crawl", web.url, "--click", ".more", "--delay", 0, "--each", BOTH, *FIELDS)
     assert len(rows(done)) == 2
     assert f"--each does not see the JSON from {web.origin}/api/teas; add --capture" in done.stderr
+
+
+def test_a_page_fails_if_an_answer_that_it_should_capture_is_lacking(web):
+    asked = {
+        "down": ["down"],
+        "cut": ["cut"],
+        "denied": ["denied"],
+        "guest": ["denied", "teas?after=4"],
+        "end": ["none"],
+    }
+    for name, paths in asked.items():
+        web.replies(f"/{name}", Reply(body=f"<script>for (p of {paths}) fetch('/api/' + p)</script>"))
+    web.replies("/api/down", Reply(500))
+    web.replies("/api/denied", Reply(401))
+    web.replies("/api/cut", lambda seen: None)
+
+    seeds = [f"{web.origin}/{name}" for name in asked]
+    flags = "--render", "always", "--capture", "/api/", "--delay", 0, "--retries", 0, "--state", "s"
+    done = skitter("crawl", *seeds, *flags, "--each", "json:teas[]", *FIELDS)
+
+    assert rows(done) == [{"url": f"{web.origin}/guest", **TEAS[4]}]
+    assert {
+        url["url"]: url["detail"]
+        for url in rows(skitter("export", "urls", "--state", "s", "--fields", "url,reason,detail"))
+        if url["reason"] == "render"
+    } == {
+        f"{web.origin}/{name}": f"--capture: {web.origin}/api/{name} {fate}"
+        for name, fate in {"down": "answers 500", "cut": "gave no answer", "denied": "answers 401"}.items()
+    }

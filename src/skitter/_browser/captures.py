@@ -17,6 +17,7 @@ from skitter._settings.settings import Settings
 
 # What servers put before JSON, so that another site cannot load it as a script.
 _GUARD = re.compile(r"\ufeff?\s*(?:\)\]\}'?,?|while ?\(1\);|for ?\(;;\);|\{\} ?&&)?")
+_TEMPORARY, _DENIALS = (408, 429), (401, 403)
 _END = "</body></html>"
 
 
@@ -34,10 +35,20 @@ class Captures:
         self._limit = settings.max_size
         self._size = 0
         self._places: dict[tuple[str, str], int] = {}
+        # By URL, what became of the requests whose answer is lacking, and of those that were denied.
+        self._lacking: dict[str, str] = {}
+        self._denied: dict[str, str] = {}
+        self._asked: set[str] = set()
 
     @property
     def count(self) -> int:
         return len(self._places)
+
+    def expect(self, url: str) -> None:
+        """A request has left. A page that polls may well be read while a later one is under way."""
+        if url not in self._asked and any(re.search(pattern, url) for pattern in self._patterns):
+            self._asked.add(url)
+            self._lacking[url] = "gave no answer"
 
     def offer(self, place: int, url: str, answer: Answer, follows_step: bool) -> None:
         """`place` is that of the request among the page's. Answers come in any order."""
@@ -45,6 +56,10 @@ class Captures:
             self.passed_over = url.partition("?")[0][:200]
         matched = [pattern for pattern in self._patterns if re.search(pattern, url)]
         self.matched.update(matched)
+        if url in self._lacking and (answer.status >= 500 or answer.status in _TEMPORARY):
+            self._lacking[url] = f"answers {answer.status}"
+        elif self._lacking.pop(url, None) and answer.status in _DENIALS:
+            self._denied[url] = f"answers {answer.status}"
         if not (matched and 200 <= answer.status < 300 and answer.body) or self._size > self._limit:
             return
         text = _json_in(answer)
@@ -55,7 +70,10 @@ class Captures:
             self._size += len(text)
 
     def added_to(self, html: str, masked: Callable[[str], str]) -> bytes:
-        """Raises PageError if the whole is too large: a page with some of its answers would pass for complete."""
+        """Raises PageError if an answer is lacking or does not fit: its items would pass for gone."""
+        # Beside answers that came, a denial is as a rule that of a visitor's account.
+        for url, fate in (self._lacking or ({} if self._places else self._denied)).items():
+            raise PageError(Reason.RENDER, f"--capture: {masked(url.partition('?')[0])[:200]} {fate}")
         if not self._places:
             return html.encode()
         # In JSON a < stands only in a string, where the escape means the same.

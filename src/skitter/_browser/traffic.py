@@ -284,13 +284,16 @@ class Traffic:
         likeness = hash((_CACHE_BUSTER.sub("", request.url), request.post_data_buffer))
         self._asked[likeness] += 1
         place = self._requests = self._requests + 1
+        is_data = kind in ("xhr", "fetch")
+        if is_data and self._asked[likeness] == 1:
+            self.captures.expect(request.url)
         with self._awaiting(self._asked[likeness] <= _REPEATS):
             if kind in _SHARED and method == "GET":
                 asker = request.headers.get("origin", "")
                 answer = await self._assets.get(request.url, asker, lambda: self._fetch(request))
             else:
                 answer = await self._fetch(request)
-        if answer and kind in ("xhr", "fetch"):
+        if answer and is_data:
             self.captures.offer(place, request.url, answer, self.step_at is not None)
         if kind in _BUILDING and not self.missed and (answer is None or answer.status >= 400):
             fate = f"answers {answer.status}" if answer else "could not be loaded"

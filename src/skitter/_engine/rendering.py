@@ -157,10 +157,10 @@ class Renderer:
                 is_wanted = not plain.detail or "#" in job.url or self._policy(host).wants(plain.detail)
                 rendered = await self._chromium.render(self._traffic(host, job, plain)) if is_wanted else None
         except PageError as error:
+            # This page may be the one that they match.
+            self._unclicked, self._uncaptured = set(), set()
             # A step may have failed only because its host was postponed. The pipeline then tries the page later.
             is_step = error.reason is Reason.STEP
-            if is_step:
-                self._unclicked, self._uncaptured = set(), set()
             self._results.append((visit, Parsed(reason=error.reason, detail=error.detail, rendered=is_step)))
         else:
             if rendered is None:

@@ -65,7 +65,7 @@ class Subrequests:
     async def ask_patiently(
         self, request: HttpRequest, near: Host, *, is_for_sign_in: bool = False
     ) -> Response:
-        """With a few more tries after a passing fault, unless it is a POST."""
+        """With a few more tries after a temporary fault, unless it is a POST."""
         settings, tries = self.settings, 0
         while True:
             response = await self.ask(request, near, is_for_sign_in=is_for_sign_in)

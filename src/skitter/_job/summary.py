@@ -178,4 +178,7 @@ def _why_only_one(reader: Reader, settings: Settings, counts: Counts) -> list[st
             f"{amount:,} {'link' if amount == 1 else 'links'} left out: {Reason(reason).meaning}"
             + (f" ({hint})" if hint else "")
         )
+    if not causes and (settings.select or settings.parse):
+        # Scraping one page, or one answer of an API, is an everyday job.
+        return []
     return ["only one page: " + "; ".join(causes or ["it links to no other"])]
