@@ -63,3 +63,11 @@ def test_secrets_are_neither_shown_nor_remembered():
 def test_every_default_reads_back_as_itself():
     defaults = Settings()
     assert Settings(**{name: getattr(defaults, name) for name in SETTINGS}) == defaults
+
+
+@pytest.mark.parametrize("blank", ["", " "])
+@pytest.mark.parametrize("name", ["item_key", "next"])
+def test_a_blank_does_not_switch_a_setting_off_in_silence(name, blank):
+    with pytest.raises(UsageError, match=f"--{name.replace('_', '-')}: must not be empty.* or none"):
+        Settings(**{name: blank})
+    assert getattr(Settings(**{name: "none"}), name) is None

@@ -80,7 +80,7 @@ class Settings:
     priority: tuple[str, ...] = _scope((), v.several(v.weighting, "="), "REGEX=N",
         "Fetch matching hosts or URLs sooner (N above 0) or later (below).")
     follow: bool = _scope(True, v.switch, "", "Follow links. Without, only --next and requests from --parse lead on.")
-    next: str | None = _scope(None, v.text, "SELECTOR",
+    next: str | None = _scope(None, v.nonblank, "SELECTOR",
         "Follow a pager to its end: the link that CSS or XPath finds, or the URL at json:PATH.")
     traps: bool = _scope(True, v.switch, "",
         "Cut endless paths, calendars, queries and filters, and the tool pages of wikis and blogs.")
@@ -163,7 +163,7 @@ class Settings:
         "Scrape one item from each matching element, or each value of json:PATH or jsonld:TYPE.")
     select: tuple[str, ...] = _content((), v.several(v.assignment, "="), "NAME=SELECTOR",
         "Scrape a field with CSS, XPath or json:PATH (JMESPath). NAME[] collects every match.")
-    item_key: str | None = _content(None, v.text, "FIELD",
+    item_key: str | None = _content(None, v.nonblank, "FIELD",
         "Items with one value in this field are one item, and refresh outputs those that differ.")
     parse: Callable[..., Any] | str | None = _content(None, v.function, "MODULE:FUNCTION",
         "A function that takes each page and yields items and requests.")

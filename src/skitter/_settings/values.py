@@ -89,6 +89,13 @@ def text(value: Any) -> str:
     return value
 
 
+def nonblank(value: Any) -> str:
+    """A blank is most often a shell variable that was not set, and would switch the setting off in silence."""
+    if not text(value).strip():
+        raise ValueError("must not be empty; give a value, or none to do without")
+    return text(value)
+
+
 def folder_or_bucket(value: Any) -> str:
     """The message never repeats the value, which may hold a key."""
     location = text(value)
