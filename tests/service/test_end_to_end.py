@@ -99,6 +99,29 @@ def test_a_crawl_says_when_the_servers_bounds_cut_it_short(guarded, web):
     assert warning(limit=2, maxDiscoveryDepth=9) == "maxDiscoveryDepth is overruled by the server's --depth 4"
 
 
+def test_a_map_says_when_the_servers_page_limit_cuts_it_short(guarded, web):
+    def mapped(**fields):
+        return guarded.post("/v2/map", {"url": public(web), **fields})
+
+    web.tree(5)
+    assert set(mapped()) == {"success", "links"}
+    web.tree(40)
+    assert "page limit of 5 was reached" in mapped()["warning"]
+    assert "warning" not in mapped(limit=3)
+
+
+def test_a_map_says_when_its_time_ran_out(server, web):
+    web.page("/", ["/slow"])
+    web.page("/slow", wait=60)
+    body = {"url": web.url, "sitemap": "skip", "timeout": 500}
+    # On a busy machine, not even the first page may come in time.
+    reply = wait_until(
+        lambda: (answer := server.http.post("/v2/map", json=body)).is_success and answer.json()
+    )
+    assert [link["url"] for link in reply["links"]] == [web.url, web.url + "slow"]
+    assert reply["warning"].startswith("Time ran out")
+
+
 def test_a_long_pause_is_named_to_those_who_did_not_cause_it(server, web):
     web.page("/")
     web.replies("/busy", Reply(429, {"Retry-After": "7200"}))

@@ -60,7 +60,7 @@ class Calls:
         return scraping.map_site({"url": url, **fields}, self.engine, self.place(), Stats())
 
     def map(self, url, **fields):
-        links = self.wait(self.mapping(url, **fields))
+        links, _ = self.wait(self.mapping(url, **fields))
         assert [LinkResult(**link).model_dump(exclude_none=True) for link in links] == links
         return links
 

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 from skitter._engine.parser_pool import plan_for
 from skitter._engine.shared import SharedEngine
@@ -27,6 +27,12 @@ from skitter._service.work import Place
 _FORBIDDEN = (Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.EXCLUDED)
 
 
+class MapResult(NamedTuple):
+    links: list[dict[str, str]]
+    # Why there may be more, unless that is the limit that the caller set.
+    warning: str | None
+
+
 async def scrape(body: Mapping[str, Any], engine: SharedEngine, place: Place, stats: Stats) -> bytes:
     """The document, in JSON. It may be cancelled."""
     work, visits = scrape_work(body, engine.settings, place), list[Visit]()
@@ -45,24 +51,32 @@ async def scrape(body: Mapping[str, Any], engine: SharedEngine, place: Place, st
     return visits[0].parsed.items[0]
 
 
-async def map_site(
-    body: Mapping[str, Any], engine: SharedEngine, place: Place, stats: Stats
-) -> list[dict[str, str]]:
-    """The reply's `links`. It may be cancelled."""
+async def map_site(body: Mapping[str, Any], engine: SharedEngine, place: Place, stats: Stats) -> MapResult:
+    """It may be cancelled."""
     asked = read_fields(body, MapFields)
     (seed,), _, settings, _ = map_work(asked, engine.settings)
     _refuse_paused(seed, engine, settings.timeout)
-    site = SiteMap(seed, asked, settings, engine.settings.max_pages or engine.settings.max_host_pages)
+    most_pages = engine.settings.max_pages or engine.settings.max_host_pages
+    site = SiteMap(seed, asked, settings, most_pages)
     plan = plan_for(settings, (), checks_links=False)
     with suppress(TimeoutError):
-        async with asyncio.timeout(settings.timeout):
+        async with asyncio.timeout(settings.timeout) as timer:
             await run_in_memory(site.exchange, settings, gather_secrets(settings), plan, None, engine, stats)
     if site.failure and (site.failure.reason in _FORBIDDEN or site.is_empty):
         raise _failure(site.failure)
     if site.is_empty and not site.has_start:
         _refuse_paused(seed, engine)
         raise _too_slow(seed, settings.timeout)
-    return await asyncio.to_thread(site.links)
+    links = await asyncio.to_thread(site.links)
+    if site.is_full:
+        return MapResult(links, None)
+    if timer.expired():
+        ways_out = "raise timeout, map a folder of the site, or crawl it"
+        return MapResult(links, f"Time ran out, so there may be more: {ways_out}.")
+    if most_pages and site.is_cut_by_page_limit:
+        cause = f"The server's page limit of {most_pages:,} was reached"
+        return MapResult(links, f"{cause}, so there may be more: map a folder of the site.")
+    return MapResult(links, None)
 
 
 def _refuse_paused(url: str, engine: SharedEngine, patience: float = 0.0) -> None:

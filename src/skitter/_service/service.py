@@ -61,7 +61,7 @@ class Service:
         with self._scraping(base_url) as (place, stats):
             return as_document(await scraping.scrape(body, self.engine, place, stats))
 
-    async def map(self, body: Mapping[str, Any], base_url: str = "") -> list[dict[str, str]]:
+    async def map(self, body: Mapping[str, Any], base_url: str = "") -> scraping.MapResult:
         """It may be cancelled."""
         with self._scraping(base_url) as (place, stats):
             return await scraping.map_site(body, self.engine, place, stats)

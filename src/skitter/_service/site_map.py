@@ -65,7 +65,8 @@ class SiteMap:
         # The best matches may come last.
         self._wanted = MOST_LINKS if self._words else asked.limit
         self._most_pages = most_pages or inf
-        self._places = {_place(seed, seed)}
+        self._deepest = inf if settings.depth is None else settings.depth
+        self._folders = {_site_and_folder(seed, seed)}
         self._entries: dict[str, _Entry] = {}
         self._count = 0
         # Each URL that was met and is not judged yet, with its depth, and whether a sitemap lists it.
@@ -81,14 +82,29 @@ class SiteMap:
     def is_empty(self) -> bool:
         return not (self._count or self._met)
 
+    @property
+    def is_full(self) -> bool:
+        return self._count >= self._wanted
+
+    @property
+    def is_cut_by_page_limit(self) -> bool:
+        """Whether `most_pages` left a page unread whose links would have counted."""
+        if not self._settings.follow or not self._most_pages <= self._pages_asked < self._pages_needed:
+            return False
+        unread = (entry for entry in self._entries.values() if not (entry.is_asked or entry.is_gone))
+        return any(entry.depth < self._deepest for entry in unread)
+
+    @property
+    def _is_refused(self) -> bool:
+        return self.failure is not None and self.failure.reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS)
+
     def exchange(self, batch: Batch, at: float) -> LeaseResult:
         for url, purpose in batch.sitemaps:
             self._offer_sitemap(url, purpose)
         self._frontier.record(batch, at)
-        is_refused = self.failure and self.failure.reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS)
-        if self.has_start and not is_refused:
+        if self.has_start and not self._is_refused:
             self._judge(_SLICE)
-            if self._count >= self._wanted:
+            if self.is_full:
                 return LeaseResult(drained=True)
             if not self._met:
                 self._ask_for_more()
@@ -110,9 +126,9 @@ class SiteMap:
         )
         return [{name: value for name, value in row.items() if value} for row in rows]
 
-    def _take(self, place: int, visit: Visit) -> None:
+    def _take(self, index: int, visit: Visit) -> None:
         task, parsed = visit.task, visit.parsed
-        if place == 0:
+        if index == 0:
             self._start(visit)
         elif task.purpose == Purpose.PAGE:
             self._pages_open -= 1
@@ -124,7 +140,7 @@ class SiteMap:
             for url in parsed.sitemaps:
                 self._offer_sitemap(url, Purpose.SITEMAP)
         elif task.purpose == Purpose.PAGE:
-            self._take_page(visit, is_start=place == 0)
+            self._take_page(visit, is_start=index == 0)
         elif task.purpose == Purpose.GUESS:
             # The next guess depends on the place that was tried, and on where that led.
             tried = replace(task, url=task.source or task.url)
@@ -136,12 +152,12 @@ class SiteMap:
         self.has_start, url = True, visit.task.url
         if not visit.parsed or (visit.status or 0) >= 400:
             self.failure = visit
-            if visit.reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS):
+            if self._is_refused:
                 self._sitemaps.clear()
         elif visit.parsed.sitemaps is not None:
-            self._places.add(_place(url, origin_of(url) + "/"))
+            self._folders.add(_site_and_folder(url, origin_of(url) + "/"))
         else:
-            self._places.add(_place(self._seed, url))
+            self._folders.add(_site_and_folder(self._seed, url))
             if self._settings.sitemaps and (guess := place_in_folder(as_folder(self._seed, url))):
                 self._offer_sitemap(guess, Purpose.GUESS)
 
@@ -163,15 +179,18 @@ class SiteMap:
             self._met += [(url, depth + 1, False) for url in links_in(parsed, follows_only=True)]
 
     def _judge(self, most: int) -> None:
-        deepest = inf if self._settings.depth is None else self._settings.depth
         for _ in range(min(most, len(self._met))):
             url, depth, is_listed = self._met.popleft()
-            if self._count >= self._wanted:
+            if self.is_full:
                 self._met.clear()
                 return
             entry = self._entries.get(self._key(url))
             if entry is None:
-                if depth > deepest or not self._covers(url) or (not is_listed and self._is_no_page(url)):
+                if (
+                    depth > self._deepest
+                    or not self._covers(url)
+                    or (not is_listed and self._is_no_page(url))
+                ):
                     continue
                 entry = self._add(url, depth)
                 (self._listed if is_listed else self._linked).append(entry)
@@ -205,7 +224,7 @@ class SiteMap:
         return any(
             path.startswith(folder)
             and (host == site or (has_subdomains and name_of(host).endswith("." + name_of(site))))
-            for site, folder in self._places
+            for site, folder in self._folders
         )
 
     def _is_no_page(self, url: str) -> bool:
@@ -213,14 +232,21 @@ class SiteMap:
         return bool(is_trap or _NO_PAGE.search(bare_path(url)) or action_in(url))
 
     def _offer_sitemap(self, url: str, purpose: Purpose) -> None:
-        is_refused = self.failure and self.failure.reason in (Reason.ROBOTS, Reason.PRIVATE_ADDRESS)
-        if not is_refused and url not in self._known_sitemaps and len(self._known_sitemaps) < _MOST_SITEMAPS:
+        if (
+            not self._is_refused
+            and url not in self._known_sitemaps
+            and len(self._known_sitemaps) < _MOST_SITEMAPS
+        ):
             self._known_sitemaps.add(url)
             self._sitemaps.append((url, purpose))
 
     @property
+    def _pages_needed(self) -> float:
+        return PAGES_BESIDE_SITEMAPS if self._has_sitemap else inf
+
+    @property
     def _may_ask_for_page(self) -> bool:
-        most = min(self._most_pages, PAGES_BESIDE_SITEMAPS if self._has_sitemap else inf)
+        most = min(self._most_pages, self._pages_needed)
         return self._settings.follow and self._pages_asked < most and bool(self._linked or self._listed)
 
     @property
@@ -251,7 +277,7 @@ def relevance(entry: _Entry, words: Iterable[str]) -> int:
     return score
 
 
-def _place(seed: str, url: str) -> tuple[str, str]:
+def _site_and_folder(seed: str, url: str) -> tuple[str, str]:
     """The site and the folder that a seed, or the URL where it landed, stands for."""
     return site_of(host_of(url)), directory_of(as_folder(seed, url))
 

@@ -86,7 +86,8 @@ async def _scrape(request: Request, body: dict[str, Any]) -> Response:
 
 async def _map(request: Request, body: dict[str, Any]) -> Response:
     mapping = service_of(request).map(body, base_url(request))
-    return success({"links": await while_wanted(request, request.receive, mapping)})
+    links, warning = await while_wanted(request, request.receive, mapping)
+    return success({"links": links, "warning": warning} if warning else {"links": links})
 
 
 async def _start(kind: Kind, request: Request, body: dict[str, Any]) -> Response:

@@ -38,6 +38,7 @@ paths:
       responses:
         "200": {description: The URLs, content: {application/json: {schema: {required: [success, links], properties: {
           success: *true,
+          warning: *text,
           links: {type: array, items: {required: [url], properties: {url: *text, title: *text, description: *text}}}}}}}}
         default: *error
   /v2/crawl:

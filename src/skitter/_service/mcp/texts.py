@@ -17,6 +17,7 @@ from skitter._service.mcp.paging import Call
 _REWORDED = {
     "Set waitFor to run them in a browser.": 'Call scrape with "render": true to run them in a browser.',
     "Raise the timeout, or try again later.": "Try again later.",
+    "raise timeout, ": "",
     "The field includePaths": "The field include_paths",
     "The field excludePaths": "The field exclude_paths",
     "maxDiscoveryDepth is": "depth is",
@@ -69,12 +70,12 @@ def _page(markdown: str, **head: str) -> str:
     return f"{lines}\n{markdown if markdown.strip() else '[The page has no text.]'}"
 
 
-def of_map(links: Sequence[Mapping[str, str]], search: str, limit: int, is_late: bool) -> str:
+def of_map(links: Sequence[Mapping[str, str]], search: str, limit: int, warning: str | None) -> str:
     head = counted(len(links), "URL") + (f" for {search!r}, best first." if search else ".")
     if len(links) >= limit:
         head += " That is the limit, so there may be more: raise limit, or pass search."
-    elif is_late:
-        head += " Time ran out, so there may be more: map a folder of the site, or crawl it."
+    elif warning:
+        head += f" {reworded(warning)}"
     return "\n".join([head, "", *map(_link, links)]).strip()
 
 

@@ -103,10 +103,9 @@ class Tools:
         call = Call("map", "url", url)
         if cursor:
             return self._pager.part(call, cursor)
-        deadline = time.monotonic() + min(_PATIENCE, self._service.engine.settings.timeout)
         body = {"url": url, "search": search, "limit": limit, "timeout": _PATIENCE * 1000}
-        links = await self._service.map(body)
-        return self._pager.first(call, texts.of_map(links, search, limit, time.monotonic() >= deadline))
+        links, warning = await self._service.map(body)
+        return self._pager.first(call, texts.of_map(links, search, limit, warning))
 
     async def crawl(
         self,
