@@ -11,6 +11,7 @@ from math import ceil, inf
 from typing import NamedTuple
 
 from skitter._model.urls import SHARDS
+from skitter._model.wording import in_bytes
 from skitter._policy.pacing import Pace
 from skitter._policy.sitemap_places import MOST_SITES, wants_sitemaps
 from skitter._settings.settings import MOST_PARSERS, Settings
@@ -377,11 +378,3 @@ def _gap(site: Site, mean_latency: float, settings: Settings) -> float:
     pace = Pace(settings.delay, settings.host_concurrency, latency)
     pace.obey(site.crawl_delay)
     return max(pace.delay * (1 + settings.jitter / 2), latency / settings.host_concurrency)
-
-
-def in_bytes(size: float) -> str:
-    for unit in ("B", "KB", "MB", "GB", "TB"):
-        if size < 999.5:
-            return f"{size:.3g} {unit}"
-        size /= 1000
-    return f"{size:,.2f} PB"

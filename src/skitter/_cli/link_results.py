@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 import skitter
 from skitter._cli.logs import log
-from skitter._cli.wording import amount
 from skitter._model.reasons import Reason
 from skitter._model.text import printable
+from skitter._model.wording import amount
 
 Row: TypeAlias = Mapping[str, Any]
 

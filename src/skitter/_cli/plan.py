@@ -9,8 +9,8 @@ from dataclasses import asdict
 
 import skitter
 from skitter._analysis import capacity
-from skitter._analysis.capacity import DAY, Plan, in_bytes
-from skitter._cli.wording import amount, span
+from skitter._analysis.capacity import DAY, Plan
+from skitter._model.wording import amount, in_bytes, span
 from skitter._settings.settings import Settings
 
 _FLAGS = {

@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import skitter
 from skitter._cli.logs import CLEAR_LINE, can_redraw, log
-from skitter._cli.wording import amount, span
 from skitter._model.text import printable, redact
+from skitter._model.wording import amount, span
 
 _LOG_EVERY = 10.0
 _BAR_WIDTH = 24

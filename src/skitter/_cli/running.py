@@ -17,9 +17,9 @@ from skitter._api.configure import configure
 from skitter._cli.link_results import show_links
 from skitter._cli.logs import log, start_logging
 from skitter._cli.progress import Display
-from skitter._cli.wording import amount, span
 from skitter._model.reasons import Reason
 from skitter._model.text import redact
+from skitter._model.wording import amount, span
 from skitter._settings.settings import Settings, layered
 
 # Exit codes.

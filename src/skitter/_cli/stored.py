@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import skitter
 from skitter._api.configure import configure
-from skitter._cli.wording import amount
 from skitter._model.errors import UsageError
 from skitter._model.reasons import Reason
 from skitter._model.text import printable, redact
+from skitter._model.wording import amount
 from skitter._settings.settings import Settings, given
 
 if TYPE_CHECKING:

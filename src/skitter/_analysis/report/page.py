@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import NamedTuple
 
-from skitter._analysis.capacity import in_bytes
 from skitter._analysis.report.charts import bar, depth_columns, growth
 from skitter._analysis.report.figures import SHOWN, Figures, Listing
 from skitter._analysis.report.markup import Markup, link, short, table, tag
 from skitter._model.reasons import Reason
 from skitter._model.version import VERSION
+from skitter._model.wording import in_bytes
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 

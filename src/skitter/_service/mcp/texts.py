@@ -10,6 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from skitter._extract.page import timestamp
 from skitter._model.text import printable
+from skitter._model.wording import amount
 from skitter._service.jobs.records import Job, Status
 from skitter._service.mcp.paging import Call
 
@@ -41,10 +42,6 @@ def one_line(text: str | None, most: int = 200) -> str:
     return line if len(line) <= most else line[:most] + "…"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def of_document(document: Mapping[str, Any]) -> str:
     """Raises for an error page, which a model would take for the content."""
     metadata, warning = document["metadata"], document.get("warning", "")
@@ -71,7 +68,7 @@ def _page(markdown: str, **head: str) -> str:
 
 
 def of_map(links: Sequence[Mapping[str, str]], search: str, limit: int, warning: str | None) -> str:
-    head = counted(len(links), "URL") + (f" for {search!r}, best first." if search else ".")
+    head = amount(len(links), "URL") + (f" for {search!r}, best first." if search else ".")
     if len(links) >= limit:
         head += " That is the limit, so there may be more: raise limit, or pass search."
     elif warning:
@@ -84,7 +81,7 @@ def _link(page: Mapping[str, Any]) -> str:
 
 
 def of_open_crawl(call: Call, described: Mapping[str, Any]) -> str:
-    done, job_id = counted(described["completed"], "page"), described["id"]
+    done, job_id = amount(described["completed"], "page"), described["id"]
     return (
         f"The crawl of {described['url']} is still running: {done} stored, of about {described['total']:,}.\n"
         f"crawl_id: {job_id}\n"
@@ -98,13 +95,13 @@ def of_ended_crawl(
     job: Job, pages: Sequence[Mapping[str, Any]], errors: Mapping[str, Any], is_earlier: bool
 ) -> str:
     verb = "was stopped" if job.status is Status.CANCELLED else "has ended"
-    lines = [f"The crawl of {job.url} {verb}: {counted(len(pages), 'page')} stored.", f"crawl_id: {job.id}"]
+    lines = [f"The crawl of {job.url} {verb}: {amount(len(pages), 'page')} stored.", f"crawl_id: {job.id}"]
     if is_earlier and job.ended_at:
         lines.append(f'It ended at {timestamp(job.ended_at)}. To fetch the pages anew, pass "fresh": true.')
     if job.warning:
         lines.append(f"Warning: {reworded(job.warning)}.")
     elif job.queued and job.status is Status.COMPLETED:
-        lines.append(f"It reached its limit, and left {counted(job.queued, 'known URL')} unfetched.")
+        lines.append(f"It reached its limit, and left {amount(job.queued, 'known URL')} unfetched.")
     if job.narrowed:
         lines.append(f"Warning: {reworded(job.narrowed)}.")
     lines.append("Find pages with search. Read one with scrape, passing its url and this crawl_id.")
@@ -112,7 +109,7 @@ def of_ended_crawl(
     missed += [f"robots.txt disallows {one_line(url, 400)}" for url in errors["robotsBlocked"]]
     if missed:
         cut = f", of which these are the first {_LISTED_ERRORS}" * (len(missed) > _LISTED_ERRORS)
-        lines += ["", f"{counted(len(missed), 'URL')} gave no page{cut}:", *missed[:_LISTED_ERRORS]]
+        lines += ["", f"{amount(len(missed), 'URL')} gave no page{cut}:", *missed[:_LISTED_ERRORS]]
     return "\n".join([*lines, "", "Pages:", *map(_link, pages)] if pages else lines)
 
 
@@ -120,17 +117,17 @@ def of_hits(hits: Sequence[tuple[Job, Mapping[str, Any]]], searched: Sequence[Jo
     """`unready` counts the crawls that could not be searched in time."""
     lines = []
     if hits:
-        lines.append(f"{counted(len(hits), 'hit')}. To read one, call scrape with its url and crawl_id.")
+        lines.append(f"{amount(len(hits), 'hit')}. To read one, call scrape with its url and crawl_id.")
     elif searched:
         sites = [*dict.fromkeys(job.url for job in searched)]
         named = ", ".join(sites[:5]) + ", and others" * (len(sites) > 5)
         lines.append(f"No stored page has all of these words; try fewer or others. Searched: {named}")
     if unready:
         lines.append(
-            f"Not searched yet: {counted(unready, 'crawl')}, still being indexed. Search again shortly."
+            f"Not searched yet: {amount(unready, 'crawl')}, still being indexed. Search again shortly."
         )
     if running := sum(job.is_open for job in searched):
-        lines.append(f"Still running: {counted(running, 'crawl')}. More pages may match later.")
+        lines.append(f"Still running: {amount(running, 'crawl')}. More pages may match later.")
     for number, (job, hit) in enumerate(hits, 1):
         lines += ["", f"{number}. {one_line(hit['title']) or '(no title)'}", f"url: {hit['url']}"]
         lines += [f"crawl_id: {job.id}", one_line(hit["snippet"], 500)]

@@ -13,6 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from skitter._model.wording import amount
 from skitter._service.failures import as_api_error
 from skitter._service.fields import MOST_LINKS
 from skitter._service.jobs.records import Status
@@ -150,7 +151,7 @@ class Tools:
         }
 
         async def report(done: int, total: int) -> None:
-            await context.report_progress(done, total, f"{texts.counted(done, 'page')} stored")
+            await context.report_progress(done, total, f"{amount(done, 'page')} stored")
 
         job_id = crawl_id or (await crawls.start(service, body, fresh)).id
         job = await crawls.wait_for(service, job_id, wait - (time.time() - asked_at), report)
