@@ -39,7 +39,8 @@ class Command(NamedTuple):
     # Names of settings, or of whole groups of them.
     settings: tuple[str, ...]
     # A module of this package. Its `NAME_arguments(parser)` adds what is not a setting, and its
-    # `run_NAME(arguments, settings)` returns the exit code.
+    # `run_NAME(arguments, settings)` returns the exit code. It may have `refuse_flag(command, word)`, to
+    # explain a flag that the command does not take.
     module: str
     # Settings that have no default here, each with the help that fits this command.
     without_default: tuple[tuple[str, str], ...] = ()
@@ -207,7 +208,7 @@ COMMANDS = {
         """skitter serve
         skitter serve --listen 0.0.0.0:3002 --api-key "$KEY" --max-pages 50000""",
         (*SERVING, "listen", "api_key", "webhook_secret"),
-        "serve",
+        "serving",
         (
             ("listen", "Where to listen. Any address but loopback needs --api-key. Default: 127.0.0.1:3002."),
             ("allow_private", "Let callers reach private and loopback addresses, with webhooks too."),
@@ -226,7 +227,7 @@ COMMANDS = {
         """skitter mcp
         skitter mcp --data ~/crawls --max-pages 2000 --render auto""",
         tuple(name for name in SERVING if name != "keep_changes"),
-        "mcp",
+        "serving",
         (
             (
                 "data",
