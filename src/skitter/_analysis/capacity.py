@@ -248,15 +248,8 @@ def _plan(work: Workload, settings: Settings, polite: float, machines: int, dead
         advice = f"{advice}; or keep the bodies out of the state with --bodies-at"
     if bottleneck in divisible and machines >= useful:
         advice = f"{advice}; but each host stays with one machine, so these keep at most {useful} busy"
-    inputs = {name: getattr(work, name) for name in ("hosts", "cores", "page_size", "latency", "cpu")}
-    inputs |= {"delay": settings.delay, "requests_a_page": work.requests_a_page}
-    inputs |= {"max_bandwidth": link, "write_rate": work.write_rate}
-    if work.bodies_at:
-        inputs["pack_rate"] = work.pack_rate
+    inputs = _inputs(work, settings.delay, link, shared)
     if shared:
-        inputs |= {
-            name: getattr(work, name) for name in ("database_cores", "database_connections", "outputs")
-        }
         inputs |= {"serial_time": serial, "pages_a_commit": commits.pages_a_commit}
     return Plan(
         pages=work.pages,
@@ -281,6 +274,20 @@ def _plan(work: Workload, settings: Settings, polite: float, machines: int, dead
         database_connections=shared * machines * (CONNECTIONS_A_WORKER + work.outputs),
         cautions=tuple(_cautions(work, machines, shared, transfer / seconds)),
     )
+
+
+def _inputs(work: Workload, delay: float, link: float, shared: bool) -> dict[str, float]:
+    """The figures that the plan rests on, to show beside it."""
+    inputs = {name: getattr(work, name) for name in ("hosts", "cores", "page_size", "latency", "cpu")}
+    inputs |= {"delay": delay, "requests_a_page": work.requests_a_page}
+    inputs |= {"max_bandwidth": link, "write_rate": work.write_rate}
+    if work.bodies_at:
+        inputs["pack_rate"] = work.pack_rate
+    if shared:
+        inputs |= {
+            name: getattr(work, name) for name in ("database_cores", "database_connections", "outputs")
+        }
+    return inputs
 
 
 def _state_size(work: Workload, shared: bool) -> float:

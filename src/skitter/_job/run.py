@@ -28,10 +28,10 @@ from skitter._job.delivery import Delivery
 from skitter._job.exporter import Exporter
 from skitter._job.opening import Mode
 from skitter._job.pack_upkeep import PackUpkeep
-from skitter._job.scrape_notes import Rounds
+from skitter._job.scrape_notes import ScrapeMonitor
 from skitter._job.seeds import SeedFeed
 from skitter._job.state_paths import NAMED_AFTER_SEEDS, default_state
-from skitter._job.summary import Summary, summarise
+from skitter._job.summary import RunEnd, Summary, summarise
 from skitter._job.supervisor import Supervisor
 from skitter._job.targets import Targets
 from skitter._model.errors import StateError, UsageError
@@ -125,10 +125,10 @@ class Run:
         self.stats.pages = self._counts_before["pages"]
         kind = self.targets.kind
         self.log = Log(kind, floor, by_key=self.targets.is_by_key(kind, self.targets.fields))
-        self._rounds: Rounds | None = None
+        self._monitor: ScrapeMonitor | None = None
         if self.settings.watch and (self.settings.select or self.settings.parse):
-            self._rounds = Rounds(self.settings, self._counts_before.copy())
-            self.followers.append(self._rounds)
+            self._monitor = ScrapeMonitor(self.settings, self._counts_before.copy())
+            self.followers.append(self._monitor)
         self._start_exporters()
         self._resources.callback(feed.close)
 
@@ -305,7 +305,7 @@ class Run:
                 raise exporter.error
         stopped_by = "stop" if self._stopped_at else stopped_by
         undelivered = [
-            f"{f.label}: {f.outage or 'stopped early'}" for f in self.exporters if f.outage or f.lag
+            f"{e.label}: {e.outage or 'stopped early'}" for e in self.exporters if e.outage or e.lag
         ]
         with closing(self.connect()) as db:
             if self._mode is Mode.CRAWL:
@@ -315,20 +315,18 @@ class Run:
                 undelivered += self.targets.write_at_end(reader, self.log.floor)
             elif self.settings.item_key:
                 unwritten = self.targets.write_at_stop(reader)
-            elapsed = monotonic() - self._started
-            self.summary = summarise(
-                reader,
-                self._mode,
-                self.settings,
-                self._counts_before,
-                stopped_by,
-                elapsed,
-                undelivered,
-                self._seeds,
-                self.log,
-                self._rounds,
-                unwritten,
+            end = RunEnd(
+                mode=self._mode,
+                counts_before=self._counts_before,
+                stopped_by=stopped_by,
+                elapsed=monotonic() - self._started,
+                undelivered=undelivered,
+                seeds=self._seeds,
+                log=self.log,
+                monitor=self._monitor,
+                unwritten=unwritten,
             )
+            self.summary = summarise(reader, self.settings, end)
             if stopped_by is None and not undelivered and len(self.followers) == len(self.exporters):
                 self.end_pass(db)
             if self._packs and stopped_by != "stop":

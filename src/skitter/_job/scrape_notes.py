@@ -18,9 +18,10 @@ log = logging.getLogger("skitter")
 _LONGEST_ROUND = 300.0
 
 
-class Rounds:
+class ScrapeMonitor:
     """A watch has no end at which to sum up, so this warns each time that it has visited all that was due."""
 
+    # It follows the log as an output does, but is never behind.
     position = 1 << 62
 
     def __init__(self, settings: Settings, counts: Counts) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -10,11 +11,12 @@ from skitter._analysis.log import Log
 from skitter._analysis.status import Status, status_of
 from skitter._frontier.pagers import IN_PAGER
 from skitter._job.opening import Mode
-from skitter._job.scrape_notes import Rounds, scrape_notes
+from skitter._job.scrape_notes import ScrapeMonitor, scrape_notes
 from skitter._job.seeds import SeedFeed
 from skitter._model.reasons import Outcome, Reason, told
 from skitter._model.text import redact
 from skitter._model.urls import host_of
+from skitter._model.wording import amount
 from skitter._policy.breakage import drops
 from skitter._settings.settings import Settings
 from skitter._store import keyed
@@ -39,76 +41,93 @@ class Summary(Status):
     hint: str | None
 
 
-def summarise(
-    reader: Reader,
-    mode: Mode,
-    settings: Settings,
-    before: Counts,
-    stopped_by: str | None,
-    elapsed: float,
-    undelivered: list[str],
-    seeds: SeedFeed,
-    log: Log,
-    rounds: Rounds | None,
-    unwritten: list[str],
-) -> Summary:
-    status, counts, bad_seeds = status_of(reader, seeds.stored), reader.counts(), seeds.bad
-    notes = [f"{bad_seeds:,} bad seed{'s were' if bad_seeds > 1 else ' was'} left out"] if bad_seeds else []
-    notes += [
-        f"not all the seeds in {source} are stored; give that again, if only as an empty file"
-        for source in status.unread_seeds
-    ]
-    if posts := status.reasons.get(Reason.UNCONFIRMED_POST):
-        notes.append(
-            f"{posts:,} {'POST was' if posts == 1 else 'POSTs were'} not sent again; {Reason.UNCONFIRMED_POST.hint}"
-        )
-    if status.pages == 1 and status.complete and mode is Mode.CRAWL and Reason.FILTERED not in status.reasons:
-        notes += _why_only_one(reader, settings, counts)
-    if Reason.TRAP in status.reasons and counts["last_url"] > before["last_url"]:
-        for first in islice(reader.urls("reason = 'trap'"), 1):
-            cut = f"{status.reasons[Reason.TRAP]:,} URLs were cut as traps, such as {first.url[:200]}"
-            notes.append(f"{cut} ({first.detail}); {Reason.TRAP.hint}")
-    for reason in (Reason.LOGIN_REQUIRED, Reason.CHALLENGE):
-        if status.pages and mode is not Mode.CHECK and (amount := status.reasons.get(reason)):
-            for example in islice(reader.urls(f"reason = '{reason}'"), 1):
-                which = (
-                    f"{amount:,} {'URL' if amount == 1 else 'URLs'} gave no page, such as {example.url[:200]}"
-                )
-                notes.append(f"{which}: {reason.meaning}; {reason.hint}")
-    if baselines := counts["baselines"] - before["baselines"]:
-        notes.append(
-            f"{baselines:,} {'page has' if baselines == 1 else 'pages have'} a new baseline: the extractor was "
-            "upgraded, and --no-bodies kept nothing to read again; changes are reported from the next refresh on"
-        )
-    if (settings.select or settings.next) and status.pages:
-        from skitter._analysis.items import selector_faults
+@dataclass(frozen=True, kw_only=True)
+class RunEnd:
+    """What only the run knows. The rest of its summary is read from the state."""
 
-        notes += selector_faults(reader, settings)
-    dropped = rounds.lasting() if rounds else drops(settings, counts) if mode is Mode.REFRESH else []
-    if dropped and _has_lost_pagers(reader, settings, before, counts):
-        notes.append(
-            f"--next {settings.next} matched nothing in this pass, so the pages that it led to are gone"
-        )
-    notes += scrape_notes(settings, counts, dropped)
-    if unwritten:
-        notes.append(
-            "with --item-key, the items are written when the crawl ends; export items gives those so far"
-        )
-    is_empty = not status.pages and not status.items and not counts["last_page"] and stopped_by != "stop"
+    mode: Mode
+    counts_before: Counts
+    stopped_by: str | None
+    elapsed: float
+    undelivered: list[str]
+    seeds: SeedFeed
+    log: Log
+    monitor: ScrapeMonitor | None
+    # The outputs of a keyed crawl that get their items only at its end.
+    unwritten: list[str]
+
+
+def summarise(reader: Reader, settings: Settings, run: RunEnd) -> Summary:
+    status, counts = status_of(reader, run.seeds.stored), reader.counts()
+    notes = [
+        *_notes_on_seeds(status, run.seeds.bad),
+        *_notes_on_pages(reader, settings, run, status, counts),
+        *_notes_on_items(reader, settings, run, status, counts),
+    ]
+    is_empty = not status.pages and not status.items and not counts["last_page"] and run.stopped_by != "stop"
     problem, hint = _why_none(reader, settings, status) if is_empty else (None, None)
-    if mode is Mode.CHECK and status.failed:
+    if run.mode is Mode.CHECK and status.failed:
         status = _without_excused(reader, status)
     return Summary(
         **vars(status),
-        elapsed=elapsed,
-        new_pages=sum(counts[name] - before[name] for name in ("pages", "superseded")),
-        changes=_changes(reader, log) if mode is Mode.REFRESH else {},
-        stopped_by=stopped_by,
-        undelivered=tuple(undelivered),
+        elapsed=run.elapsed,
+        new_pages=sum(counts[name] - run.counts_before[name] for name in ("pages", "superseded")),
+        changes=_changes(reader, run.log) if run.mode is Mode.REFRESH else {},
+        stopped_by=run.stopped_by,
+        undelivered=tuple(run.undelivered),
         notes=tuple(map(redact, notes)),
         problem=problem and redact(problem),
         hint=hint,
     )
+
+
+def _notes_on_seeds(status: Status, bad_seeds: int) -> Iterator[str]:
+    if bad_seeds:
+        yield f"{amount(bad_seeds, 'bad seed', 'was', 'were')} left out"
+    for source in status.unread_seeds:
+        yield f"not all the seeds in {source} are stored; give that again, if only as an empty file"
+
+
+def _notes_on_pages(
+    reader: Reader, settings: Settings, run: RunEnd, status: Status, counts: Counts
+) -> Iterator[str]:
+    mode, before = run.mode, run.counts_before
+    if posts := status.reasons.get(Reason.UNCONFIRMED_POST):
+        yield f"{amount(posts, 'POST', 'was', 'were')} not sent again; {Reason.UNCONFIRMED_POST.hint}"
+    if status.pages == 1 and status.complete and mode is Mode.CRAWL and Reason.FILTERED not in status.reasons:
+        yield from _why_only_one(reader, settings, counts)
+    if Reason.TRAP in status.reasons and counts["last_url"] > before["last_url"]:
+        for first in islice(reader.urls("reason = 'trap'"), 1):
+            cut = f"{status.reasons[Reason.TRAP]:,} URLs were cut as traps, such as {first.url[:200]}"
+            yield f"{cut} ({first.detail}); {Reason.TRAP.hint}"
+    for reason in (Reason.LOGIN_REQUIRED, Reason.CHALLENGE):
+        if status.pages and mode is not Mode.CHECK and (number := status.reasons.get(reason)):
+            for example in islice(reader.urls(f"reason = '{reason}'"), 1):
+                which = f"{amount(number, 'URL')} gave no page, such as {example.url[:200]}"
+                yield f"{which}: {reason.meaning}; {reason.hint}"
+    if baselines := counts["baselines"] - before["baselines"]:
+        yield (
+            f"{amount(baselines, 'page', 'has', 'have')} a new baseline: the extractor was upgraded, "
+            "and --no-bodies kept nothing to read again; changes are reported from the next refresh on"
+        )
+
+
+def _notes_on_items(
+    reader: Reader, settings: Settings, run: RunEnd, status: Status, counts: Counts
+) -> Iterator[str]:
+    if (settings.select or settings.next) and status.pages:
+        from skitter._analysis.items import selector_faults
+
+        yield from selector_faults(reader, settings)
+    if run.monitor:
+        dropped = run.monitor.lasting()
+    else:
+        dropped = drops(settings, counts) if run.mode is Mode.REFRESH else []
+    if dropped and _has_lost_pagers(reader, settings, run.counts_before, counts):
+        yield f"--next {settings.next} matched nothing in this pass, so the pages that it led to are gone"
+    yield from scrape_notes(settings, counts, dropped)
+    if run.unwritten:
+        yield "with --item-key, the items are written when the crawl ends; export items gives those so far"
 
 
 def _has_lost_pagers(reader: Reader, settings: Settings, before: Counts, counts: Counts) -> bool:
@@ -170,13 +189,12 @@ def _why_only_one(reader: Reader, settings: Settings, counts: Counts) -> list[st
     causes = [f"the seed redirects to {page.url}"] if page.via else []
     if page.detail == "looks script-built":
         causes.append("it looks script-built, so try --render auto --fresh")
-    for reason, amount in (counts.reasons(Outcome.SKIPPED) | counts.reasons(Outcome.FAILED)).items():
+    for reason, number in (counts.reasons(Outcome.SKIPPED) | counts.reasons(Outcome.FAILED)).items():
         hint = Reason(reason).hint_for(
             next((row.detail for row in reader.urls(f"reason = '{reason}'")), None)
         )
         causes.append(
-            f"{amount:,} {'link' if amount == 1 else 'links'} left out: {Reason(reason).meaning}"
-            + (f" ({hint})" if hint else "")
+            f"{amount(number, 'link')} left out: {Reason(reason).meaning}" + (f" ({hint})" if hint else "")
         )
     if not causes and (settings.select or settings.parse):
         # Scraping one page, or one answer of an API, is an everyday job.

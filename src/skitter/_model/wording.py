@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 
-def amount(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def amount(number: int, noun: str, singular_verb: str = "", plural_verb: str = "") -> str:
+    """Such as "1 page", or "2 pages have"."""
+    words = f"{noun} {singular_verb}" if number == 1 else f"{noun}s {plural_verb}"
+    return f"{number:,} {words.rstrip()}"
 
 
 def span(seconds: float) -> str:
