@@ -16,7 +16,7 @@ from skitter._job.fetching import fetch
 from skitter._model.secrets import Secrets
 from skitter._service.actions import browser_fields, browser_settings
 from skitter._service.errors import ApiError
-from skitter._service.work import Place
+from skitter._service.work import Workspace
 from skitter._settings.settings import Settings, layered
 from support.needs import need_program
 from support.web import Reply, html
@@ -30,22 +30,22 @@ STATE = (
 
 
 @pytest.fixture
-def place(tmp_path):
+def workspace(tmp_path):
     need_program("chromium")
-    return Place("1", str(tmp_path), str(tmp_path / "files"), FILES)
+    return Workspace("1", str(tmp_path), str(tmp_path / "files"), FILES)
 
 
-def document_of(place, page):
-    return {"markdown": page.markdown, **browser_fields(page, place)}
+def document_of(workspace, page):
+    return {"markdown": page.markdown, **browser_fields(page, workspace)}
 
 
-async def scrape(engine, place, url, **options):
+async def scrape(engine, workspace, url, **options):
     """The fields are those that the real client would send."""
     own, visits = (
-        browser_settings(prepare_scrape_options(types.ScrapeOptions(**options)), engine.settings, place),
+        browser_settings(prepare_scrape_options(types.ScrapeOptions(**options)), engine.settings, workspace),
         [],
     )
-    settings = layered(engine.settings, own, Settings(parse=partial(document_of, place)))
+    settings = layered(engine.settings, own, Settings(parse=partial(document_of, workspace)))
     await fetch([url], settings, Secrets(), (), lambda _, visit: visits.append(visit), engine)
     if not visits[0].parsed:
         return visits[0].reason, visits[0].detail
@@ -56,7 +56,7 @@ def script(code):
     return types.ExecuteJavascriptAction(script=code)
 
 
-def test_every_action_and_format_gives_its_result_and_no_request_sees_anothers_tab(web, place):
+def test_every_action_and_format_gives_its_result_and_no_request_sees_anothers_tab(web, workspace):
     web.replies("/", Reply(body=FORM))
     web.replies("/found?q=green+tea", Reply(body=html("Green tea")))
     web.replies(
@@ -81,7 +81,7 @@ def test_every_action_and_format_gives_its_result_and_no_request_sees_anothers_t
 
     async def story():
         engine = SharedEngine(Settings(allow_private=True, delay=0, processes=1), Secrets())
-        ask = partial(scrape, engine, place)
+        ask = partial(scrape, engine, workspace)
         try:
             first = await asyncio.gather(
                 ask(web.url, actions=actions),
@@ -98,7 +98,7 @@ def test_every_action_and_format_gives_its_result_and_no_request_sees_anothers_t
 
     def file(url):
         assert re.fullmatch(FILES + r"/[0-9a-f]{32}\.(png|jpg|pdf)", url)
-        return Path(place.files, url.rpartition("/")[2])
+        return Path(workspace.files, url.rpartition("/")[2])
 
     def picture(url):
         with Image.open(file(url)) as image:
@@ -154,15 +154,15 @@ def test_every_action_and_format_gives_its_result_and_no_request_sees_anothers_t
         ),
     ],
 )
-def test_a_bad_field_is_a_400_that_names_it(place, fields, words):
+def test_a_bad_field_is_a_400_that_names_it(workspace, fields, words):
     with pytest.raises(ApiError, match=re.escape(words)) as raised:
-        browser_settings(fields, Settings(), place)
+        browser_settings(fields, Settings(), workspace)
     assert raised.value.status == 400
 
 
 @pytest.mark.parametrize("server", [Settings(render="never"), Settings(browser="/no/such/browser")])
-def test_without_a_browser_only_what_needs_one_is_refused(place, server):
+def test_without_a_browser_only_what_needs_one_is_refused(workspace, server):
     idle = {"actions": [], "waitFor": 0, "mobile": False, "formats": ["markdown"]}
-    assert browser_settings(idle, server, place) == Settings()
+    assert browser_settings(idle, server, workspace) == Settings()
     with pytest.raises(ApiError, match="mobile needs a browser"):
-        browser_settings(idle | {"mobile": True}, server, place)
+        browser_settings(idle | {"mobile": True}, server, workspace)

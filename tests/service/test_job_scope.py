@@ -158,7 +158,7 @@ def test_a_batch_gives_each_url_its_own_document(calls, web, new_web, state):
     ]
     expected = sorted([*moved, *((path, path) for path in direct)])
     urls = [web.origin + path for path, _ in expected] + [web.url + "loop"]
-    work = options.batch_work({"urls": urls}, calls.engine.settings, calls.place())
+    work = options.batch_work({"urls": urls}, calls.engine.settings, calls.workspace())
     documents = calls.run(work, state)
     assert pairs(documents, web) == expected and list(calls.reasons.values()) == ["too_many_redirects"]
     asked = len(web.log)

@@ -16,7 +16,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp.server.mcpserver.exceptions import ToolError
 
-from skitter._service.mcp.paging import PART_BYTES, Call, Pager, split
+from skitter._service.mcp.paging import PART_BYTES, Pager, ToolCall, split
 from support.command import COMMAND, descendants, is_alive, skitter, start, wait_until
 from support.service import QUICK
 from support.web import Reply, html
@@ -118,7 +118,7 @@ def test_parts_lose_nothing_and_old_results_make_room():
     for text in ("", "茶" * 100, "a b\n" * 100, "x" * 32):
         parts = split(text, 16)
         assert "".join(part.decode() for part in parts) == text and max(map(len, parts)) <= 16
-    pager, call = Pager(kept_bytes=3 * PART_BYTES), Call("scrape", "url", "u")
+    pager, call = Pager(kept_bytes=3 * PART_BYTES), ToolCall("scrape", "url", "u")
     old, new = (re.search(r'"(\w+-2)"', pager.first(call, c * 2 * PART_BYTES))[1] for c in "ab")
     assert pager.part(call, new).startswith("b")
     with pytest.raises(ToolError, match="expired"):

@@ -6,20 +6,20 @@ from firecrawl.v2.types import CrawlRequest, ScrapeOptions
 
 from skitter._service.errors import ApiError
 from skitter._service.options import batch_work, crawl_work, scrape_work
-from skitter._service.work import Place
+from skitter._service.work import Workspace
 from skitter._settings.settings import SETTINGS, Settings, memory_of
 
 URL = "https://example.com/"
-PLACE = Place("id", "data", "files", "http://localhost/files")
+WORKSPACE = Workspace("id", "data", "files", "http://localhost/files")
 
 
 def crawl(flags=None, **fields):
-    return crawl_work({"url": URL, **fields}, Settings(**flags or {}), PLACE).settings
+    return crawl_work({"url": URL, **fields}, Settings(**flags or {}), WORKSPACE).settings
 
 
 def refused(make, body, **flags):
     with pytest.raises(ApiError) as caught:
-        make(body, Settings(**flags), PLACE)
+        make(body, Settings(**flags), WORKSPACE)
     return caught.value.status, str(caught.value)
 
 
@@ -205,7 +205,7 @@ def test_the_servers_patterns_bound_what_a_caller_may_ask_for():
 
 def test_a_batch_sets_its_bad_urls_apart_or_fails():
     urls = [URL, "ftp://example.com/", "", "https://ada:hunter2@example.com/", URL]
-    work = batch_work({"urls": urls}, Settings(), PLACE)
+    work = batch_work({"urls": urls}, Settings(), WORKSPACE)
     assert work.seeds == [URL] and work.invalid[:2] == urls[1:3] and "hunter2" not in work.invalid[2]
     assert refused(batch_work, {"urls": urls, "ignoreInvalidURLs": False})[0] == 400
     assert refused(batch_work, {"urls": []})[0] == 400

@@ -15,7 +15,7 @@ from skitter._job.opening import Mode
 from skitter._job.run import Run
 from skitter._model.secrets import Secrets
 from skitter._service import options, scraping
-from skitter._service.work import Place
+from skitter._service.work import Workspace
 from skitter._settings.settings import Settings, layered
 
 
@@ -46,18 +46,18 @@ class Calls:
     def wait(self, work):
         return self.begin(work).result(50)
 
-    def place(self, id=None):
-        return Place(
+    def workspace(self, id=None):
+        return Workspace(
             id or str(uuid.uuid4()), str(self.data), str(self.data / "files"), "http://localhost/files"
         )
 
     def scrape(self, url, id=None, **fields):
         return parsed(
-            self.wait(scraping.scrape({"url": url, **fields}, self.engine, self.place(id), Stats()))
+            self.wait(scraping.scrape({"url": url, **fields}, self.engine, self.workspace(id), Stats()))
         )
 
     def mapping(self, url, **fields):
-        return scraping.map_site({"url": url, **fields}, self.engine, self.place(), Stats())
+        return scraping.map_site({"url": url, **fields}, self.engine, self.workspace(), Stats())
 
     def map(self, url, **fields):
         links, _ = self.wait(self.mapping(url, **fields))
@@ -65,10 +65,10 @@ class Calls:
         return links
 
     def crawl(self, url, flags=None, **fields):
-        return self.run(options.crawl_work({"url": url, **fields}, self._server(flags), self.place()))
+        return self.run(options.crawl_work({"url": url, **fields}, self._server(flags), self.workspace()))
 
     def batch(self, urls, flags=None, **fields):
-        return self.run(options.batch_work({"urls": urls, **fields}, self._server(flags), self.place()))
+        return self.run(options.batch_work({"urls": urls, **fields}, self._server(flags), self.workspace()))
 
     def run(self, work, state=None):
         """The documents. `reasons` then says why other URLs gave none."""

@@ -105,9 +105,6 @@ class WordPress(PhpSite):
     def make_public(self):
         (self._site / "private").unlink(missing_ok=True)
 
-    def end_sessions(self):
-        self._sql("DELETE FROM blog.wp_usermeta WHERE meta_key = 'session_tokens'")
-
     def _sql(self, statement):
         command = [self._programs[2], "--no-defaults", f"--socket={self._socket}", "-e", statement]
         subprocess.run(command, check=True, capture_output=True)

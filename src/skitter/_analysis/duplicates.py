@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from skitter._analysis.copy_signs import is_archive, is_spare_host, is_variant, own_headings
 from skitter._analysis.graph import Graph
 from skitter._analysis.listings import Listing, Listings
 from skitter._analysis.near_duplicates import NearDuplicates
 from skitter._analysis.pages import Pages
-from skitter._analysis.standing import is_archive, is_spare_host, is_variant, own_headings
 from skitter._extract.page import Page
 from skitter._model.media_types import MEDIA_FAMILIES
 from skitter._model.urls import path_of, resolve

@@ -26,7 +26,7 @@ from skitter._analysis.selection import Selection
 from skitter._analysis.staged import all_urls
 from skitter._extract.hrefs import BAD
 from skitter._extract.page import Page
-from skitter._io.outputs.registry import Chosen
+from skitter._io.outputs.registry import ChosenOutput
 from skitter._model.batches import batches
 from skitter._model.delivery import BATCH_BYTES, Output, PausedError, Record, size_of
 from skitter._model.errors import PagesFailedError, PartlyWrittenError
@@ -121,7 +121,7 @@ def _links(reader: Reader) -> Iterator[dict[str, Any]]:
 
 
 def export(
-    reader: Reader, kind: str, chosen: Chosen, selection: Selection, writable: Database | None = None
+    reader: Reader, kind: str, chosen: ChosenOutput, selection: Selection, writable: Database | None = None
 ) -> int:
     """Returns the number of rows. A synced queue needs the state to be `writable`, if `reader`'s is not."""
     if chosen.sync:
@@ -158,7 +158,7 @@ def _noting_failure(records: Iterator[Record], failures: list[PagesFailedError])
         failures.append(error)
 
 
-def _sync(reader: Reader, chosen: Chosen, selection: Selection, writable: Database | None) -> int:
+def _sync(reader: Reader, chosen: ChosenOutput, selection: Selection, writable: Database | None) -> int:
     from skitter._analysis.sync import Sync
 
     sync, refusals = Sync(reader, chosen, selection, writable), 0
@@ -201,7 +201,7 @@ def _write(output: Output, batch: list[Record]) -> None:
             batch, refusals = batch[error.count :], _wait_after(error, refusals)
 
 
-def _records(reader: Reader, kind: str, chosen: Chosen, selection: Selection) -> Iterator[Record]:
+def _records(reader: Reader, kind: str, chosen: ChosenOutput, selection: Selection) -> Iterator[Record]:
     prefix, fields = f"{reader.uid()}-{kind}-", chosen.fields
     if chosen.is_llms:
         from skitter._analysis.llms import llms_records

@@ -10,8 +10,8 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+from skitter._analysis.copy_signs import is_archive, is_variant, own_headings
 from skitter._analysis.graph import Graph
-from skitter._analysis.standing import is_archive, is_variant, own_headings
 from skitter._extract.page import Page
 from skitter._model.urls import host_of, path_of
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from itertools import takewhile
 from urllib.parse import unquote
 
+from skitter._analysis.copy_signs import is_variant
 from skitter._analysis.corpus import Corpus
 from skitter._analysis.duplicates import digest_for
 from skitter._analysis.selection import Selection
 from skitter._analysis.site_order import SiteOrder
-from skitter._analysis.standing import is_variant
 from skitter._analysis.unlinking import markdown_of
 from skitter._extract.markdown_links import unclosed_fence
 from skitter._model.delivery import Record

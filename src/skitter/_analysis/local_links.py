@@ -12,7 +12,7 @@ from urllib.parse import quote
 from skitter._analysis.heading_links import HeadingLinks
 from skitter._extract.markdown_links import MarkdownLink, replace_definitions, replace_links
 from skitter._io.outputs.folder import page_path
-from skitter._io.outputs.registry import Chosen
+from skitter._io.outputs.registry import ChosenOutput
 from skitter._io.outputs.relinking import has_local_links, linked_files, relink
 from skitter._io.outputs.saved_files import saved_names
 from skitter._model.urls import resolve
@@ -22,7 +22,7 @@ _MOST_HOPS = 50
 _IN_URL = "%/:?#@!$&'*+,;=~"
 
 
-def settle_links(reader: Reader, chosen: Chosen, links: str | None, files: Chosen | None) -> None:
+def settle_links(reader: Reader, chosen: ChosenOutput, links: str | None, files: ChosenOutput | None) -> None:
     """Gives a folder the links that this command asks for. If it does not say, local links stay local."""
     if not chosen.is_folder:
         return

@@ -12,7 +12,7 @@ from skitter._analysis.pages import Pages, parts_for
 from skitter._analysis.selection import Selection
 from skitter._analysis.unlinking import row_of
 from skitter._extract.page import Page
-from skitter._io.outputs.registry import Chosen
+from skitter._io.outputs.registry import ChosenOutput
 from skitter._model.delivery import Exchange, Record
 from skitter._model.fields import UnlinkedFields
 from skitter._model.media_types import MEDIA_FAMILIES
@@ -53,7 +53,7 @@ class Log:
     def counter(self) -> str:
         return "last_keyed" if self.by_key and self.kind == "items" else _COUNTERS[self.kind]
 
-    def edition(self, reader: Reader, chosen: Chosen) -> str:
+    def edition(self, reader: Reader, chosen: ChosenOutput) -> str:
         """A file is written anew when this differs. A server keeps what it got, and gets only what is new."""
         counts = reader.counts()
         replaced = self.floor if self.kind == "changes" else counts["superseded"]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 import msgspec
 
-from skitter._analysis.workers import Death, Plan, in_workers
+from skitter._analysis.process_pool import WorkerExit, WorkerSetup, in_workers
 from skitter._extract.hrefs import BAD
 from skitter._extract.page import Page
 from skitter._extract.scraping import scraper_for
@@ -52,13 +52,13 @@ def parse_stored(reader: Reader, settings: Settings) -> Iterator[tuple[int, list
     facts = reader.facts()
     own = {name: value for name, value in facts.settings.items() if name in _CRAWL_SETTINGS}
     settings = layered(Settings(**own), settings)
-    plan = Plan(pickled(settings), settings.parse_timeout, settings.parse_memory)
+    setup = WorkerSetup(pickled(settings), settings.parse_timeout, settings.parse_memory)
     pages = (_stored(reader, row, "parse" in facts.withheld) for row in reader.pages(ALL_PARTS))
     jobs = batches(pages, lambda page: len(page.row.body or b""), _JOB_BYTES, _JOB_PAGES)
     failures, first, has_requests = 0, "", False
-    with closing(in_workers(plan, jobs, settings.processes)) as results:
+    with closing(in_workers(setup, jobs, settings.processes)) as results:
         for page, result in results:
-            if fault := _why_dead(result, settings) if isinstance(result, Death) else result.fault:
+            if fault := _why_dead(result, settings) if isinstance(result, WorkerExit) else result.fault:
                 line = printable(redact(f"{page.row.url}: {fault}"))
                 failures, first = failures + 1, first or line
                 if failures <= _MOST_WARNINGS:
@@ -94,10 +94,10 @@ def _stored(reader: Reader, row: PageRow, may_have_context: bool) -> _Stored:
     )
 
 
-def _why_dead(death: Death, settings: Settings) -> str:
-    if death.is_timeout:
+def _why_dead(ending: WorkerExit, settings: Settings) -> str:
+    if ending.is_timeout:
         return f"it took longer than --parse-timeout ({settings.parse_timeout:g}s)"
-    how = f"signal {-death.code}" if death.code < 0 else f"code {death.code}"
+    how = f"signal {-ending.code}" if ending.code < 0 else f"code {ending.code}"
     return f"its process ended with {how}, twice; it crashed, or needs more than --parse-memory"
 
 

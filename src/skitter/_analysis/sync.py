@@ -17,7 +17,7 @@ from xxhash import xxh3_64_hexdigest
 from skitter._analysis.keyed_rows import is_stored, key_for
 from skitter._analysis.page_rows import RowsByPage
 from skitter._analysis.selection import Selection
-from skitter._io.outputs.registry import Chosen
+from skitter._io.outputs.registry import ChosenOutput
 from skitter._io.outputs.sync.ledger import Cursor, Entry, Ledger
 from skitter._io.outputs.sync.replica import Replica
 from skitter._model.batches import batches
@@ -41,7 +41,7 @@ class Sync:
     def __init__(
         self,
         reader: Reader,
-        chosen: Chosen,
+        chosen: ChosenOutput,
         selection: Selection | None = None,
         writable: Database | None = None,
     ) -> None:
@@ -170,7 +170,7 @@ def _place_of(db: Database) -> str:
     return db.label if db.shared else os.path.abspath(db.label)
 
 
-def _needs_every_page(reader: Reader, chosen: Chosen, selection: Selection) -> bool:
+def _needs_every_page(reader: Reader, chosen: ChosenOutput, selection: Selection) -> bool:
     fields = chosen.fields or ()
     is_by_key = chosen.kind == "items" and key_for(reader, selection)
     return (
@@ -181,7 +181,7 @@ def _needs_every_page(reader: Reader, chosen: Chosen, selection: Selection) -> b
     )
 
 
-def _replica(chosen: Chosen, state: Database) -> Replica:
+def _replica(chosen: ChosenOutput, state: Database) -> Replica:
     if chosen.sync == "table":
         from skitter._io.outputs.sync.table import SyncedTable, TableOutput
 

@@ -9,8 +9,8 @@ from typing import Any
 from skitter._api.configure import configure
 from skitter._extract.page import Page, page_of
 from skitter._io.inputs.credentials import gather_secrets
-from skitter._job.checks import check_rendering, check_scraping
 from skitter._job.fetching import fetch
+from skitter._job.validation import check_rendering, check_scraping
 from skitter._model.errors import FetchError, UsageError
 from skitter._model.fields import choose_fields
 from skitter._model.reasons import Reason, told

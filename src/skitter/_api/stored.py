@@ -22,7 +22,7 @@ from skitter._analysis.unlinking import unlinked
 from skitter._extract.page import Page
 from skitter._io.outputs.paths import is_or_was
 from skitter._io.outputs.registry import (
-    Chosen,
+    ChosenOutput,
     files_output,
     options_of,
     output_for,
@@ -253,7 +253,7 @@ class Stored:
             raise failure
         return max(counts, default=saved)
 
-    def _export(self, chosen: Chosen, selection: Selection) -> int:
+    def _export(self, chosen: ChosenOutput, selection: Selection) -> int:
         if chosen.sync != "messages":
             return export(self._reader, chosen.kind, chosen, selection)
         # The state remembers what a queue was sent.
@@ -289,7 +289,7 @@ class Stored:
         return ({name: row[name] for name in DEFAULT_FIELDS.get(kind, row)} for row in rows)
 
 
-def _output(target: str, kind: str, fields: Sequence[str] | None, settings: Settings) -> Chosen:
+def _output(target: str, kind: str, fields: Sequence[str] | None, settings: Settings) -> ChosenOutput:
     options = options_of(target)
     if options.rows not in (None, kind):
         raise UsageError(

@@ -16,7 +16,7 @@ _LOG_EVERY = 10.0
 _BAR_WIDTH = 24
 
 
-class Display:
+class ProgressLine:
     def __init__(self, live: bool) -> None:
         self._live = live and can_redraw()
         self._samples: deque[tuple[float, int]] = deque(maxlen=20)
@@ -50,7 +50,7 @@ class Display:
         return "  ".join(filter(None, parts))
 
 
-class Bar:
+class ProgressBar:
     """For work whose size in pages is known. Only a terminal shows it."""
 
     def __init__(self, label: str, live: bool) -> None:

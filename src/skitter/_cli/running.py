@@ -16,7 +16,7 @@ import skitter
 from skitter._api.configure import configure
 from skitter._cli.link_results import show_links
 from skitter._cli.logs import log, start_logging
-from skitter._cli.progress import Display
+from skitter._cli.progress import ProgressLine
 from skitter._model.reasons import Reason
 from skitter._model.text import redact
 from skitter._model.wording import amount, span
@@ -154,7 +154,7 @@ def _prepared(settings: Settings, to_stdout: bool) -> Settings:
 def _run_watched(crawl: skitter.Crawl, settings: Settings) -> tuple[skitter.Summary, int]:
     signals = _Signals(crawl.stop)
     records_on_screen = "-" in settings.output and sys.stdout.isatty()
-    display = Display(
+    display = ProgressLine(
         sys.stderr.isatty() and not (settings.quiet or records_on_screen or settings.log_format == "json")
     )
     gc.freeze()

@@ -9,7 +9,7 @@ from contextlib import closing
 import skitter
 from skitter._api.configure import configure
 from skitter._cli.logs import log, start_logging
-from skitter._cli.progress import Bar
+from skitter._cli.progress import ProgressBar
 from skitter._model.text import printable, redact
 from skitter._settings.settings import Settings
 
@@ -26,7 +26,7 @@ def run_search(arguments: Namespace, settings: Settings) -> int:
     start_logging(settings)
     with (
         skitter.open(settings.state, name=settings.name, bodies_at=settings.bodies_at) as stored,
-        closing(Bar("indexing", not settings.quiet and settings.log_format != "json")) as bar,
+        closing(ProgressBar("indexing", not settings.quiet and settings.log_format != "json")) as bar,
     ):
         hits = stored.search(" ".join(arguments.query), limit=arguments.limit, progress=bar)
     if not hits:

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from time import monotonic
 
 from skitter._analysis.log import Log
-from skitter._io.outputs.registry import Chosen
+from skitter._io.outputs.registry import ChosenOutput
 from skitter._model.delivery import BATCH_BYTES, Bookmark, Record, size_of
 from skitter._model.errors import OutputBusyError, OutputError, OutputUnavailableError, PartlyWrittenError
 from skitter._policy.pacing import backoff
@@ -32,7 +32,7 @@ _LONGEST_WAIT = 15.0
 
 class Exporter:
     def __init__(
-        self, chosen: Chosen, source: Log, connect: Callable[[], Database], lease: float | None
+        self, chosen: ChosenOutput, source: Log, connect: Callable[[], Database], lease: float | None
     ) -> None:
         """`lease` is set where several workers share the state, and so take turns at a shared output."""
         self.label = "stdout" if chosen.label == "-" else chosen.label

@@ -10,7 +10,7 @@ from skitter._frontier.frontier import Frontier
 from skitter._frontier.old_pages import screen_stored_pages
 from skitter._frontier.requeue import Requeue
 from skitter._frontier.stored_actions import skip_stored_actions
-from skitter._job.delivery import Delivery
+from skitter._job.owed_changes import OwedChanges
 from skitter._model.errors import UsageError
 from skitter._model.reasons import Reason
 from skitter._settings.settings import BROWSER_SETTINGS, SETTINGS, Settings, given, layered, memory_of
@@ -119,7 +119,7 @@ def begin(
     settings: Settings,
     facts: Facts,
     sources: list[str],
-    delivery: Delivery | None,
+    owed: OwedChanges | None,
 ) -> int:
     """Queue what this run has to do besides its seeds, and store the facts, in one transaction.
 
@@ -163,7 +163,7 @@ def begin(
             stored.reported,
         )
         goes_on = counts.has_work and stored.checks_links
-        if delivery and delivery.is_of_closed_pass(stored):
+        if owed and owed.is_of_closed_pass(stored):
             log.info("this command was cut short in the last pass, and now writes that pass's changes")
         elif mode is Mode.REFRESH or (mode is Mode.CHECK and counts["last_page"] and not goes_on):
             _open_pass(requeue, mode, settings, facts, counts, now)
@@ -172,7 +172,7 @@ def begin(
         if not facts.refreshing:
             requeue.turned_away(Reason.CHALLENGE, counts, now)
         write_facts(db, facts)
-        return delivery.begin(db, facts) if delivery else facts.reported * (mode is Mode.REFRESH)
+        return owed.begin(db, facts) if owed else facts.reported * (mode is Mode.REFRESH)
 
 
 def _open_pass(

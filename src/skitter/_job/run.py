@@ -21,12 +21,12 @@ from skitter._extract.quick import quick_parser
 from skitter._frontier.frontier import Frontier
 from skitter._io.inputs.credentials import gather_secrets
 from skitter._io.outputs.paths import is_stream
-from skitter._io.outputs.registry import Chosen
+from skitter._io.outputs.registry import ChosenOutput
 from skitter._job import agreement, opening
 from skitter._job.costs import record_costs
-from skitter._job.delivery import Delivery
 from skitter._job.exporter import Exporter
 from skitter._job.opening import Mode
+from skitter._job.owed_changes import OwedChanges
 from skitter._job.pack_upkeep import PackUpkeep
 from skitter._job.scrape_notes import ScrapeMonitor
 from skitter._job.seeds import SeedFeed
@@ -53,7 +53,7 @@ _OUTPUT_GRACE = 1.5
 _OUTPUT_PATIENCE = 30.0
 
 
-def _exporter_for(chosen: Chosen) -> type[Exporter]:
+def _exporter_for(chosen: ChosenOutput) -> type[Exporter]:
     if not chosen.sync:
         return Exporter
     from skitter._job.sync_exporter import SyncExporter
@@ -81,7 +81,7 @@ class Run:
         self._stopped_at: float | None = None
         self._is_temporary = False
         self._packs: PackUpkeep | None = None
-        self._delivery: Delivery | None = None
+        self._owed_changes: OwedChanges | None = None
         self._has_ended_pass = False
         self._resources = ExitStack()
         self._state_holder = ExitStack()
@@ -103,7 +103,7 @@ class Run:
         if own.bodies_at:
             # Workers that spell one folder in two ways agree.
             own = layered(own, Settings(bodies_at=location.absolute(own.bodies_at)))
-        self.state = self._place(feed, own)
+        self.state = self._state_path(feed, own)
         self._name, self._lease = own.name, own.lease
         if own.fresh or (feed.has_sources and not os.path.exists(self.state)):
             # A mistake must leave no empty state behind, and with --fresh must not cost the old one.
@@ -163,8 +163,10 @@ class Run:
                 closing(StatusServer(settings.listen, self.stats, self.exporters, self.connect))
             )
         if mode is Mode.REFRESH and not settings.watch:
-            self._delivery = Delivery(db, self.targets.labels)
-        return opening.begin(self._supervisor.frontier, mode, settings, facts, feed.sources, self._delivery)
+            self._owed_changes = OwedChanges(db, self.targets.labels)
+        return opening.begin(
+            self._supervisor.frontier, mode, settings, facts, feed.sources, self._owed_changes
+        )
 
     def _open_packs(self, db: Database, own: Settings) -> None:
         if store := location.settle(db, own.bodies_at):
@@ -175,7 +177,7 @@ class Run:
             )
             self._resources.callback(self._packs.close)
 
-    def _place(self, feed: SeedFeed, own: Settings) -> str:
+    def _state_path(self, feed: SeedFeed, own: Settings) -> str:
         if own.state == NAMED_AFTER_SEEDS or not (own.state or feed.has_sources):
             return default_state(feed, own.input, self._mode)
         if own.state:
@@ -197,7 +199,7 @@ class Run:
             exporter.start()
             exporter.committed(self._counts_before)
 
-    def _log_for(self, chosen: Chosen) -> Log:
+    def _log_for(self, chosen: ChosenOutput) -> Log:
         own = replace(self.log, is_upserted=chosen.is_table)
         if chosen.kind == self.log.kind:
             return own
@@ -351,10 +353,10 @@ class Run:
 
     def end_delivery(self) -> None:
         """The very last step of a refresh: until it is taken, the same command reports the same changes."""
-        if self._delivery and self._has_ended_pass:
+        if self._owed_changes and self._has_ended_pass:
             # An error would call for the same command, which starts a new pass if this step was taken after all.
             with suppress(StateError), closing(self.connect()) as db:
-                self._delivery.end(db)
+                self._owed_changes.end(db)
 
     def _finish_exporters(self) -> None:
         for exporter in self.exporters:

@@ -119,10 +119,11 @@ def _notes_on_items(
         from skitter._analysis.items import selector_faults
 
         yield from selector_faults(reader, settings)
+    dropped = []
     if run.monitor:
         dropped = run.monitor.lasting()
-    else:
-        dropped = drops(settings, counts) if run.mode is Mode.REFRESH else []
+    elif run.mode is Mode.REFRESH:
+        dropped = drops(settings, counts)
     if dropped and _has_lost_pagers(reader, settings, run.counts_before, counts):
         yield f"--next {settings.next} matched nothing in this pass, so the pages that it led to are gone"
     yield from scrape_notes(settings, counts, dropped)

@@ -9,7 +9,7 @@ from skitter._extract.page_filter import media_families
 from skitter._io.outputs.options import Options
 from skitter._io.outputs.paths import is_stream
 from skitter._io.outputs.registry import (
-    Chosen,
+    ChosenOutput,
     files_output,
     names_llms,
     options_of,
@@ -17,8 +17,8 @@ from skitter._io.outputs.registry import (
     refuse_local_links,
     refuse_repeats,
 )
-from skitter._job.checks import check_rendering, check_scraping
 from skitter._job.opening import Mode
+from skitter._job.validation import check_rendering, check_scraping
 from skitter._model.errors import OutputUnavailableError, UsageError
 from skitter._model.fields import (
     DEFAULT_FIELDS,
@@ -104,7 +104,7 @@ class Targets:
                 "use it with export pages, or with a refresh that does not watch",
             )
 
-    def _can_follow(self, chosen: Chosen) -> bool:
+    def _can_follow(self, chosen: ChosenOutput) -> bool:
         is_final = chosen.at_path is not None or not (chosen.shared or chosen.format)
         if chosen.is_llms or (is_final and self._awaits_best(chosen.kind)):
             return False
@@ -177,7 +177,7 @@ class Targets:
     def _is_log(self, kind: str, fields: Sequence[str] | None) -> bool:
         return kind != "broken" and WHOLE_CRAWL_FIELDS.isdisjoint(self._of_page(kind, fields))
 
-    def _is_extra(self, chosen: Chosen) -> bool:
+    def _is_extra(self, chosen: ChosenOutput) -> bool:
         return chosen.kind != self.kind or bool(chosen.sync)
 
     def refuse_unkept(self, reader: Reader) -> None:
@@ -230,7 +230,7 @@ class Targets:
                 waiting.append(chosen.label)
         return waiting
 
-    def _with_old_captions(self, reader: Reader) -> list[Chosen]:
+    def _with_old_captions(self, reader: Reader) -> list[ChosenOutput]:
         """The outputs that may have got a media file before its best text was met, and can be written again."""
         if not media_families(self._settings):
             return []
@@ -243,7 +243,7 @@ class Targets:
         with reader.db.transaction():
             revisions.note(reader.db, url_ids, reader.counts())
 
-        def can_be_rewritten(chosen: Chosen) -> bool:
+        def can_be_rewritten(chosen: ChosenOutput) -> bool:
             if chosen.at_path:
                 return not is_stream(chosen.label)
             return chosen.kind == "pages" and chosen.format in ("folder", "sqlite", "postgresql")

@@ -11,7 +11,7 @@ from skitter._extract.page import Page
 from skitter._extract.scripted import check_selector
 from skitter._model.errors import UsageError
 from skitter._service.errors import ApiError
-from skitter._service.work import Place
+from skitter._service.work import Workspace
 from skitter._settings.settings import Settings, given
 from skitter._settings.steps import LONGEST_PAUSE_MS, FieldError, Step, pause, read_step
 
@@ -19,7 +19,7 @@ MOST_ACTIONS = 50
 _PASTE = re.compile(r"(?i).*(?:Control|Meta).*\+(?:Key)?v|.*Shift.*\+Insert")
 
 
-def browser_settings(fields: Mapping[str, Any], server: Settings, place: Place) -> Settings:
+def browser_settings(fields: Mapping[str, Any], server: Settings, workspace: Workspace) -> Settings:
     """For `actions`, `waitFor`, `mobile` and the format `screenshot` among a page's fields. Raises `ApiError`."""
     actions, screenshot = _actions(fields.get("actions")), _screenshot(fields.get("formats"))
     try:
@@ -40,11 +40,11 @@ def browser_settings(fields: Mapping[str, Any], server: Settings, place: Place) 
         _pause=wait,
         _mobile=bool(mobile),
         _screenshot=screenshot,
-        _files=place.files if actions or screenshot else None,
+        _files=workspace.files if actions or screenshot else None,
     )
 
 
-def browser_fields(page: Page, place: Place) -> dict[str, Any]:
+def browser_fields(page: Page, workspace: Workspace) -> dict[str, Any]:
     """A document's `screenshot` and `actions`, or a `warning` in their place. This runs in a parser process."""
     if not isinstance(page.context, dict) or "browser" not in page.context:
         return {}
@@ -52,7 +52,7 @@ def browser_fields(page: Page, place: Place) -> dict[str, Any]:
         return {
             "warning": "Only an HTML page goes through the browser, so no action or screenshot was taken."
         }
-    folder, fields = place.files_url.rstrip("/") + "/", {}
+    folder, fields = workspace.files_url.rstrip("/") + "/", {}
     if results["screenshot"]:
         fields["screenshot"] = folder + results["screenshot"]
     if actions := results["actions"]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from skitter._model.errors import StateError
 from skitter._service.limits import Limits
-from skitter._service.work import Place
+from skitter._service.work import Workspace
 from skitter._store.lock import WriterLock
 
 FILES_PATH = "/files"
@@ -60,8 +60,8 @@ class DataFolder:
     def state(self, job_id: str) -> Path:
         return self.root / "jobs" / job_id / "crawl.skitter"
 
-    def place(self, own_id: str, files_name: str, base_url: str) -> Place:
-        return Place(
+    def workspace(self, own_id: str, files_name: str, base_url: str) -> Workspace:
+        return Workspace(
             own_id, str(self.root), str(self.files / files_name), f"{base_url}{FILES_PATH}/{files_name}"
         )
 

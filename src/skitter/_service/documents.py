@@ -22,7 +22,7 @@ from skitter._service.actions import browser_fields
 from skitter._service.fields import AttributeSelector
 from skitter._service.page_content import Extraction, Shaped, attributes_of, images_of, shape
 from skitter._service.tracking import Tracker, Version
-from skitter._service.work import Place
+from skitter._service.work import Workspace
 
 if TYPE_CHECKING:
     from turbohtml import Document
@@ -58,7 +58,7 @@ class DocumentWriter:
     spellings: Mapping[str, str] = field(default_factory=dict)
     tracker: Tracker | None = None
     # Set if pages may be rendered.
-    place: Place | None = None
+    workspace: Workspace | None = None
 
     def __call__(self, page: Page, found: Found = Found()) -> dict[str, Any]:  # noqa: B008
         source, warnings, headers = found.source or page.url, list[str](), page.headers
@@ -82,8 +82,8 @@ class DocumentWriter:
             fields["changeTracking"] = self._track(self.tracker, page, source, fields["markdown"], controls)
             warnings += [_NOT_COMPARED] * (page.status >= 400 and page.status not in (404, 410))
         document = {name: value for name, value in fields.items() if name in self.formats}
-        if self.place:
-            document |= browser_fields(page, self.place)
+        if self.workspace:
+            document |= browser_fields(page, self.workspace)
             warnings += [document.pop("warning")] if "warning" in document else []
         return document | {"metadata": metadata} | ({"warning": " ".join(warnings)} if warnings else {})
 

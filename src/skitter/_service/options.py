@@ -29,7 +29,7 @@ from skitter._service.fields import (
 )
 from skitter._service.page_options import accept_language, bounded, page_settings
 from skitter._service.review import review
-from skitter._service.work import Place, Work
+from skitter._service.work import Work, Workspace
 from skitter._settings.settings import Settings, given, layered
 
 _SCOPES = ("path", "host", "domain", "any")
@@ -52,9 +52,9 @@ _NO_OUTPUT = Settings(
 _NO_LINKS = Settings(_lists_pages=True, depth=0, follow=False, sitemaps=False, merge_mirrors=False)
 
 
-def crawl_work(body: Mapping[str, Any], server: Settings, place: Place) -> Work:
+def crawl_work(body: Mapping[str, Any], server: Settings, workspace: Workspace) -> Work:
     crawl = read_fields(body, CrawlFields)
-    page = partial(page_settings, crawl.scrape_options, server, place, within="scrapeOptions.")
+    page = partial(page_settings, crawl.scrape_options, server, workspace, within="scrapeOptions.")
     seed = _url(crawl.url, server, is_start=True)
     own = Settings(
         max_pages=bounded(crawl.limit, server, "max_pages") or _CRAWL_LIMIT,
@@ -73,10 +73,10 @@ def crawl_work(body: Mapping[str, Any], server: Settings, place: Place) -> Work:
     return Work([seed], [], settings, _narrowed(crawl, settings, server))
 
 
-def batch_work(body: Mapping[str, Any], server: Settings, place: Place) -> Work:
+def batch_work(body: Mapping[str, Any], server: Settings, workspace: Workspace) -> Work:
     """Its seeds are as they were typed, since each document repeats that."""
     batch = read_fields(body, BatchFields)
-    settings = _over(server, _NO_LINKS, page_settings(body, server, place, {}), _pace(batch, server))
+    settings = _over(server, _NO_LINKS, page_settings(body, server, workspace, {}), _pace(batch, server))
     seeds, invalid, scope = [], [], Scope(server)
     for typed in dict.fromkeys(batch.urls):
         try:
@@ -91,10 +91,10 @@ def batch_work(body: Mapping[str, Any], server: Settings, place: Place) -> Work:
     return Work(seeds, invalid, settings)
 
 
-def scrape_work(body: Mapping[str, Any], server: Settings, place: Place) -> Work:
+def scrape_work(body: Mapping[str, Any], server: Settings, workspace: Workspace) -> Work:
     typed = read_fields(body, ScrapeFields).url
     spellings = {_url(typed, server, keep_routes=keeps): typed for keeps in (False, True)}
-    page = page_settings(body, server, place, spellings)
+    page = page_settings(body, server, workspace, spellings)
     settings = _over(server, _NO_LINKS, page, _for_waiting_caller(server, page.timeout))
     return Work([seed_url(typed, settings.render != "never")], [], settings)
 

@@ -13,7 +13,7 @@ from skitter._service.errors import ApiError
 from skitter._service.fields import Format, Location, PageFields, formats_of, read_fields
 from skitter._service.page_content import Extraction, check_selector
 from skitter._service.tracking import Tracker
-from skitter._service.work import Place
+from skitter._service.work import Workspace
 from skitter._settings import values
 from skitter._settings.settings import Settings, given, layered
 
@@ -26,7 +26,11 @@ _BROWSER_FIELDS = ("actions", "waitFor", "mobile")
 
 
 def page_settings(
-    body: Mapping[str, Any], server: Settings, place: Place, spellings: Mapping[str, str], within: str = ""
+    body: Mapping[str, Any],
+    server: Settings,
+    workspace: Workspace,
+    spellings: Mapping[str, str],
+    within: str = "",
 ) -> Settings:
     """`spellings` gives seeds as they were typed."""
     page = read_fields(body, PageFields, within)
@@ -41,7 +45,7 @@ def page_settings(
         whole_page=extraction.whole_page,
     )
     try:
-        browser = browser_settings(body, server, place)
+        browser = browser_settings(body, server, workspace)
     except ApiError as error:
         # Most of its messages begin with the field's name.
         is_of_field = str(error).startswith((*_BROWSER_FIELDS, "formats"))
@@ -52,7 +56,7 @@ def page_settings(
         shaping = [tracked.tag, extraction, settings._accept_language, settings.insecure, settings.render]
         secrets = [sorted(map(_folded, own.header)), *(body.get(name) or None for name in _BROWSER_FIELDS)]
         secret = json.dumps(secrets, sort_keys=True) if any(secrets) else ""
-        tracker = Tracker(place.data, place.id, json.dumps(shaping), secret, server.key_file)
+        tracker = Tracker(workspace.data, workspace.id, json.dumps(shaping), secret, server.key_file)
     writer = DocumentWriter(
         frozenset(each.type for each in formats),
         extraction,
@@ -60,7 +64,7 @@ def page_settings(
         {url: typed for url, typed in spellings.items() if url != typed},
         tracker,
         # Requests that differ in nothing else share a parser.
-        place if settings.render != "never" else None,
+        workspace if settings.render != "never" else None,
     )
     return layered(own, browser, Settings(parse=writer, _visit_field="changeTracking" if tracker else None))
 

@@ -22,7 +22,7 @@ from skitter._service.failures import code_for
 from skitter._service.fields import MapFields, read_fields
 from skitter._service.options import map_work, scrape_work
 from skitter._service.site_map import SiteMap
-from skitter._service.work import Place
+from skitter._service.work import Workspace
 
 _FORBIDDEN = (Reason.ROBOTS, Reason.PRIVATE_ADDRESS, Reason.EXCLUDED)
 
@@ -33,9 +33,9 @@ class MapResult(NamedTuple):
     warning: str | None
 
 
-async def scrape(body: Mapping[str, Any], engine: SharedEngine, place: Place, stats: Stats) -> bytes:
+async def scrape(body: Mapping[str, Any], engine: SharedEngine, workspace: Workspace, stats: Stats) -> bytes:
     """The document, in JSON. It may be cancelled."""
-    work, visits = scrape_work(body, engine.settings, place), list[Visit]()
+    work, visits = scrape_work(body, engine.settings, workspace), list[Visit]()
     secrets = gather_secrets(work.settings)
     _refuse_paused(work.seeds[0], engine, work.settings.timeout)
     with suppress(TimeoutError):
@@ -51,7 +51,9 @@ async def scrape(body: Mapping[str, Any], engine: SharedEngine, place: Place, st
     return visits[0].parsed.items[0]
 
 
-async def map_site(body: Mapping[str, Any], engine: SharedEngine, place: Place, stats: Stats) -> MapResult:
+async def map_site(
+    body: Mapping[str, Any], engine: SharedEngine, workspace: Workspace, stats: Stats
+) -> MapResult:
     """It may be cancelled."""
     asked = read_fields(body, MapFields)
     (seed,), _, settings, _ = map_work(asked, engine.settings)

@@ -18,13 +18,13 @@ from skitter._service.data_folder import DataFolder, new_files_name
 from skitter._service.errors import ApiError
 from skitter._service.jobs.index import JobIndex
 from skitter._service.jobs.jobs import Jobs
-from skitter._service.jobs.reading import Reading
+from skitter._service.jobs.reading import JobReader
 from skitter._service.jobs.results import as_document
 from skitter._service.jobs.runner import Runner
 from skitter._service.jobs.webhooks import Webhooks
 from skitter._service.limits import Limits
 from skitter._service.totals import Totals
-from skitter._service.work import Place
+from skitter._service.work import Workspace
 from skitter._settings.settings import Settings, given
 
 # These are the process's own, and reach no job or parser.
@@ -43,7 +43,7 @@ class Service:
         engine: SharedEngine,
         folder: DataFolder,
         jobs: Jobs,
-        reading: Reading,
+        reading: JobReader,
         totals: Totals,
         limits: Limits,
     ) -> None:
@@ -58,22 +58,22 @@ class Service:
 
     async def scrape(self, body: Mapping[str, Any], base_url: str = "") -> bytes:
         """The document, in JSON. It may be cancelled."""
-        with self._scraping(base_url) as (place, stats):
-            return as_document(await scraping.scrape(body, self.engine, place, stats))
+        with self._scraping(base_url) as (workspace, stats):
+            return as_document(await scraping.scrape(body, self.engine, workspace, stats))
 
     async def map(self, body: Mapping[str, Any], base_url: str = "") -> scraping.MapResult:
         """It may be cancelled."""
-        with self._scraping(base_url) as (place, stats):
-            return await scraping.map_site(body, self.engine, place, stats)
+        with self._scraping(base_url) as (workspace, stats):
+            return await scraping.map_site(body, self.engine, workspace, stats)
 
     @contextmanager
-    def _scraping(self, base_url: str) -> Iterator[tuple[Place, Stats]]:
+    def _scraping(self, base_url: str) -> Iterator[tuple[Workspace, Stats]]:
         if self.scrapes >= self.limits.scrapes:
             raise ApiError(429, f"{self.scrapes:,} scrapes are under way, which is the limit; try again soon")
         self.scrapes += 1
         try:
             with self.totals.including(Stats()) as stats:
-                yield self.folder.place(str(uuid4()), new_files_name(is_scrape=True), base_url), stats
+                yield self.folder.workspace(str(uuid4()), new_files_name(is_scrape=True), base_url), stats
         finally:
             self.scrapes -= 1
 
@@ -98,7 +98,7 @@ async def open_service(settings: Settings, limits: Limits | None = None) -> Asyn
         runner = Runner(engine, folder, index, webhooks, totals, limits.running_jobs)
         resources.push_async_callback(runner.close)
         jobs = Jobs(engine, folder, index, runner, webhooks, limits)
-        reading = resources.enter_context(closing(Reading(jobs, folder, limits)))
+        reading = resources.enter_context(closing(JobReader(jobs, folder, limits)))
         await webhooks.start()
         for job in await index.open_jobs():
             runner.admit(job)

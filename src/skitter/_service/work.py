@@ -7,8 +7,8 @@ from typing import NamedTuple
 from skitter._settings.settings import Settings
 
 
-class Place(NamedTuple):
-    """Of one job or scrape. It is the same after a restart."""
+class Workspace(NamedTuple):
+    """Where one job or scrape keeps its files. It is the same after a restart."""
 
     id: str
     # The service's --data.

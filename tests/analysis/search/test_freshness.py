@@ -11,7 +11,7 @@ from extract.test_documents import pdf
 
 import skitter as library
 from release.sample_crawl import FORMATS
-from skitter._analysis.search import workers
+from skitter._analysis.search import extraction
 from support.command import skitter
 from support.web import Reply, redirect
 
@@ -196,8 +196,8 @@ def test_a_pdf_is_found_by_its_text_and_title(web):
 
 
 def test_pages_past_those_read_in_this_process_go_to_workers(web, monkeypatch):
-    monkeypatch.setattr(workers, "_JOB_BYTES", 1)
-    monkeypatch.setattr(workers, "_BYTES_HERE", 600)
+    monkeypatch.setattr(extraction, "_JOB_BYTES", 1)
+    monkeypatch.setattr(extraction, "_BYTES_HERE", 600)
     site(web, **{name: f"Walrus {name}" for name in "abcde"})
     crawl(web)
     assert found("walrus") == [*"abcde"]

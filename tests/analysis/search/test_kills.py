@@ -16,9 +16,9 @@ KILLS = int(os.environ.get("TEST_KILLS", 2))
 DYING_SEARCH = """
 import itertools, os, signal, sqlite3, sys
 import skitter
-from skitter._analysis.search import follower
+from skitter._analysis.search import indexer
 
-follower.MOST_ROWS = 7
+indexer.MOST_ROWS = 7
 commits, connect = itertools.count(1), sqlite3.connect
 
 def watch(statement):

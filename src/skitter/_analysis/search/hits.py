@@ -8,9 +8,9 @@ from contextlib import closing
 from typing import Any
 
 from skitter._analysis.search.documents import Entry, text_of
-from skitter._analysis.search.follower import Follower, Progress, identity_of
 from skitter._analysis.search.index import Index, is_damage
 from skitter._analysis.search.index_file import locked_file
+from skitter._analysis.search.indexer import Indexer, Progress, identity_of
 from skitter._analysis.search.query import Query, parse_query
 from skitter._analysis.search.ranking import best_pages
 from skitter._analysis.search.snippets import snippets_of
@@ -53,17 +53,17 @@ def search(reader: Reader, text: str, limit: int, progress: Progress | None) -> 
 def _hits(
     reader: Reader, index: Index, query: Query, limit: int, progress: Progress | None
 ) -> list[dict[str, Any]]:
-    follower = Follower(reader, index, progress)
-    follower.catch_up()
+    indexer = Indexer(reader, index, progress)
+    indexer.catch_up()
     renewed: set[int] = set()
     while True:
         scores = dict(best_pages(index, query, limit))
         entries = {entry.id: entry for entry in index.entries([*scores])}
         # Each page is renewed once, so this ends even while a refresh runs.
-        outdated = follower.outdated([entry for entry in entries.values() if entry.url_id not in renewed])
+        outdated = indexer.outdated([entry for entry in entries.values() if entry.url_id not in renewed])
         if not outdated:
             break
-        follower.renew(outdated)
+        indexer.renew(outdated)
         renewed.update(entry.url_id for entry in outdated)
     best: list[Entry] = [entries[page_id] for page_id in scores]
     return [

@@ -25,7 +25,7 @@ PLUGIN_GROUP = "skitter.outputs"
 
 
 @dataclass(frozen=True, slots=True)
-class Chosen:
+class ChosenOutput:
     """An output, and what its exporter must know. `label` holds no secret and names the output's cursor."""
 
     output: Output
@@ -127,7 +127,7 @@ def options_of(target: str) -> Options:
 
 def choose_output(
     destination: Destination, format: str | None = None, settings: Settings | None = None
-) -> Chosen:
+) -> ChosenOutput:
     """The output for a target that takes no `?rows=` or `?sync=`."""
     options = options_of(destination.target)
     if options.rows or options.sync:
@@ -140,7 +140,7 @@ def choose_output(
 
 def output_for(
     options: Options, kind: str, fields: Sequence[str] | None, format: str | None, settings: Settings
-) -> Chosen:
+) -> ChosenOutput:
     """`format` overrides a file's extension; a server's scheme always decides."""
     if options.sync and kind not in PAGE_KINDS:
         raise UsageError(f"?sync=true is for pages, items and chunks, not {kind}", "leave it out")
@@ -161,7 +161,7 @@ def names_llms(options: Options, format: str | None) -> bool:
     return format.lower().lstrip(".") in _LLMS if format else bool(_LLMS_FILE.search(options.target))
 
 
-def files_output(settings: Settings) -> Chosen | None:
+def files_output(settings: Settings) -> ChosenOutput | None:
     """The output for --save-files."""
     if settings.save_files is None:
         return None
@@ -171,10 +171,10 @@ def files_output(settings: Settings) -> Chosen | None:
         raise UsageError("--save-files writes only to a folder on this machine", "give it a path")
     path = os.path.abspath(os.path.expanduser(settings.save_files))
     check_folder(path)
-    return Chosen(SavedFiles(path), path, False, True, ("url",), kind="files")
+    return ChosenOutput(SavedFiles(path), path, False, True, ("url",), kind="files")
 
 
-def refuse_local_links(links: str | None, outputs: Sequence[Chosen] = ()) -> None:
+def refuse_local_links(links: str | None, outputs: Sequence[ChosenOutput] = ()) -> None:
     if links == "local" and not any(chosen.is_folder for chosen in outputs):
         raise UsageError(
             "--links local needs a folder of Markdown files",
@@ -182,12 +182,14 @@ def refuse_local_links(links: str | None, outputs: Sequence[Chosen] = ()) -> Non
         )
 
 
-def refuse_repeats(outputs: Sequence[Chosen]) -> None:
+def refuse_repeats(outputs: Sequence[ChosenOutput]) -> None:
     if len({(chosen.label, chosen.has_room_for_more and chosen.kind) for chosen in outputs}) < len(outputs):
         raise UsageError("the same output is named twice")
 
 
-def _choose_server(destination: Destination, scheme: str, options: Options, settings: Settings) -> Chosen:
+def _choose_server(
+    destination: Destination, scheme: str, options: Options, settings: Settings
+) -> ChosenOutput:
     url = scheme + destination.target[len(scheme) :]
     destination = replace(destination, target=url)
     if scheme in _WEBHOOKS and scheme not in _plugins():
@@ -202,7 +204,7 @@ def _choose_server(destination: Destination, scheme: str, options: Options, sett
     return _build(name, _SERVERS.get(name), destination, redact(url), True, options)
 
 
-def _choose_file(destination: Destination, format: str | None, options: Options) -> Chosen:
+def _choose_file(destination: Destination, format: str | None, options: Options) -> ChosenOutput:
     target, table = options.target, options.table
     if not target or "\0" in target:
         raise UsageError(f"the output {target!r} is not a path", "name a file, or - for stdout")
@@ -254,7 +256,7 @@ def _format_of(path: str) -> str:
 
 def _build(
     name: str, known: _Format | None, destination: Destination, label: str, shared: bool, options: Options
-) -> Chosen:
+) -> ChosenOutput:
     kind, synced_as = destination.kind, known and _SYNCED_AS.get(name)
     if options.sync and not synced_as:
         raise UsageError(
@@ -262,7 +264,9 @@ def _build(
             "sync a SQLite or PostgreSQL table, a FOLDER/, a queue or a webhook",
         )
     if known is None:
-        return Chosen(_load_plugin(name)(destination), label, shared, False, destination.fields, kind=kind)
+        return ChosenOutput(
+            _load_plugin(name)(destination), label, shared, False, destination.fields, kind=kind
+        )
     if known.kinds and kind not in known.kinds:
         held = "the broken links of check or export broken" if name == "junit" else " or ".join(known.kinds)
         raise UsageError(
@@ -292,7 +296,7 @@ def _build(
 
     is_one_file = not shared and name not in ("sqlite", "folder")
     output = at_path(destination.target)
-    return Chosen(
+    return ChosenOutput(
         output,
         label,
         shared,

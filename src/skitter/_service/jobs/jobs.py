@@ -25,7 +25,7 @@ from skitter._service.jobs.requests import differs, refuse_other_pages, shown_op
 from skitter._service.jobs.runner import Runner
 from skitter._service.jobs.webhooks import Webhooks, events_for
 from skitter._service.limits import Limits
-from skitter._service.work import Place, Work
+from skitter._service.work import Work, Workspace
 
 log = logging.getLogger("skitter")
 
@@ -159,7 +159,7 @@ class Jobs:
         job = await self.get(job_id)
         # The server's rules for a batch's URLs hold for any list of seeds.
         request, _ = await self._checked(
-            Kind.BATCH, {"urls": urls, "ignoreInvalidURLs": False}, self._place(job)
+            Kind.BATCH, {"urls": urls, "ignoreInvalidURLs": False}, self._workspace(job)
         )
         return await self._add(job_id, request.body["urls"])
 
@@ -209,9 +209,9 @@ class Jobs:
         try:
             job_id, files_name, webhook = str(uuid4()), new_files_name(), webhook_of(body)
             checks = [refuse_private(webhook.url, self._engine, self._webhooks.resolver)] if webhook else []
-            place = self._folder.place(job_id, files_name, base_url)
+            workspace = self._folder.workspace(job_id, files_name, base_url)
             (request, work), _ = await asyncio.gather(
-                self._checked(kind, body, place), asyncio.gather(*checks)
+                self._checked(kind, body, workspace), asyncio.gather(*checks)
             )
             job = Job(
                 id=job_id,
@@ -240,11 +240,13 @@ class Jobs:
         self.runner.admit(job)
         self._webhooks.wake(job)
 
-    async def _checked(self, kind: Kind, body: Mapping[str, Any], place: Place) -> tuple[JobRequest, Work]:
+    async def _checked(
+        self, kind: Kind, body: Mapping[str, Any], workspace: Workspace
+    ) -> tuple[JobRequest, Work]:
         """A batch comes back without its invalid and private URLs."""
         self._refuse_many(body.get("urls") if kind is Kind.BATCH else None)
         request = JobRequest(dict(body))
-        work = await asyncio.to_thread(work_for, kind, request, self._engine.settings, place)
+        work = await asyncio.to_thread(work_for, kind, request, self._engine.settings, workspace)
         # A batch's seeds are as they were typed.
         origins = await asyncio.to_thread(
             lambda: {seed: f"{origin_of(seed_url(seed))}/" for seed in work.seeds}
@@ -268,7 +270,7 @@ class Jobs:
         job = await self.get(body["appendToId"])
         if job.kind is not Kind.BATCH:
             raise ApiError(400, "appendToId names a crawl, not a batch; add to it at /skitter/jobs/ID/seeds")
-        request, _ = await self._checked(job.kind, body, self._place(job))
+        request, _ = await self._checked(job.kind, body, self._workspace(job))
         refuse_other_pages((await self._index.request(job.id)).body, body)
         if (webhook := webhook_of(body)) and webhook != await self._index.webhook(job.id):
             raise differs("webhook")
@@ -286,7 +288,7 @@ class Jobs:
             request = await self._index.request(job_id)
             request.added = list(dict.fromkeys([*request.added, *urls]))
             work = await asyncio.to_thread(
-                work_for, job.kind, request, self._engine.settings, self._place(job)
+                work_for, job.kind, request, self._engine.settings, self._workspace(job)
             )
             if len(work.seeds) > self._limits.urls_in_job:
                 raise ApiError(400, f"a job takes at most {self._limits.urls_in_job:,} URLs; start another")
@@ -305,8 +307,8 @@ class Jobs:
         await self._index.save(job)
         self.runner.admit(job)
 
-    def _place(self, job: Job) -> Place:
-        return self._folder.place(job.id, job.files_name, job.base_url)
+    def _workspace(self, job: Job) -> Workspace:
+        return self._folder.workspace(job.id, job.files_name, job.base_url)
 
     def _refuse_another(self) -> None:
         if len(self.runner.open) + self._starting >= (most := self._limits.open_jobs):

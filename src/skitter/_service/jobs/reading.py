@@ -57,7 +57,7 @@ class _Search:
     indexing = Indexing()
 
 
-class Reading:
+class JobReader:
     def __init__(self, jobs: Jobs, folder: DataFolder, limits: Limits) -> None:
         self._jobs = jobs
         self._folder = folder

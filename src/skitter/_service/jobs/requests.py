@@ -14,7 +14,7 @@ from skitter._model.urls import login_in, seed_url
 from skitter._service.errors import ApiError
 from skitter._service.jobs.records import JobRequest, Kind, Webhook
 from skitter._service.options import batch_work, crawl_work
-from skitter._service.work import Place, Work
+from skitter._service.work import Work, Workspace
 from skitter._settings import values
 from skitter._settings.settings import Settings
 
@@ -45,11 +45,11 @@ _PAGE_FIELDS: dict[str, Any] = {
 }
 
 
-def work_for(kind: Kind, request: JobRequest, server: Settings, place: Place) -> Work:
+def work_for(kind: Kind, request: JobRequest, server: Settings, workspace: Workspace) -> Work:
     if kind is Kind.BATCH:
         added = {"urls": [*request.body["urls"], *request.added]} if request.added else {}
-        return batch_work(request.body | added, server, place)
-    work = crawl_work(request.body, server, place)
+        return batch_work(request.body | added, server, workspace)
+    work = crawl_work(request.body, server, workspace)
     return work._replace(seeds=[*work.seeds, *request.added])
 
 

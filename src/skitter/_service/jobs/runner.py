@@ -211,8 +211,8 @@ class Runner:
             shutil.rmtree(state.parent, ignore_errors=True)
             state.parent.mkdir()
         # A refresh is a new question to changeTracking, which answers one that it knows as it did before.
-        place = self._folder.place(f"{job.id}/{job.refreshes}", job.files_name, job.base_url)
-        work = work_for(job.kind, request, self._engine.settings, place)
+        workspace = self._folder.workspace(f"{job.id}/{job.refreshes}", job.files_name, job.base_url)
+        work = work_for(job.kind, request, self._engine.settings, workspace)
         job.narrowed, job.page_limit = work.narrowed, work.settings.max_pages
         time_left = work.settings.max_time and max(0.001, work.settings.max_time - job.seconds_run)
         settings = layered(work.settings, Settings(state=str(state), max_time=time_left))

@@ -14,7 +14,7 @@ PART_BYTES = 20_000
 _KEPT_BYTES = 64_000_000
 
 
-class Call(NamedTuple):
+class ToolCall(NamedTuple):
     """A tool, with the name and the value of its required argument."""
 
     tool: str
@@ -44,10 +44,10 @@ def split(text: str, size: int = PART_BYTES) -> list[bytes]:
 class Pager:
     def __init__(self, kept_bytes: int = _KEPT_BYTES) -> None:
         # The least recently read comes first.
-        self._results = OrderedDict[str, tuple[Call, list[bytes]]]()
+        self._results = OrderedDict[str, tuple[ToolCall, list[bytes]]]()
         self._room = kept_bytes
 
-    def first(self, call: Call, text: str) -> str:
+    def first(self, call: ToolCall, text: str) -> str:
         parts = split(text)
         if len(parts) == 1:
             return parts[0].decode()
@@ -58,7 +58,7 @@ class Pager:
         self._results[name] = call, parts
         return self.part(call, f"{name}-1")
 
-    def part(self, call: Call, cursor: str) -> str:
+    def part(self, call: ToolCall, cursor: str) -> str:
         name, _, digits = cursor.strip().partition("-")
         if name not in self._results:
             raise ToolError(f"This cursor is unknown, or has expired. Call {call.tool} again without it.")

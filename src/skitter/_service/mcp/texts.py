@@ -12,7 +12,7 @@ from skitter._extract.page import timestamp
 from skitter._model.text import printable
 from skitter._model.wording import amount
 from skitter._service.jobs.records import Job, Status
-from skitter._service.mcp.paging import Call
+from skitter._service.mcp.paging import ToolCall
 
 # The service words these for callers of its HTTP API.
 _REWORDED = {
@@ -80,7 +80,7 @@ def _link(page: Mapping[str, Any]) -> str:
     return f"{page['url']} {one_line(page.get('title'))}".strip()
 
 
-def of_open_crawl(call: Call, described: Mapping[str, Any]) -> str:
+def of_open_crawl(call: ToolCall, described: Mapping[str, Any]) -> str:
     done, job_id = amount(described["completed"], "page"), described["id"]
     return (
         f"The crawl of {described['url']} is still running: {done} stored, of about {described['total']:,}.\n"

@@ -18,7 +18,7 @@ from skitter._service.failures import as_api_error
 from skitter._service.fields import MOST_LINKS
 from skitter._service.jobs.records import Status
 from skitter._service.mcp import crawls, texts
-from skitter._service.mcp.paging import Call, Pager
+from skitter._service.mcp.paging import Pager, ToolCall
 from skitter._service.service import Service
 
 INSTRUCTIONS = (
@@ -74,7 +74,7 @@ class Tools:
         cursor: _Cursor = None,
     ) -> str:
         """Read one web page, PDF or office file as Markdown. A long one comes in parts."""
-        call = Call("scrape", "url", url)
+        call = ToolCall("scrape", "url", url)
         if cursor:
             return self._pager.part(call, cursor)
         if crawl_id and (whole_page or render):
@@ -101,7 +101,7 @@ class Tools:
         cursor: _Cursor = None,
     ) -> str:
         """List the URLs of a site, or of the folder that url names, from its sitemaps and links. Stores nothing."""
-        call = Call("map", "url", url)
+        call = ToolCall("map", "url", url)
         if cursor:
             return self._pager.part(call, cursor)
         body = {"url": url, "search": search, "limit": limit, "timeout": _PATIENCE * 1000}
@@ -131,7 +131,7 @@ class Tools:
     ) -> str:
         """Fetch a site's pages and store them for a day, for search and scrape. Returns their URLs and titles.
         A long crawl goes on in the background: call again to wait for it, which starts no second one."""
-        call, service, asked_at = Call("crawl", "url", url), self._service, time.time()
+        call, service, asked_at = ToolCall("crawl", "url", url), self._service, time.time()
         if cursor:
             return self._pager.part(call, cursor)
         if crawl_id and fresh:
@@ -173,7 +173,7 @@ class Tools:
         cursor: _Cursor = None,
     ) -> str:
         """Search the text of the pages that crawl has stored. This is not a web search."""
-        call, service = Call("search", "query", query), self._service
+        call, service = ToolCall("search", "query", query), self._service
         if cursor:
             return self._pager.part(call, cursor)
         if not any(character.isalnum() for character in query):

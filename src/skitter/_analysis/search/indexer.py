@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 from skitter._analysis.pages import Pages
 from skitter._analysis.search.documents import Entry, Source, version_of
+from skitter._analysis.search.extraction import documents_of
 from skitter._analysis.search.index import MOST_ROWS, Index
-from skitter._analysis.search.workers import documents_of
 from skitter._model.batches import batches
 from skitter._model.media_types import MEDIA_FAMILIES
 from skitter._model.records import PageRow
@@ -32,7 +32,7 @@ def _is_whole_page(reader: Reader) -> bool:
     return bool(reader.facts().settings.get("whole_page"))
 
 
-class Follower:
+class Indexer:
     def __init__(self, reader: Reader, index: Index, progress: Progress | None) -> None:
         self._reader = reader
         self._db = reader.db

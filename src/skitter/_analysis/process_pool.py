@@ -22,7 +22,7 @@ _MOST_WORKERS = 8
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
-class Plan(NamedTuple):
+class WorkerSetup(NamedTuple):
     """`function` is pickled. The limits apply to each call of it."""
 
     function: bytes
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     niceness: int = 0
 
 
-class Death(NamedTuple):
+class WorkerExit(NamedTuple):
     """In place of a result: how the worker ended."""
 
     code: int
@@ -42,11 +42,11 @@ class Death(NamedTuple):
 
 
 def in_workers(
-    plan: Plan, jobs: Iterable[list[Any]], most: int | None = None
+    setup: WorkerSetup, jobs: Iterable[list[Any]], most: int | None = None
 ) -> Generator[tuple[Any, Any], None, None]:
     """Each value of each job with its result, in order. Only a few jobs are read ahead."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count, workers = most or min(cores, _MOST_WORKERS), _Workers(plan)
+    count, workers = most or min(cores, _MOST_WORKERS), _Workers(setup)
     threads = ThreadPoolExecutor(count, "skitter-worker")
     pending: deque[Future[list[tuple[Any, Any]]]] = deque()
     try:
@@ -65,8 +65,8 @@ def in_workers(
 class _Workers:
     """A process for each thread that asks."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, setup: WorkerSetup) -> None:
+        self._setup = setup
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
         self._starting = threading.Lock()
         self._is_killed = False
@@ -85,10 +85,10 @@ class _Workers:
             except (EOFError, OSError, pickle.UnpicklingError):
                 if self._is_killed:
                     raise
-                death = Death(_end(self._processes.pop(threading.get_ident())))
+                ending = WorkerExit(_end(self._processes.pop(threading.get_ident())))
                 # Somebody else may have killed the process, so the value gets a second chance.
-                if death.is_timeout or retried == len(results):
-                    results.append(death)
+                if ending.is_timeout or retried == len(results):
+                    results.append(ending)
                 else:
                     retried = len(results)
         return [*zip(job, results, strict=True)]
@@ -110,7 +110,7 @@ class _Workers:
             )
         assert process.stdout
         try:
-            _send(process, self._plan)
+            _send(process, self._setup)
             fault = pickle.load(process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
             fault = f"it ended with code {_end(process)}"
@@ -144,21 +144,21 @@ def serve() -> None:
         results.flush()
 
     try:
-        plan: Plan = pickle.load(jobs)
-        os.nice(plan.niceness)
+        setup: WorkerSetup = pickle.load(jobs)
+        os.nice(setup.niceness)
         try:
-            function: Callable[[Any], Any] = pickle.loads(plan.function)
+            function: Callable[[Any], Any] = pickle.loads(setup.function)
         except Exception as error:
             answer(str(error) if isinstance(error, SkitterError) else repr(error))
             return
         answer(None)
-        if plan.memory:
+        if setup.memory:
             with suppress(ValueError, OSError):
-                resource.setrlimit(resource.RLIMIT_DATA, (plan.memory, plan.memory))
+                resource.setrlimit(resource.RLIMIT_DATA, (setup.memory, setup.memory))
         while True:
             for value in pickle.load(jobs):
                 # The alarm ends the process, even deep inside a C library.
-                signal.setitimer(signal.ITIMER_REAL, plan.seconds)
+                signal.setitimer(signal.ITIMER_REAL, setup.seconds)
                 result = function(value)
                 signal.setitimer(signal.ITIMER_REAL, 0)
                 answer(result)

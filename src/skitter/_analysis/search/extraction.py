@@ -8,8 +8,8 @@ from collections.abc import Generator, Iterable
 from contextlib import closing, suppress
 from itertools import chain
 
+from skitter._analysis.process_pool import WorkerExit, WorkerSetup, in_workers
 from skitter._analysis.search.documents import Document, Source, document_of
-from skitter._analysis.workers import Death, Plan, in_workers
 from skitter._model.batches import batches
 
 log = logging.getLogger("skitter")
@@ -34,10 +34,10 @@ def documents_of(sources: Iterable[Source]) -> Generator[Document, None, None]:
 
 def _made_by_workers(jobs: Iterable[list[Source]]) -> Generator[Document, None, None]:
     # A crawl on the same machine comes first.
-    plan = Plan(pickle.dumps(document_of), _SECONDS_A_PAGE, niceness=5)
-    with closing(in_workers(plan, jobs)) as results:
+    setup = WorkerSetup(pickle.dumps(document_of), _SECONDS_A_PAGE, niceness=5)
+    with closing(in_workers(setup, jobs)) as results:
         for source, document in results:
-            if isinstance(document, Death):
+            if isinstance(document, WorkerExit):
                 log.warning("the text of %s cannot be read, so only its title is searched", source.row.url)
                 yield document_of(source._replace(given=(source.row.title, "")))
             else:

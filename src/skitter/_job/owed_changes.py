@@ -10,20 +10,22 @@ from skitter._store.database import Database
 from skitter._store.ledger import Facts
 
 
-class Delivery:
+class OwedChanges:
     """A command is known by its machine and its outputs. Its row among the cursors lasts until it has ended."""
 
     def __init__(self, db: Database, outputs: Iterable[str]) -> None:
         self._key = cursors.key_of(" ".join(sorted(outputs)), "pass", db.shared)
-        self._owed = cursors.load(db, self._key)
+        self._cursor = cursors.load(db, self._key)
 
     def is_of_closed_pass(self, stored: Facts) -> bool:
         """Whether the command was cut short in the latest pass, and has only its outputs left to write."""
-        return bool(self._owed and not stored.refreshing and self._owed.edition == repr(stored.refreshed_at))
+        return bool(
+            self._cursor and not stored.refreshing and self._cursor.edition == repr(stored.refreshed_at)
+        )
 
     def begin(self, db: Database, facts: Facts) -> int:
         """Returns the last change that is not for these outputs."""
-        floor = min(self._owed.seq, facts.reported) if self._owed else facts.reported
+        floor = min(self._cursor.seq, facts.reported) if self._cursor else facts.reported
         cursors.save(db, self._key, Position(floor, repr(facts.refreshed_at), None))
         return floor
 
