@@ -2,7 +2,10 @@ import json
 import os
 import pty
 import re
+import sys
 from contextlib import suppress
+from itertools import islice
+from subprocess import DEVNULL, PIPE, Popen
 
 import pytest
 
@@ -41,10 +44,15 @@ def test_levels(web):
 def test_a_stalled_crawl_says_what_it_waits_for(web):
     web.page("/", ["/busy"])
     web.replies("/busy", Reply(429, {"Retry-After": "100"}))
-    with start("crawl", web.url) as process:
-        line = next(line for line in process.stderr if "limit:" in line or "waiting for" in line)
+    # The command itself, with a line every 0.2 s and not every ten.
+    program = "from skitter._cli import main, progress; progress._LOG_EVERY = 0.2; main.main()"
+    with Popen(
+        [sys.executable, "-c", program, "crawl", web.url], stdout=DEVNULL, stderr=PIPE, text=True
+    ) as process:
+        lines = islice(process.stderr, 150)
+        says_so = any(re.search(r"next try in \d+ s|a paused host", line) for line in lines)
         process.terminate()
-    assert re.search(r"next try in \d+ s|a paused host", line)
+    assert says_so
 
 
 @pytest.mark.parametrize("terminal", ["xterm", "dumb"])

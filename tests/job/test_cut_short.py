@@ -10,7 +10,7 @@ import pytest
 
 import skitter
 from support import command
-from support.command import fates, rows, start, wait_until
+from support.command import fates, rows, start, start_forked, wait_until
 from support.packs import QUICK, Site
 from support.web import Reply, html
 
@@ -29,7 +29,7 @@ def test_a_killed_worker_s_file_gets_the_pass_that_another_worker_finished(web, 
     answer, web.log = web.fallback, []
     web.fallback = lambda seen: gate.wait(60) and answer(seen)
     words = "refresh", "--state", state, "--lease", "1s", "-o"
-    with start(*words, "killed.jsonl") as killed:
+    with start_forked(*words, "killed.jsonl") as killed:
         wait_until(lambda: web.log)
         killed.kill()
     gate.set()
@@ -109,7 +109,7 @@ def test_a_post_whose_fate_is_unknown_is_sent_again_only_if_the_user_says_so(web
         "1s",
     )
     words += (*FLAGS, "--host-concurrency", 1)
-    with start(*words) as killed:
+    with start_forked(*words) as killed:
         wait_until(lambda: len(web.seen("/order")) == 4 and status(state).pages == 4)
         killed.kill()
     gate.set()

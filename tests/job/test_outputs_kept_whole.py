@@ -12,7 +12,7 @@ import pytest
 
 import skitter as library
 from skitter._io.outputs.json import JsonLines
-from support.command import rows, skitter, start, wait_until
+from support.command import rows, skitter, start_forked, wait_until
 from support.web import Reply, html
 
 
@@ -41,7 +41,7 @@ def test_an_output_that_is_deleted_midway_is_rebuilt(web, output, harm, last):
     for path, link in (("/", "/2"), ("/2", "/3"), ("/3", "/last")):
         web.page(path, [link])
     web.handlers["/last"] = lambda seen: gate.wait(60) and Reply(last, {}, html("Last"))
-    with start("crawl", web.url, "--delay", 0, "-o", output) as crawl:
+    with start_forked("crawl", web.url, "--delay", 0, "-o", output) as crawl:
         wait_until(lambda: web.seen("/last") and len(urls_in(output)) == 3)
         harm(output)
         gate.set()

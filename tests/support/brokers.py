@@ -47,8 +47,11 @@ class RabbitQueue:
 class KafkaTopic:
     def __init__(self, server, name):
         self.server, self.name = server, name
-        self.url = f"{server.url}/{name}?message.timeout.ms=3000"
-        self.seeds_url = f"{server.url}/{name}?group={name}&session.timeout.ms=6000&heartbeat.interval.ms=500"
+        topic = f"{server.url}/{name}?reconnect.backoff.max.ms=200"
+        self.url = f"{topic}&message.timeout.ms=3000"
+        self.seeds_url = (
+            f"{topic}&group={name}&session.timeout.ms={server.session_ms}&heartbeat.interval.ms=250"
+        )
         self._config = {"bootstrap.servers": server.brokers, "log_level": 0}
 
     def put(self, *messages):
@@ -59,6 +62,7 @@ class KafkaTopic:
 
     def read(self):
         config = {"group.id": "reader", "enable.partition.eof": True, "enable.auto.commit": False}
+        config["fetch.wait.max.ms"] = 10
         with closing(confluent_kafka.Consumer(self._config | config)) as consumer:
             partitions = consumer.list_topics(self.name, 30).topics[self.name].partitions
             start = confluent_kafka.OFFSET_BEGINNING

@@ -28,6 +28,11 @@ def start(*words, **options):
     return subprocess.Popen([*COMMAND, *map(str, words)], **options)
 
 
+def start_forked(*words):
+    """Quicker than `start`, for a command that is only waited for or killed."""
+    return fork_server.ForkedCommand(list(map(str, words))) if fork_server.can_fork() else start(*words)
+
+
 def rows(source):
     """The records in a JSON Lines file, or in what a finished command printed."""
     text = source.stdout if hasattr(source, "stdout") else Path(source).read_text()

@@ -90,6 +90,38 @@ class Fork:
         return self.returncode
 
 
+class ForkedCommand:
+    """As much of `subprocess.Popen` as it takes to wait for a command or kill it. Its stdout is dropped."""
+
+    def __init__(self, words):
+        ours, theirs = os.pipe()
+        self._stderr = os.fdopen(ours)
+        with open(os.devnull, "r+") as nothing, os.fdopen(theirs, "w"):
+            self._fork = _server.fork([nothing.fileno(), nothing.fileno(), theirs], words=words)
+        self.kill, self.wait = self._fork.kill, self._fork.wait
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.communicate()
+
+    @property
+    def returncode(self):
+        return self._fork.returncode
+
+    def poll(self):
+        with suppress(subprocess.TimeoutExpired):
+            self.wait(0)
+        return self.returncode
+
+    def communicate(self):
+        errors = "" if self._stderr.closed else self._stderr.read()
+        self._stderr.close()
+        self.wait()
+        return None, errors
+
+
 @contextmanager
 def started():
     with TemporaryDirectory(prefix="skitter-forks-") as folder, socket.socket(socket.AF_UNIX) as listener:

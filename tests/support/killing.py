@@ -3,7 +3,7 @@
 import random
 import signal
 
-from support.command import start, wait_until
+from support.command import start_forked, wait_until
 
 
 def kill_repeatedly(words, progress, total, kills, seed):
@@ -11,7 +11,7 @@ def kill_repeatedly(words, progress, total, kills, seed):
     chance = random.Random(seed)
     landed = 0
     for mark in sorted(chance.sample(range(total * 9 // 10), kills)):
-        process = start(*words)
+        process = start_forked(*words)
         before = progress()
         wait_until(lambda: progress() > max(mark, before) or process.poll() is not None)  # noqa: B023
         process.kill()

@@ -214,7 +214,11 @@ class Kafka:
             self._handle = self._call("new", 0, settings, None, ctypes.c_size_t(0))
             self._cluster = self._call("mock_cluster_new", self._handle, 1)
             self.brokers = ctypes.string_at(self._call("mock_cluster_bootstraps", self._cluster)).decode()
+            # Or the first consumer of each group waits three seconds for others.
+            self._call("mock_group_initial_rebalance_delay_ms", self._cluster, 0)
         self.url = f"kafka://{self.brokers}"
+        # A group waits this long for a member that has left. A real broker allows no less than six seconds.
+        self.session_ms = 3000 if self._cluster else 6000
 
     def _call(self, name, *arguments):
         function = getattr(self._library, f"rd_kafka_{name}")

@@ -13,7 +13,7 @@ from skitter._io.inputs.queues import is_queue, open_seed_queue
 from skitter._model.delivery import Record
 from skitter._model.errors import OutputError, OutputUnavailableError, UsageError
 from support.brokers import KINDS, RedisStream, sasl_broker
-from support.command import rows, skitter, start, wait_until
+from support.command import rows, skitter, start, start_forked, wait_until
 from support.killing import kill_repeatedly
 from support.proxies import closed_port
 
@@ -27,6 +27,12 @@ def queue(request):
     server.start()
 
 
+@pytest.fixture
+def impatient_kafka(monkeypatch):
+    """Opening a topic waits out its whole time limit when the broker does not let it in."""
+    monkeypatch.setattr("skitter._io.outputs.kafka.CONNECT_SECONDS", 2)
+
+
 def take(seeds, count):
     found, deadline = [], time.monotonic() + 60
     while len(found) < count and time.monotonic() < deadline:
@@ -34,7 +40,7 @@ def take(seeds, count):
     return found
 
 
-def test_both_ends_outlast_a_broker_that_stops_and_returns(feed, queue, caplog):
+def test_both_ends_outlast_a_broker_that_stops_and_returns(feed, queue, caplog, impatient_kafka):
     inbox = type(queue)(queue.server, f"{queue.name}-seeds")
     inbox.put("https://a.test/before")
     output = feed.output(queue.url)
@@ -169,7 +175,7 @@ def test_a_crawl_outlasts_a_broker_that_goes_away(queue, web):
     queue.server.stop()
     words = ("crawl", web.url, "--delay", 0, "-o", queue.url)
     assert "nothing is lost" in skitter(*words, "--max-wait", "1s", "--max-pages", 20, code=4).stderr
-    process = start(*words, "--max-wait", "5m", "--max-pages", 40)
+    process = start_forked(*words, "--max-wait", "5m", "--max-pages", 40)
     wait_until(lambda: len(web.paths) == 40)
     queue.server.start()
     assert "is back" in process.communicate()[1]
@@ -181,7 +187,7 @@ def test_a_service_crawls_the_seeds_that_come_and_loses_none_to_a_kill(queue, we
     urls = sorted(web.tree(30, fanout=0, wait=0.05))
     words = ("crawl", "-i", queue.seeds_url, "--delay", 0, "-o", "p.jsonl")
     queue.put(*urls[:15], "not a url")
-    process = start(*words)
+    process = start_forked(*words)
     wait_until(lambda: len(web.paths) > 3)
     process.kill()
     process.communicate()
@@ -202,7 +208,7 @@ def test_a_full_rabbitmq_queue_gets_each_record_once(rabbitmq, web, command):
     with rabbitmq.connect() as connection:
         channel = connection.channel()
         channel.queue_declare(name, arguments={"x-max-length": 7, "x-overflow": "reject-publish"})
-        with start(*words, "-o", f"{rabbitmq.url}?queue={name}") as writer:
+        with start_forked(*words, "-o", f"{rabbitmq.url}?queue={name}") as writer:
             while (is_running := writer.poll() is None) | bool(
                 body := channel.basic_get(name, auto_ack=True)[2]
             ):
@@ -216,7 +222,9 @@ def test_a_queue_with_less_room_than_a_page_gets_each_chunk_once(web, rabbitmq, 
     name, messages = f"narrow{len(option)}", []
 
     def run(*words):
-        with start(*words, "--delay", 0, "-o", f"{rabbitmq.url}?queue={name}&rows=chunks{option}") as writer:
+        with start_forked(
+            *words, "--delay", 0, "-o", f"{rabbitmq.url}?queue={name}&rows=chunks{option}"
+        ) as writer:
             while (is_running := writer.poll() is None) | bool(
                 body := channel.basic_get(name, auto_ack=True)[2]
             ):
@@ -285,7 +293,7 @@ def test_a_redis_replica_without_its_master_is_waited_for(feed, redis_server):
 
 
 @pytest.mark.parametrize("refuses", [False, True])
-def test_kafka_s_login_is_fatal_only_if_the_broker_refuses_it(feed, refuses):
+def test_kafka_s_login_is_fatal_only_if_the_broker_refuses_it(feed, refuses, impatient_kafka):
     with sasl_broker(refuses) as broker:
         url = f"kafka://ann:pw@{broker.address}/topic?security.protocol=SASL_PLAINTEXT"
         with pytest.raises(OutputError) as failure:
