@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from skitter._frontier.admission import Admission, Candidate, FoundBy
+from skitter._frontier.admission import Admission
+from skitter._frontier.candidates import Candidate, FoundBy
 from skitter._frontier.directory import Directory
 from skitter._model.records import Seed
 from skitter._settings.settings import Settings

@@ -11,7 +11,7 @@ from skitter._analysis.staged import StagedLinks
 from skitter._analysis.status import Postponed
 from skitter._extract.page import timestamp
 from skitter._frontier.directory import Directory
-from skitter._frontier.requeue import UNSCHEDULED_REVISIT, is_revisitable
+from skitter._frontier.revisits import UNSCHEDULED_REVISIT, is_revisitable
 from skitter._model.packing import unpack
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Purpose

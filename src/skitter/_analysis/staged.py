@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 
-from skitter._frontier.admission import Admission, Candidate
+from skitter._frontier.admission import Admission
+from skitter._frontier.candidates import Candidate
 from skitter._frontier.directory import Directory
 from skitter._frontier.redirects import target_of
 from skitter._frontier.staging import Parcel, Staging

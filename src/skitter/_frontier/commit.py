@@ -9,24 +9,19 @@ from functools import lru_cache
 from math import inf
 from typing import Any, NamedTuple
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
-from skitter._frontier.admission import Candidate, FoundBy
-from skitter._frontier.directory import LONGEST_SHARED_PLACE, can_claim
-from skitter._frontier.discovery import Discovery
-from skitter._frontier.guesses import Guesses
+from skitter._frontier.findings import Findings
 from skitter._frontier.landings import ask_first_hops, landings
 from skitter._frontier.matches import Matches
 from skitter._frontier.merge import Merger
 from skitter._frontier.packing import Packing
 from skitter._frontier.page_log import PageLog
 from skitter._frontier.sign_in_forms import ask_known_forms, find_sign_in_forms
-from skitter._frontier.staging import Parcel
 from skitter._model.exchange import Batch
 from skitter._model.packing import pack
 from skitter._model.reasons import Outcome, Reason
-from skitter._model.records import Content, Extra, PageRow, Parsed, Purpose, Seed, Task, Visit
-from skitter._model.urls import domain_of, host_of, name_of, url_key
+from skitter._model.records import Content, PageRow, Purpose, Visit
 from skitter._policy.revisits import Bounds, first_interval, next_interval
 from skitter._settings.settings import Settings
 from skitter._store.commits import Commit
@@ -80,8 +75,7 @@ class Recorder:
         self._content_of = content_of
         self._merger = merger
         self._packing = packing
-        self._discovery = Discovery(settings)
-        self._guesses = Guesses(settings)
+        self._findings = Findings(db, settings, facts, merger.directory)
         self._matches = Matches(settings) if settings.select or settings.parse else None
         self._bounds = Bounds(settings.min_revisit, settings.max_revisit)
 
@@ -122,7 +116,7 @@ class Recorder:
         for source in batch.loaded:
             counts.set_loading(source, False)
         landed, moved = landings(visits, dict(first_hops()), self._settings._seeds_are_folders)
-        self._merger.deliver(self._findings(batch, visits, landed, now), counts, now)
+        self._merger.deliver(self._findings.of(batch, visits, landed, now), counts, now)
         self._merger.requeue.newly_named(batch, counts, now)
         return Recorded({host_id: tally.pages for host_id, tally in tallies.items()}, moved, duplicates)
 
@@ -131,46 +125,6 @@ class Recorder:
         tests = [(visit.task.id,) for visit in visits if visit.task.purpose != _PAGE]
         sql = "SELECT u.id FROM v CROSS JOIN urls u WHERE u.id = v.id AND u.purpose = 'page'"
         return self._db.send_each("id INTEGER", sql, tests)
-
-    def _findings(self, batch: Batch, visits: list[Visit], landed: list[Seed], now: float) -> Parcel:
-        found = Parcel([Candidate(seed.url, 0, None, FoundBy.GRANTED, seed=1) for seed in batch.seeds])
-        for seed, candidate in zip(batch.seeds, found.links, strict=True):
-            if not can_claim(self._db, seed):
-                candidate.reason = Reason.URL_TOO_LONG.value
-                candidate.detail = f"its folder passes a fixed limit on PostgreSQL: {LONGEST_SHARED_PLACE:,}"
-            if self._settings._lists_pages and (seed.typed or url_key(seed.url) != seed.url):
-                typed = seed.typed or seed.url
-                candidate.extra = Extra(variant=typed.encode(), source=typed)
-        found.claim(batch.seeds + landed)
-        links = found.links
-        links += [
-            Candidate(url, 0, None, FoundBy.GRANTED, purpose=purpose.value) for url, purpose in batch.sitemaps
-        ]
-        links += self._guesses.after(visits)
-        external_hop = self._settings._external_hop
-        for visit in visits:
-            if visit.parsed:
-                parsed = self._on_site(visit.task, visit.parsed) if external_hop else visit.parsed
-                links += self._discovery.offers(visit.task, parsed)
-                if visit.parsed.modified and self._facts.refreshing:
-                    # A future date says nothing.
-                    found.modified += [entry for entry in visit.parsed.modified if entry[1] <= now]
-            elif visit.location and (visit.outcome is Outcome.REDIRECTED or visit.reason is Reason.MIRROR):
-                found.redirects.append(visit)
-        return found
-
-    def _on_site(self, task: Task, parsed: Parsed) -> Parsed:
-        """Only a link on one of the site's own pages leads off the site."""
-        if parsed.sitemaps is not None:
-            return replace(
-                parsed, follow=[url for url in parsed.follow if task.seed or not self._is_external(url)]
-            )
-        return Parsed() if not task.seed and self._is_external(task.url) else parsed
-
-    def _is_external(self, url: str) -> bool:
-        host, directory = host_of(url), self._merger.directory
-        directory.load_domain_scopes([domain := domain_of(name_of(host))])
-        return directory.domain_scopes[domain].is_external(host, self._settings.scope)
 
     def _record_visits(
         self, visits: list[Visit], hosts: dict[int, _Tally], log: PageLog, counts: Counts, budget: float

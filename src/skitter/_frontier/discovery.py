@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from skitter._frontier.admission import Candidate, FoundBy
+from skitter._frontier.candidates import Candidate, FoundBy
 from skitter._model.records import LinkSet, Parsed, Purpose, Task
 from skitter._policy.facets import Facets
 from skitter._policy.marks import Mark, mark_and_count, marked

@@ -62,7 +62,7 @@ class Frontier:
         if settings.item_key:
             from skitter._frontier import keyed_items
 
-            self.keyed = keyed_items.KeyedItems(db, settings.item_key, settings, self.requeue)
+            self.keyed = keyed_items.KeyedItems(db, settings.item_key, settings, self.requeue.revisits)
         self.membership: Membership | None = None
         if db.shared:
             dismiss(db, former)
@@ -204,8 +204,8 @@ class Frontier:
         with self.writing() as counts:
             started, wall = monotonic(), min(now, time())
             if counts["pagers_awaited"] and not counts["staged"]:
-                self.requeue.settle_pagers(counts, now)
-            next_due = self.requeue.due(counts, wall, sitemaps=False)
+                self.requeue.revisits.settle_pagers(counts, now)
+            next_due = self.requeue.revisits.due(counts, wall, sitemaps=False)
             if now >= self._next_prune:
                 upkeep.prune(self.db, self.settings.keep_changes, delivered)
                 self._next_prune = now + _PRUNE_EVERY
@@ -216,17 +216,17 @@ class Frontier:
 
     def _deepen(self, now: float) -> bool:
         """Under --depth, a shorter way to a page that was fetched can bring its links within reach."""
-        if self.settings.depth is None or not self.requeue.may_deepen(self._counts):
+        if self.settings.depth is None or not self.requeue.deepening.is_due(self._counts):
             return False
         with self.writing() as counts:
-            self.requeue.deepen(counts, now)
+            self.requeue.deepening.run(counts, now)
         return True
 
     def _settle_pagers(self, now: float) -> bool:
         if not self._counts["pagers_awaited"]:
             return False
         with self.writing() as counts:
-            return not counts["staged"] and self.requeue.settle_pagers(counts, now)
+            return not counts["staged"] and self.requeue.revisits.settle_pagers(counts, now)
 
     def _settle_some_items(self, is_drained: bool, now: float) -> bool:
         """True if more is to be done, or pages were queued to find where an item went."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from skitter._frontier.admission import Candidate, FoundBy
+from skitter._frontier.candidates import Candidate, FoundBy
 from skitter._frontier.directory import MOST_HOSTS, Directory
 from skitter._model.records import Purpose, Visit
 from skitter._model.urls import host_of

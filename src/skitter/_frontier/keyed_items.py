@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from skitter._frontier import key_index
-from skitter._frontier.requeue import Requeue
+from skitter._frontier.revisits import Revisits
 from skitter._frontier.unread_pages import UnreadPages
 from skitter._frontier.winners import winners
 from skitter._model.batches import batches
@@ -32,6 +32,8 @@ _KEYS_A_STEP = 4096
 # In a run with no end: the seconds between sweeps when idle and when busy, and their greatest share of the time.
 _WHEN_IDLE, _WHEN_BUSY, _SHARE = 0.25, 5.0, 0.05
 
+# A row: id, key, since, is_lost; the item that ranks first; its rank, if it is the key's only version; and the
+# bytes that settling the key will read.
 _UNSETTLED = f"""SELECT id, key, since, is_lost, winner,
         CASE WHEN NOT EXISTS (SELECT 1 FROM item_keys WHERE key = found.key AND seq <> winner)
             THEN (SELECT rank FROM item_keys WHERE seq = winner) END,
@@ -40,6 +42,7 @@ _UNSETTLED = f"""SELECT id, key, since, is_lost, winner,
     FROM (SELECT id, key, since, is_lost,
         (SELECT seq FROM item_keys WHERE key = d.key ORDER BY rank LIMIT 1) AS winner
         FROM unsettled_keys d WHERE id > ? ORDER BY id LIMIT {_KEYS_A_STEP}) found"""
+# A row: key; the item that stood for it (seq, page, text); whether that page still has the key; its tally.
 _SETTLED = """SELECT k.key, k.origin, k.url_id, k.item,
         (SELECT 1 FROM item_keys WHERE url_id = k.url_id AND key = k.key LIMIT 1), k.tally
     FROM v CROSS JOIN keyed_items k WHERE k.key = v.key AND k.item IS NOT NULL"""
@@ -94,18 +97,18 @@ class _Key(NamedTuple):
 class KeyedItems:
     """A *sweep* goes over the unsettled keys once, a step at a time."""
 
-    def __init__(self, db: Database, field: str, settings: Settings, requeue: Requeue) -> None:
+    def __init__(self, db: Database, field: str, settings: Settings, revisits: Revisits) -> None:
         self._db = db
         self._field = field
         self._settings = settings
-        self._requeue = requeue
+        self._revisits = revisits
         self._started_at = time()
         self._swept_at, self._took = -inf, 0.0
         self.restart()
 
     def restart(self) -> None:
         self._after, self._is_sweeping, self._spent = 0, False, 0.0
-        self._unread = UnreadPages(self._db, self._settings, self._requeue)
+        self._unread = UnreadPages(self._db, self._settings, self._revisits)
 
     def is_due(self, counts: Counts, is_drained: bool) -> bool:
         if is_settled(counts) or not (is_drained or is_endless(self._settings)):

@@ -11,7 +11,8 @@ from time import monotonic
 from typing import TypeAlias
 
 from skitter._frontier import redirects
-from skitter._frontier.admission import Admission, Candidate, FoundBy
+from skitter._frontier.admission import Admission
+from skitter._frontier.candidates import Candidate, FoundBy
 from skitter._frontier.directory import Directory
 from skitter._frontier.guesses import GuessFilter
 from skitter._frontier.requeue import Requeue
@@ -148,7 +149,7 @@ class Merger:
         if claims := [*parcel.claims, *parcel.profiles]:
             self._note_widened(self.directory.claim(claims, counts), counts)
         if parcel.modified:
-            self.requeue.modified(parcel.modified, counts, now)
+            self.requeue.revisits.modified(parcel.modified, counts, now)
         links: list[Candidate] = self._guesses.wanted(parcel.links, counts)
         links += redirects.follow(self._db, parcel.redirects, counts, now, self._settings.max_redirects)
         step = max(1, len(links)) if self._db.shared or not is_by_host else _CACHED_LINKS

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from skitter._frontier.admission import Candidate
+from skitter._frontier.candidates import Candidate
 from skitter._model.packing import pack
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import LinkSet

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from skitter._frontier.admission import Candidate, FoundBy, wake
+from skitter._frontier.candidates import Candidate, FoundBy
+from skitter._frontier.queueing import wake
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Extra, Purpose, Visit
 from skitter._model.urls import fingerprint, host_of, origin_of

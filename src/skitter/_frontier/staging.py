@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from skitter._frontier.admission import Candidate
+from skitter._frontier.candidates import Candidate
 from skitter._frontier.leasing import within
 from skitter._model.packing import pack, unpack
 from skitter._model.records import Seed, Visit

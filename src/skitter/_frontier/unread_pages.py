@@ -7,7 +7,7 @@ from time import time
 
 from skitter._frontier import leasing
 from skitter._frontier.pagers import Pagers
-from skitter._frontier.requeue import Requeue
+from skitter._frontier.revisits import Revisits
 from skitter._settings.settings import Settings
 from skitter._store.database import Database
 from skitter._store.ledger import Counts
@@ -16,10 +16,10 @@ from skitter._store.ledger import Counts
 class UnreadPages:
     """For one sweep over the unsettled keys. Call `look` at the start of each transaction."""
 
-    def __init__(self, db: Database, settings: Settings, requeue: Requeue) -> None:
+    def __init__(self, db: Database, settings: Settings, revisits: Revisits) -> None:
         self._db = db
         self._settings = settings
-        self._requeue = requeue
+        self._revisits = revisits
         self._is_busy = True
         # By host: the oldest visit among its queued URLs, the oldest among the pages to which an item could
         # have moved, and the time up to which those have been queued.
@@ -31,7 +31,7 @@ class UnreadPages:
     def look(self, counts: Counts, now: float) -> None:
         if counts["pagers_awaited"] and not counts["staged"]:
             # A pager's pages are not queued until it leads to them, so one at rest may have more to come.
-            self._requeue.settle_pagers(counts, now)
+            self._revisits.settle_pagers(counts, now)
         self._in_broken_pagers = None if self._settings.next else set()
         self._oldest_queued.clear()
         if self._settings.watch:
@@ -57,12 +57,12 @@ class UnreadPages:
     def queue_siblings(self, host: int, since: float, counts: Counts, now: float) -> bool:
         """Make due the pages to which an item may have moved. False if all have been visited since then."""
         if host not in self._oldest_sibling:
-            self._oldest_sibling[host] = self._requeue.oldest_visit_for_items(host)
+            self._oldest_sibling[host] = self._revisits.oldest_visit_for_items(host)
         if self._oldest_sibling[host] >= since:
             return False
         if self._queued_before.get(host, -inf) < since:
             self._queued_before[host] = since
             rested = time() - self._settings.min_revisit if self._settings.watch else inf
-            self._requeue.pages_for_items(host, min(since, rested), counts, now)
+            self._revisits.pages_for_items(host, min(since, rested), counts, now)
             self._oldest_queued.pop(host, None)
         return True

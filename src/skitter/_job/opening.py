@@ -187,9 +187,9 @@ def _open_pass(
     if is_new or (by_schedule and not counts.has_work):
         matches.begin_pass(counts)
     if by_schedule:
-        requeue.due(counts, now, sitemaps=True)
+        requeue.revisits.due(counts, now, sitemaps=True)
     elif is_new:
-        requeue.everything(counts, now, unread=mode is Mode.CHECK)
+        requeue.revisits.everything(counts, now, unread=mode is Mode.CHECK)
     counts["pass_by_schedule"] = int(by_schedule)
 
 
