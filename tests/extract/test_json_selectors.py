@@ -6,7 +6,7 @@ from skitter import UsageError
 from skitter._extract.html import tree_of
 from skitter._extract.json_documents import Readable
 from skitter._extract.pagers import Pager
-from skitter._extract.selectors import Scraper
+from skitter._extract.scraper import Scraper
 
 BASE = "https://shop.example/teas/"
 LD = 'type="application/ld+json"'

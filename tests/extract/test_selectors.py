@@ -1,7 +1,9 @@
 import pytest
 import turbohtml
 
-from skitter._extract.selectors import Scraper, Selector
+from skitter._extract.json_documents import Readable
+from skitter._extract.scraper import Scraper
+from skitter._extract.selectors import Selector
 from skitter._model.errors import UsageError
 
 TREE = turbohtml.parse("""<h1>Shop</h1>
@@ -55,7 +57,7 @@ def test_a_bad_query_is_named():
 
 def test_an_item_for_each_element():
     fields = {"name": "h2::text", "link": "a::attr(href)", "image": "//img/@src", "tags[]": "i", "no": "u"}
-    assert Scraper(".product", fields).scrape(TREE, BASE) == (
+    assert Scraper(".product", fields).items_of(Readable(TREE, BASE)) == (
         [
             {"name": "Tea", "link": f"{BASE}tea", "image": None, "tags": ["a", "b"], "no": None},
             {
@@ -91,12 +93,15 @@ def test_an_item_for_each_element():
     ],
 )
 def test_a_field_is_relative_to_its_element(selector, expected):
-    assert Scraper("//div[img]", {"x": selector}).scrape(TREE, BASE)[0] == [{"x": expected}]
+    assert Scraper("//div[img]", {"x": selector}).items_of(Readable(TREE, BASE))[0] == [{"x": expected}]
 
 
 def test_a_page_is_one_item_or_none():
-    assert Scraper(None, {"x": "h1"}).scrape(TREE, BASE) == ([{"x": "Shop"}], {"x"})
-    assert Scraper(None, {"x": "h6", "y[]": "u", "z": "number(//h1)"}).scrape(TREE, BASE) == ([], set())
+    assert Scraper(None, {"x": "h1"}).items_of(Readable(TREE, BASE)) == ([{"x": "Shop"}], {"x"})
+    assert Scraper(None, {"x": "h6", "y[]": "u", "z": "number(//h1)"}).items_of(Readable(TREE, BASE)) == (
+        [],
+        set(),
+    )
 
 
 @pytest.mark.parametrize(

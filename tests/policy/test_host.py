@@ -21,9 +21,10 @@ from skitter._policy import fates
 from skitter._policy.active_hosts import ActiveHosts
 from skitter._policy.host import Host, Phase, Subrequest
 from skitter._policy.pacing import TokenBucket
-from skitter._policy.preflight import Lookup, Preflight
+from skitter._policy.preflight import Preflight
 from skitter._policy.robots import Robots
 from skitter._policy.scheduler import Scheduler
+from skitter._policy.slow_steps import Lookup
 from skitter._policy.verdicts import judge
 from skitter._settings.settings import Settings
 

@@ -5,19 +5,12 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 from time import monotonic
-from typing import NamedTuple
+
+from skitter._browser.answers import Answer
 
 MOST_BYTES = 64 * 1024 * 1024
 LIFETIME = 300.0
 _OVERHEAD = 4096
-
-
-class Answer(NamedTuple):
-    """A response as the browser is given it: at the end of its redirects, and decoded."""
-
-    status: int
-    headers: dict[str, str]
-    body: bytes
 
 
 class Assets:

@@ -8,7 +8,7 @@ from html import escape
 
 import msgspec
 
-from skitter._browser.assets import Answer
+from skitter._browser.answers import Answer
 from skitter._extract.charsets import decode_text
 from skitter._model.media_types import parse_content_type
 from skitter._model.reasons import PageError, Reason

@@ -16,7 +16,7 @@ from skitter._policy.render_policy import steps_for
 from skitter._settings.steps import LONGEST_PAUSE_MS, Step
 
 # A page that leaves with less text than this was only a redirect.
-_SIGNPOST = 200
+_NEARLY_EMPTY = 200
 
 
 class Rendered(NamedTuple):
@@ -46,20 +46,20 @@ async def read(live: LivePage) -> Rendered:
     clicker = Clicker(live, runner, traffic.crawls_links and not steps)
     size = await live.settle(settings.wait_for)
     onward, missed = traffic.onward, traffic.missed
-    if not (onward and (await live.size())[1] < _SIGNPOST):
+    if not (onward and (await live.size())[1] < _NEARLY_EMPTY):
         if settings._pause:
             steps = [Step("wait", milliseconds=settings._pause), *steps]
         await _interact(live, steps, runner, clicker, size)
     # After a step, a page goes where its scripts send it.
     onward = traffic.onward or (None if traffic.navigations else onward)
     shown = (await live.size())[1]
-    if onward and shown < _SIGNPOST:
+    if onward and shown < _NEARLY_EMPTY:
         return Rendered(location=onward)
     html = await clicker.with_lost_rows(await live.html(onward))
     links = "".join(f'<a href="{escape(link)}"></a>' for link in clicker.links)
     html = runner.masked(f"{links}</body>".join(html.rsplit("</body>", 1)) if links else html)
     warnings = [": --click met a link, so what that leads to is crawled as a page of its own"] * bool(links)
-    if (missed := missed or traffic.missed) and shown < _SIGNPOST and not clicker.losses:
+    if (missed := missed or traffic.missed) and shown < _NEARLY_EMPTY and not clicker.losses:
         warnings.append(f" is nearly empty once rendered, and {missed}")
     if traffic.captures.misfit:
         warnings.append(f": --capture leaves out {traffic.captures.misfit}, which is not JSON")

@@ -28,8 +28,8 @@ from skitter._browser.row_lists import (
 )
 from skitter._extract.json_documents import Readable
 from skitter._extract.queries import Query
+from skitter._extract.scraper import EACH, compile_selector, run_query
 from skitter._extract.scripted import buttons_in
-from skitter._extract.selectors import EACH, compile_selector, run_query
 
 _UNSHOWN = "script, style, template"
 _ELLIPSES = ("…", "...")

@@ -54,11 +54,8 @@ def assemble(context: CrawlContext, store: Store, wakeup: Wakeup, resources: Asy
     shared_robots = shared.robots if shared and not is_private else None
     preflight = Preflight(settings, hosts, scheduler, random.random, robots_after, shared_robots)
 
-    sessions, commits, subrequests = (
-        Sessions(settings, client.jar, has_state=not context.is_listed),
-        CommitBuffer(),
-        Subrequests(settings, wakeup),
-    )
+    sessions = Sessions(settings, client.jar, has_state=not context.is_listed)
+    commits, subrequests = CommitBuffer(), Subrequests(settings, wakeup)
     resources.callback(sessions.upkeep, None, inf)
     resources.callback(subrequests.close)
     parsers = _parsers(context, subrequests, hosts, sessions, wakeup, resources)

@@ -12,8 +12,8 @@ from typing import Any
 from skitter._engine.wakeup import Wakeup
 from skitter._model.reasons import PageError, Refusal
 from skitter._net.resolver import Resolver
-from skitter._policy.preflight import Lookup, RobotsMatch, RobotsParse, SlowStep
 from skitter._policy.robots import Robots
+from skitter._policy.slow_steps import Lookup, RobotsMatch, RobotsParse, SlowStep
 
 # One host's URLs are matched for this long, and then another's.
 _MATCHING_TURN = 0.1

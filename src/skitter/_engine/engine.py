@@ -77,14 +77,9 @@ class Engine:
     def _patience(self) -> float:
         """The seconds until something falls due."""
         pipeline, now = self._pipeline, self._pipeline.clock()
-        # Without room, the pages in hand may still have subrequests to send.
-        turn = (
-            pipeline.scheduler.wake_at(now)
-            if self._room() > 0
-            else now + _TICK
-            if pipeline.under_way
-            else inf
-        )
+        # The pages in hand may still have subrequests to send.
+        without_room = now + _TICK if pipeline.under_way else inf
+        turn = pipeline.scheduler.wake_at(now) if self._room() > 0 else without_room
         commit = inf if pipeline.exchanges.is_running else pipeline.commits.due_at
         return min(turn, commit, pipeline.preflight.wake_at, self._ticked_at + self._tick_every) - now
 

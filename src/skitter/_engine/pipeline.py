@@ -85,6 +85,7 @@ class Pipeline:
     commits: CommitBuffer
     # Set if other crawls in this process ask the same hosts.
     turns: Turns | None
+    # Whether the page that comes with an error status is parsed too.
     reads_errors: bool
     # URLs that were sent and have not reached the commit buffer.
     under_way: int = 0
@@ -133,6 +134,7 @@ class Pipeline:
         return work, [*refused.values()]
 
     def _start(self, now: float, room: float) -> list[tuple[Host, Sendable]]:
+        """The requests whose turn has come: in this crawl, and then among those that share the engine."""
         if not self.turns:
             return self.scheduler.ready(now, room)
         started = self.turns.exchange(self.scheduler.ready(now, room - self.turns.waiting))
@@ -150,11 +152,7 @@ class Pipeline:
             request = self._request_for(item) if isinstance(item, Task) else item.request
             request.addresses, request.trusted = origin.addresses, origin.trusted
             if isinstance(item, Subrequest) and item.is_handshake:
-                host.finish_handshake()
-                if self.turns:
-                    self.turns.shook_hands(host)
-                self.scheduler.release([host], self.clock())
-                self.subrequests.answer(item, Response())
+                self._allow_handshake(host, item)
             elif request.method == "POST" and isinstance(item, Task):
                 self.under_way += 1
                 self.posts.waiting.append(((host, item), request))
@@ -162,6 +160,14 @@ class Pipeline:
                 self.under_way += isinstance(item, Task)
                 requests.append((ticket, request))
         self.fetcher.send(requests)
+
+    def _allow_handshake(self, host: Host, subrequest: Subrequest) -> None:
+        """The browser's relay opens a WebSocket itself, and needed only its turn."""
+        host.finish_without_answer()
+        if self.turns:
+            self.turns.ended_without_answer(host)
+        self.scheduler.release([host], self.clock())
+        self.subrequests.answer(subrequest, Response())
 
     @cached_property
     def _wants_media(self) -> bool:
@@ -173,11 +179,8 @@ class Pipeline:
         if task.purpose == _CHECK and _reads_style_sheet(task):
             request.wants_media = True
         elif task.purpose == _CHECK:
-            request.method, request.enough, request.wants_media = (
-                "GET" if task.head_refused else "HEAD",
-                0,
-                True,
-            )
+            request.method = "GET" if task.head_refused else "HEAD"
+            request.enough, request.wants_media = 0, True
         elif task.extra:
             headers, request.body = self.sessions.unseal(task.extra) or ((), None)
             request.method, request.headers = task.extra.method, request.headers + headers

@@ -13,14 +13,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from skitter._browser.answers import answer_of
 from skitter._browser.assets import Assets
 from skitter._browser.chromium import Chromium
 from skitter._browser.reading import Rendered
 from skitter._browser.saving import save_for_service, save_pictures, with_results
-from skitter._browser.traffic import Traffic, answer_of
+from skitter._browser.traffic import Traffic
 from skitter._engine.sessions import Sessions
 from skitter._engine.shared_parsers import Pool
 from skitter._engine.subrequests import PageNetwork, Subrequests
+from skitter._engine.unmatched import Unmatched
 from skitter._engine.wakeup import Wakeup
 from skitter._model.codings import decode_body
 from skitter._model.http import Head
@@ -31,7 +33,7 @@ from skitter._model.text import printable, redact
 from skitter._net.client import Client
 from skitter._policy.active_hosts import ActiveHosts
 from skitter._policy.host import Host
-from skitter._policy.render_policy import SURVEY, RenderPolicy, gains, own_steps
+from skitter._policy.render_policy import SURVEY, RenderPolicy, gains
 
 log = logging.getLogger("skitter")
 
@@ -82,10 +84,7 @@ class Renderer:
         self._policies: dict[str, RenderPolicy] = {}
         self._warned: set[str] = set()
         self._follows = client.settings.follow and not is_listed
-        # What has matched nothing so far, in a run that has met a page.
-        self._has_pages = False
-        self._unclicked, self._uncaptured = set(client.settings.click), set(client.settings.capture)
-        self._unused_steps = own_steps(client.settings)
+        self._unmatched = Unmatched(client.settings)
 
     @property
     def is_full(self) -> bool:
@@ -105,8 +104,7 @@ class Renderer:
             if self._settings._files:
                 job.context = with_results(job.context, None)
             if job.purpose == Purpose.PAGE:
-                self._has_pages = True
-                self._unused_steps = tuple(s for s in self._unused_steps if not s.applies_to(job.url))
+                self._unmatched.met_page(job.url)
         self._pool.submit(
             [
                 (Ticket(visit, job), replace(job, purpose=SURVEY))
@@ -136,29 +134,17 @@ class Renderer:
 
     def warn_of_unmatched(self) -> None:
         """At the end of a run. A mistyped selector or pattern would otherwise pass for a site with no more to give."""
-        lines = [
-            *(
-                f"--click {selector} matched nothing that could be clicked"
-                for selector in sorted(self._unclicked)
-            ),
-            *(f"--capture {pattern} matched no request" for pattern in sorted(self._uncaptured)),
-            *(
-                f"--steps: the url {url} matched no page"
-                for url in sorted({s.url for s in self._unused_steps})
-            ),
-        ]
-        for line in lines if self._has_pages and not self._pages else ():
+        for line in () if self._pages else self._unmatched.lines():
             log.warning("%s in this run", printable(line))
 
     async def _consider(self, host: Host, visit: Visit, job: Job, plain: Parsed) -> None:
         try:
             # Decided only once a tab is free, by when the pages before have been learnt from.
             async with self._tabs:
-                is_wanted = not plain.detail or "#" in job.url or self._policy(host).wants(plain.detail)
+                is_wanted = not plain.signature or "#" in job.url or self._policy(host).wants(plain.signature)
                 rendered = await self._chromium.render(self._traffic(host, job, plain)) if is_wanted else None
         except PageError as error:
-            # This page may be the one that they match.
-            self._unclicked, self._uncaptured = set(), set()
+            self._unmatched.lost_page()
             # A step may have failed only because its host was postponed. The pipeline then tries the page later.
             is_step = error.reason is Reason.STEP
             self._results.append((visit, Parsed(reason=error.reason, detail=error.detail, rendered=is_step)))
@@ -191,12 +177,11 @@ class Renderer:
                 self._warn(job.url, warning)
             for loss in rendered.losses:
                 log.warning("%s: %s", printable(redact(job.url)), printable(redact(loss)))
-            self._unclicked.difference_update(rendered.clicked)
-            self._uncaptured.difference_update(rendered.captured)
+            self._unmatched.rendered(rendered.clicked, rendered.captured)
             if rendered.clicked or rendered.captured:
-                # That pays, whatever the text gained.
+                # Rendering was useful, whatever the text gained.
                 self._learn(host, plain, True)
-                plain.detail = None
+                plain.signature = None
             if self._settings._files:
                 job.context = with_results(job.context, save_for_service(self._settings, rendered))
             elif self._settings.screenshots:
@@ -215,9 +200,9 @@ class Renderer:
         line = printable(redact(url) + redact(warning))
         log.log(logging.WARNING if is_news else logging.DEBUG, "%s", line)
 
-    def _learn(self, host: Host, plain: Parsed, paid: bool) -> None:
-        if plain.detail:
-            self._policy(host).learn(plain.detail, paid)
+    def _learn(self, host: Host, plain: Parsed, was_useful: bool) -> None:
+        if plain.signature:
+            self._policy(host).learn(plain.signature, was_useful)
 
     def _policy(self, host: Host) -> RenderPolicy:
         policy = self._policies.pop(host.name, None) or RenderPolicy()

@@ -108,6 +108,6 @@ class PageNetwork:
         self.subrequests.report_refusal(request.url, response.fault)
         return not response.fault
 
-    def turn(self) -> float:
+    def longest_wait(self) -> float:
         settings = self.subrequests.settings
         return max(self.near.pace.delay, 1 / settings.rate if settings.rate else 0) * settings.tabs

@@ -38,6 +38,7 @@ class SharedTurns:
         self._timer_at = inf
 
     def enqueue(self, crawl: Turns, own: Host, item: Sendable) -> Host:
+        """`own` is the crawl's record of the host. Returns the shared one."""
         now, host = monotonic(), self.hosts.get(own.name)
         if host is None:
             self._sweep(now)
@@ -149,27 +150,28 @@ class Turns:
             # So that a pause that is asked for here holds for all.
             item = Subrequest(item.request, own, None)
         host.finish(item, response, verdict, now, random.random())
-        _count_down(self._active, host)
-        self._shared.scheduler.release([host], now)
-        self._shared.grant()
+        self._give_back(host, now)
+
+    def ended_without_answer(self, own: Host) -> None:
+        host = self._shared.hosts[own.name]
+        host.finish_without_answer()
+        self._give_back(host, monotonic())
 
     def close(self) -> None:
         now = monotonic()
         for host in self._waiting:
             self._shared.withdraw(self, host)
         for host in self._active.elements():
-            host.finish_handshake()
+            host.finish_without_answer()
             self._shared.scheduler.release([host], now)
         self._waiting.clear()
         self._active.clear()
         self._granted.clear()
         self._shared.grant()
 
-    def shook_hands(self, own: Host) -> None:
-        host = self._shared.hosts[own.name]
-        host.finish_handshake()
+    def _give_back(self, host: Host, now: float) -> None:
         _count_down(self._active, host)
-        self._shared.scheduler.release([host], monotonic())
+        self._shared.scheduler.release([host], now)
         self._shared.grant()
 
 

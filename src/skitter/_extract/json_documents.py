@@ -61,7 +61,8 @@ class Readable:
         # What went wrong without failing the page, each said once.
         self.faults: dict[str, None] = {}
         # About the first script that claims to be JSON and is not. It may be one that nobody wants.
-        self.damage: str | None = None
+        self.script_damage: str | None = None
+        self.is_body_damaged = False
         self._media_type = media_type
         self._body = body
 
@@ -89,6 +90,7 @@ class Readable:
         values, fault = _values_in_text(text)
         if fault and (says_json or len(values) > 1):
             self.faults[f"the JSON is damaged: {fault}"] = None
+            self.is_body_damaged = True
         elif fault:
             return []
         return [JsonDocument(value) for value in values]
@@ -114,7 +116,7 @@ class Readable:
             value = _decode(text)[0]
         except (ValueError, RecursionError) as error:
             if "json" in kind and text:
-                self.damage = self.damage or f"the JSON in a script is damaged: {error}"
+                self.script_damage = self.script_damage or f"the JSON in a script is damaged: {error}"
             return []
         if script.attr("id") == "__NUXT_DATA__" or script.attr("data-nuxt-data") is not None:
             with suppress(LookupError, TypeError, ValueError, RecursionError):

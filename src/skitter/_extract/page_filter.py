@@ -67,7 +67,7 @@ def _checked_type(written: str) -> str:
 
 
 def _compiled(selector: str) -> Query | JsonQuery:
-    from skitter._extract.selectors import compile_selector
+    from skitter._extract.scraper import compile_selector
 
     return compile_selector(selector, "--require", within=False)
 

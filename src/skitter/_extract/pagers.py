@@ -10,7 +10,7 @@ from turbohtml import Element
 from skitter._extract.json_documents import Readable
 from skitter._extract.links import LinkResolver
 from skitter._extract.queries import Query
-from skitter._extract.selectors import compile_selector, noting_faults, run_query
+from skitter._extract.scraper import compile_selector, noting_faults, run_query
 from skitter._model.urls import url_key
 
 NEXT = "--next"

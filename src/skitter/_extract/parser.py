@@ -119,16 +119,41 @@ class Parser:
             content = Content("", edition=edition_for(media_type))
             page = Readable(None, job.url, media_type, body, charset)
             parsed.signs = signs_of_text(job, body, document) if media_type == TEXT else None
-            is_selected_from = self._scraping.reads_json and may_be_json(media_type)
             try:
                 content = self._other(job, body, document, parsed, asked, page)
             except PageError as error:
-                is_named = error.reason is Reason.UNSUPPORTED and self._filter.names(media_type)
-                is_wanted = is_named or (settings.unreadable and error.reason in _UNREADABLE)
-                if not (is_wanted or ((settings.parse or is_selected_from) and error.reason in _UNREADABLE)):
-                    raise
-                unread, parsed.detail = None if is_wanted else error, f"not extracted: {error.reason.meaning}"
+                unread = self._tolerate(error, media_type, parsed)
             self._scraping.select(job, page, parsed, asked)
+        self._fill_in(job, body, document, content, parsed)
+        if settings.parse:
+            self._scraping.run_parse(job, body, page.base, document, parsed)
+        # A file that no extractor reads is recorded only if the user's function or selectors made something of it.
+        if unread and not (parsed.items or parsed.requests or parsed.next):
+            raise unread
+        if page.faults and not parsed.reason:
+            parsed.detail, parsed.is_json_damaged = storable(page.fault or ""), page.is_body_damaged
+        if parsed.reason:
+            parsed.document, parsed.items = None, ()
+        elif "noindex" in asked:
+            parsed.document, parsed.reason = None, Reason.NOINDEX
+        return parsed
+
+    def _tolerate(self, error: PageError, media_type: str, parsed: Parsed) -> PageError | None:
+        """For a file that no extractor reads. Raises `error`, or returns it if that depends on the items."""
+        settings, is_unreadable = self._settings, error.reason in _UNREADABLE
+        is_named = error.reason is Reason.UNSUPPORTED and self._filter.names(media_type)
+        is_wanted = is_named or (settings.unreadable and is_unreadable)
+        may_give_items = settings.parse or (self._scraping.reads_json and may_be_json(media_type))
+        if not (is_wanted or (may_give_items and is_unreadable)):
+            raise error
+        parsed.detail = f"not extracted: {error.reason.meaning}"
+        return None if is_wanted else error
+
+    def _fill_in(
+        self, job: Job, body: bytes, document: Document, content: Content | None, parsed: Parsed
+    ) -> None:
+        """The digests, and the content and body as they are stored."""
+        media_type = document.content_type
         if content is None:
             document.digest = xxh3_128_digest(body) if body else None
         else:
@@ -138,20 +163,8 @@ class Parser:
             document.content = self._contents.packed(content, media_type)
         if job.revisit:
             parsed.body_digest = xxh3_128_digest(body)
-        if settings.bodies and not parsed.reason:
+        if self._settings.bodies and not parsed.reason:
             document.body = compress(body)
-        if settings.parse:
-            self._scraping.run_parse(job, body, page.base, document, parsed)
-        # A file that no extractor reads is recorded only if the user's function or selectors made something of it.
-        if unread and not (parsed.items or parsed.requests or parsed.next):
-            raise unread
-        if page.faults and not parsed.reason:
-            parsed.detail = storable(page.fault or "")
-        if parsed.reason:
-            parsed.document, parsed.items = None, ()
-        elif "noindex" in asked:
-            parsed.document, parsed.reason = None, Reason.NOINDEX
-        return parsed
 
     def _html(
         self, job: Job, body: bytes, document: Document, parsed: Parsed, asked: set[str], surveys: bool

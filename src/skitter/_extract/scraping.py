@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from turbohtml import Document as Tree
 
     from skitter._extract.pagers import Pager
-    from skitter._extract.selectors import Scraper
+    from skitter._extract.scraper import Scraper
 
 
 def scraper_for(settings: Settings) -> Scraper | None:
     if not settings.select and not settings.each:
         return None
-    from skitter._extract.selectors import Scraper
+    from skitter._extract.scraper import Scraper
 
     return Scraper(settings.each, dict(entry.split("=", 1) for entry in settings.select))
 
@@ -61,7 +61,7 @@ class Scraping:
         return bool(self._scraper and not self._parse and self._scraper.has_found_its_json(parsed.matched))
 
     def survey(self, job: Job, tree: Tree, parsed: Parsed, lacks_required: bool) -> None:
-        """Mark a page that may need the browser. Its `detail` is then its look."""
+        """Mark a page that may need the browser, and give it its `signature`."""
         from skitter._extract.scripted import look_of
 
         wait_for = self._settings.wait_for
@@ -77,8 +77,9 @@ class Scraping:
         if not lacks_wanted and self.has_json(parsed):
             return
         lacks_pager = bool(self._pager and not self._pager.reads_json and not parsed.next)
-        if look := look_of(tree, lacks_wanted or lacks_pager):
-            parsed.script_built, parsed.reason, parsed.detail = True, None, look
+        if signature := look_of(tree, lacks_wanted or lacks_pager):
+            parsed.script_built, parsed.signature = True, signature
+            parsed.reason = parsed.detail = None
 
     def run_parse(self, job: Job, body: bytes, base: str, d: Document, parsed: Parsed) -> None:
         from skitter._extract.page import Page

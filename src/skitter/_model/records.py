@@ -192,6 +192,10 @@ class Parsed(Struct, array_like=True, gc=False, omit_defaults=True):
     location: str | None = None
     # Where --next leads.
     next: str | None = None
+    # The response is JSON, and the selectors could not read it to its end.
+    is_json_damaged: bool = False
+    # After a survey, what `RenderPolicy` knows such pages by. None if the page is rendered in any case.
+    signature: str | None = None
 
 
 class Visit(Struct, array_like=True, gc=False, frozen=True):

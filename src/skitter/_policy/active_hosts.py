@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, TypeAlias
 from skitter._model.exchange import HostDemand, HostSnapshot, LeaseResult
 from skitter._model.reasons import Outcome, Refusal
 from skitter._model.records import Purpose, Task, Visit
-from skitter._policy.host import Host, Origin, Phase, RobotsFiles, Sendable
+from skitter._policy.host import Host, Phase, RobotsFiles, Sendable
+from skitter._policy.origin import Origin
 from skitter._policy.scheduler import Scheduler
 from skitter._settings.settings import Settings
 

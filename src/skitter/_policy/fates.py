@@ -17,8 +17,6 @@ from skitter._settings.settings import Settings
 # How often a redirect loop is followed before it fails, since a cookie that it sets often ends it.
 LOOP_TRIES = 3
 LOOP_TRIES_WITH_COOKIES = 8
-# How the parser's detail starts for a response whose JSON the selectors could not read.
-_DAMAGED_JSON = "selectors: the JSON is damaged"
 
 
 def after_refusal(task: Task, refusal: Refusal, at: float, mirror_of: str | None = None) -> Visit:
@@ -62,8 +60,11 @@ def after_parsing(visit: Visit, parsed: Parsed, settings: Settings, now: float, 
     reason = parsed.reason
     if parsed.location:
         return _redirected(replace(visit, detail=parsed.detail), parsed.location, settings)
-    is_damaged = parsed.detail and parsed.detail.startswith(_DAMAGED_JSON) and not parsed.items
-    if is_damaged and (visit.task.page is not None or is_next(visit.task.streak)):
+    if (
+        parsed.is_json_damaged
+        and not parsed.items
+        and (visit.task.page is not None or is_next(visit.task.streak))
+    ):
         # As an empty page, it would take the place of the stored items, and end its pager.
         reason = reason or Reason.DAMAGED
     if reason is None or reason in (Reason.NOINDEX, Reason.FILTERED):

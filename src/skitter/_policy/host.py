@@ -22,6 +22,7 @@ from skitter._model.reasons import Reason, Refusal
 from skitter._model.records import Purpose, Task
 from skitter._policy import robots
 from skitter._policy.fates import LOOP_TRIES_WITH_COOKIES, asks_for_cookie, falls_back_on_get
+from skitter._policy.origin import Origin
 from skitter._policy.pacing import LONGEST_PAUSE, Pace, backoff
 from skitter._policy.verdicts import ANSWERED, Kind, Verdict
 from skitter._settings.settings import Settings
@@ -37,8 +38,6 @@ MOST_WALLS = 12
 MOST_WALLS_ONLY = 6
 # Faults that another try would meet again.
 LASTING = frozenset({Reason.DNS, Reason.BAD_URL, Reason.PRIVATE_ADDRESS, Reason.CERTIFICATE, Reason.TLS})
-
-NO_ROBOTS = robots.Robots("", "")
 
 RobotsFiles: TypeAlias = dict[str, tuple[float, str]]
 
@@ -77,27 +76,6 @@ class Subrequest(Struct, eq=False):
 
 
 Sendable: TypeAlias = Task | Subrequest
-
-
-class Origin:
-    """One scheme of a host: its checked addresses and its robots.txt, or why it cannot be reached."""
-
-    def __init__(self, scheme: str, ignores_robots: bool) -> None:
-        self.scheme = scheme
-        self.addresses: list[str] = []
-        self.refusal: Refusal | None = None
-        # When the addresses, or the refusal, must be found anew.
-        self.expires = -inf
-        self.robots = NO_ROBOTS
-        self.robots_expire = inf if ignores_robots else -inf
-        # Whether it gets the user's headers and cookies.
-        self.trusted = False
-        self.has_answered = False
-        self.is_resolving = self.is_reading_robots = False
-        # When the present try at DNS or robots.txt began, how many have failed, and when the next may begin.
-        self.tried_at = -inf
-        self.faults = 0
-        self.retry_at = -inf
 
 
 class Host:
@@ -331,7 +309,8 @@ class Host:
     def gave_page(self) -> None:
         self._walls, self._has_given_page = 0, True
 
-    def finish_handshake(self) -> None:
+    def finish_without_answer(self) -> None:
+        """A turn ends with nothing to learn from: it was for a handshake, or its crawl has stopped."""
         self.active -= 1
 
     def recover(self, started: float) -> None:

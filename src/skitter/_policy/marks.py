@@ -1,4 +1,12 @@
-"""What a page shows about a link that its URL does not. It is stored in the link's `streak`, above the count."""
+"""What a page shows about a link that its URL does not. It is stored in the link's `streak`, above the count.
+
+So the column `urls.streak` holds two numbers, which `mark_and_count` takes apart. The count means:
+
+- for a link, the length of the chain of look-alike pages that led to it, below zero if their URLs keep growing
+  (`traps.streaks`);
+- under `Mark.NEXT`, how long its pager has brought nothing new (`pagers.barren_after`);
+- for an asset in a link check, how many style sheets import one another on the way to it.
+"""
 
 from __future__ import annotations
 

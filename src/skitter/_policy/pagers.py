@@ -1,4 +1,4 @@
-"""The rules for pages that --next leads to. Their `streak` holds a mark, and how long the pager has been barren."""
+"""The rules for pages that --next leads to. `marks.py` says what their `streak` holds."""
 
 from __future__ import annotations
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 from weakref import WeakSet
 
 from skitter._model.http import HttpRequest, Response
@@ -16,46 +16,20 @@ from skitter._model.records import Purpose, Task
 from skitter._model.urls import host_of, name_of, origin_of
 from skitter._policy import robots
 from skitter._policy.active_hosts import ActiveHosts, Work
-from skitter._policy.host import NO_ROBOTS, Host, Origin, Phase, RobotsFiles, Sendable, Subrequest
+from skitter._policy.host import Host, Phase, RobotsFiles, Sendable, Subrequest
+from skitter._policy.origin import NO_ROBOTS, Origin
 from skitter._policy.pagers import DROPPED
 from skitter._policy.robots_answers import RobotsRedirect, RobotsUnavailable, judge_robots
 from skitter._policy.scheduler import Scheduler
 from skitter._policy.shared_robots import LOOK_AGAIN, SharedRobots
 from skitter._policy.sitemap_places import first_places, wants_sitemaps
+from skitter._policy.slow_steps import Lookup, RobotsMatch, RobotsParse, SlowStep
 from skitter._settings.settings import Settings
 
 log = logging.getLogger("skitter")
 
 # The comparisons with robots.txt rules that one host may take from one turn of the pipeline.
 _MOST_COMPARISONS = 10_000
-
-
-class Lookup(NamedTuple):
-    """A name to resolve. `named` says whether it may be at a private address."""
-
-    host: Host
-    url: str
-    named: bool
-
-
-class RobotsParse(NamedTuple):
-    """A robots.txt that is too large to read on the event loop."""
-
-    host: Host
-    origin: Origin
-    fetched_at: float
-    text: str
-
-
-class RobotsMatch(NamedTuple):
-    """URLs that are too costly to match on the event loop. It is enough to answer for the first."""
-
-    host: Host
-    origin: Origin
-    urls: list[str]
-
-
-SlowStep: TypeAlias = Lookup | RobotsParse | RobotsMatch
 
 
 class Refused(NamedTuple):
@@ -210,10 +184,8 @@ class Preflight:
         rules = origin.robots
         if rules is NO_ROBOTS:
             return items
-        matched, most = (
-            self._matched.get(origin, {}),
-            -1 if rules.is_large else rules.cost + _MOST_COMPARISONS,
-        )
+        matched = self._matched.get(origin, {})
+        most = -1 if rules.is_large else rules.cost + _MOST_COMPARISONS
         allowed, undecided = [], []
         for item in items:
             is_exempt = isinstance(item, Subrequest) and (item.is_for_robots or item.is_for_sign_in)

@@ -12,6 +12,7 @@ from skitter._policy.host import Host, Sendable, Subrequest
 from skitter._policy.pacing import Throttle
 from skitter._settings.settings import Settings
 
+# As the `room` for `Scheduler.ready`: not even a subrequest starts.
 NO_ROOM = -inf
 
 
