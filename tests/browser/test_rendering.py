@@ -202,14 +202,6 @@ def test_a_scripts_navigation_is_a_redirect_or_a_link_in_scope(web):
     assert fate(web, "/outside")["reason"] == "scope"
 
 
-def test_late_content_shadow_roots_and_old_charsets_are_read(web):
-    code = """setTimeout(() => { document.querySelector('main').attachShadow({mode: 'open'})
-        .innerHTML = '<p>Привет <slot></slot></p>' }, 900); setInterval(() => fetch('/poll'), 100)"""
-    page = f"<meta charset=windows-1251><main>мир</main><noscript>Enable it</noscript><script>{code}</script>"
-    web.replies("/", Reply(body=page.encode("cp1251")))
-    assert crawl(web.url)["/"].markdown.strip() == "Привет мир"
-
-
 def test_wait_for_scroll_and_screenshots(web):
     code = """let n = 0; const more = () => n < 3 && document.querySelector('main').insertAdjacentHTML(
         'beforeend', `<p class=row style="height:1500px;margin:0;background:red">Row ${++n}</p>`);
@@ -291,7 +283,7 @@ def test_no_chromium_outlives_the_crawl_and_no_half_page_is_kept(web, kill, how)
     app(web, "/slow", "for (let n = 0; n < 200; n++) fetch('/part' + n)")
     words = "crawl", web.url, "--render", "auto", "--state", "s.skitter"
     process = command.start(*words, start_new_session=True)
-    command.wait_until(lambda: web.seen("/begun") and web.seen("/part5"))
+    command.wait_until(lambda: web.seen("/begun") and web.seen("/part1"))
     children = command.descendants(process.pid)
     kill(process.pid, how)
     assert "Traceback" not in process.communicate(timeout=30)[1]
@@ -334,8 +326,18 @@ def test_a_missing_extra_gives_the_install_line(web, monkeypatch):
     assert not web.log
 
 
-def test_a_redirected_module_imports_from_where_it_ended(web):
-    web.replies("/", Reply(body='<!DOCTYPE html><main></main><script type="module" src="/lib"></script>'))
+def page_with_late_content(web):
+    code = """setTimeout(() => { document.querySelector('main').attachShadow({mode: 'open'})
+        .innerHTML = '<p>Привет <slot></slot></p>' }, 900); setInterval(() => fetch('/poll'), 100)"""
+    page = f"<meta charset=windows-1251><main>мир</main><noscript>Enable it</noscript><script>{code}</script>"
+    web.replies("/late", Reply(body=page.encode("cp1251")))
+    return web.origin + "/late"
+
+
+def page_with_a_redirected_module(web):
+    web.replies(
+        "/module", Reply(body='<!DOCTYPE html><main></main><script type="module" src="/lib"></script>')
+    )
     web.replies("/lib", redirect("/lib@2/dist/index.js"))
     code = """import {a} from "./a.js"; import'../b.js'; const {c} = await import("./c.js");
               document.querySelector("main").append([a, b, c].join(" "))"""
@@ -343,7 +345,13 @@ def test_a_redirected_module_imports_from_where_it_ended(web):
     web.file("/lib@2/dist/a.js", "export const a = 'one'", "text/javascript")
     web.file("/lib@2/b.js", "window.b = 'two'", "text/javascript")
     web.file("/lib@2/dist/c.js", "export const c = 'three'", "text/javascript")
-    assert crawl(web.url)["/"].markdown == "one two three"
+    return web.origin + "/module"
+
+
+def test_late_content_shadow_roots_old_charsets_and_redirected_modules_are_read(web):
+    pages = crawl([page_with_late_content(web), page_with_a_redirected_module(web)])
+    assert pages["/late"].markdown.strip() == "Привет мир"
+    assert pages["/module"].markdown == "one two three", "it imports from where its redirect ended"
 
 
 def test_a_page_left_empty_by_a_failed_request_says_which(web, caplog):

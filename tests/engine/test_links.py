@@ -1,3 +1,4 @@
+import os
 import re
 from itertools import count
 
@@ -156,8 +157,10 @@ def test_a_cut_can_be_lifted(web):
 
 
 def test_a_long_pager_is_crawled_whole(web):
-    web.fallback = catch_all(lambda path: [f"/list?page={min(number_in(path) + 1, 2000)}"])
-    assert len(crawl(web.url).pages) == 2001
+    """Longer than a calendar may be. `tests/policy/test_traps.py` walks one to the pagers' own limit."""
+    last = 2000 if os.environ.get("TEST_WHOLE") else 500
+    web.fallback = catch_all(lambda path: [f"/list?page={min(number_in(path) + 1, last)}"])
+    assert len(crawl(web.url).pages) == last + 1
 
 
 @pytest.mark.parametrize(

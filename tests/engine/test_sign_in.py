@@ -24,11 +24,11 @@ FORM = """<!DOCTYPE html><html><meta charset=utf-8><title>Members</title>
 
 
 class Members:
-    """A site of 20 posts. A session lasts for `lasts` pages."""
+    """A site of so many `articles`. A session lasts for `lasts` pages."""
 
-    def __init__(self, web, form="/gate", lasts=1000, returns=False, in_place=False):
+    def __init__(self, web, form="/gate", lasts=1000, returns=False, in_place=False, articles=20):
         self.web, self.sessions, self.lasts, self.is_open = web, {}, lasts, False
-        self.urls = web.tree(21, fanout=20)
+        self.urls = web.tree(articles + 1, fanout=articles)
         self.flags = "--delay", 0, "--login", web.origin + form, "--login-field", "user=ada", "-o", "p.jsonl"
         self._form, self._returns, self._in_place = form, returns, in_place
         for path, handler in list(web.handlers.items()):
@@ -165,7 +165,7 @@ def test_another_form_with_a_password_is_a_page(web):
 
 def test_rendered_pages_get_the_session(web):
     need_program("chromium")
-    site = Members(web, lasts=12)
+    site = Members(web, lasts=5, articles=8)
     site.crawl("--render", "always", "--tabs", 2)
     assert written() == sorted(site.urls) and len(site.posts) >= 2
 

@@ -16,6 +16,7 @@ import skitter
 from skitter._engine.parser_pool import usable_cores
 from support import command
 from support.command import rows, start, wait_until
+from support.crawls import sends
 from support.packs import QUICK, Site, bytes_in_rows, query
 from support.services import SeaweedFS, free_port, seaweedfs  # noqa: F401
 from support.web import Reply
@@ -131,7 +132,13 @@ def test_a_put_whose_answer_is_lost_is_waited_out(web, new_web, s3, monkeypatch,
     assert len(assert_sealed(s3, "lost")) == 1, "the orphan is gone"
 
 
-def test_killing_a_worker_and_then_the_store_loses_and_repeats_nothing(web, s3, postgres):
+def test_killing_a_worker_and_then_cutting_off_the_store_loses_and_repeats_nothing(
+    web, new_web, s3, postgres, monkeypatch
+):
+    """A relay hangs up in the store's place, since the store itself takes long to start again."""
+    link = relay(new_web(), s3)
+    forward = link.fallback
+    monkeypatch.setenv("AWS_ENDPOINT_URL", link.origin)
     state, site, allowed = postgres.new_database(), Site(web, 120), [30]
     answer = web.fallback
 
@@ -154,11 +161,11 @@ def test_killing_a_worker_and_then_the_store_loses_and_repeats_nothing(web, s3, 
     with open("log", "w") as log, start(*words, "-o", "pages.jsonl", stderr=log) as second:
         try:
             wait_until(lambda: pages_in(state) == 70)
-            s3.stop()
+            link.fallback = sends(b"")
             allowed[0] = 120
             wait_until(lambda: "joining again" in Path("log").read_text())
             assert pages_in(state) == 70
-            s3.start()
+            link.fallback = forward
             assert second.wait(120) == 0, Path("log").read_text()
         finally:
             second.kill()
