@@ -120,12 +120,17 @@ def write_pages(web: Web, folder: Path) -> set[str]:
     return names
 
 
-def entries_for(work: str, folder: Path, plain_seed: str) -> list[Entry]:
+def entries_for(work: str, folder: Path, plain_seed: str, baseline: str | None) -> list[Entry]:
     seeds, peers, tls = folder / "seeds.txt", Path(__file__).resolve().with_name("peers.py"), work == "tls"
     trust = ("--cacert", folder / "ca.pem") if tls else ()
     entries = [Entry("Skitter, titles", "skitter", (*CRAWL, *TITLES, *trust, "-i", seeds))]
     if work == "jdk":
         entries.append(Entry("Skitter, Markdown", "skitter", (*CRAWL, "-i", seeds)))
+    if baseline:
+        entries += [
+            Entry(entry.name.replace("Skitter", "Baseline"), "skitter", (baseline, *entry.command[1:]))
+            for entry in entries
+        ]
     if tls:
         entries.append(Entry("Skitter, no TLS", "skitter", (*CRAWL, *TITLES, plain_seed)))
     return [
@@ -181,7 +186,11 @@ def compare(work: str, folder: Path, repeats: dict[str, int], options: argparse.
         root, expected = folder / "sites" / "$server_addr", write_pages(web, folder / "sites")
         seeds = (replace(web, scheme="https", port=tls_port) if work == "tls" else web).seeds()
     (folder / "seeds.txt").write_text("\n".join(seeds) + "\n")
-    entries = [entry for entry in entries_for(work, folder, web.url(0)) if repeats.get(entry.contender)]
+    entries = [
+        entry
+        for entry in entries_for(work, folder, web.url(0), options.baseline)
+        if repeats.get(entry.contender)
+    ]
     if not entries:
         return
     if work == "jdk":
@@ -239,6 +248,9 @@ def main() -> None:
         nargs="+",
         metavar="NAME[=REPEATS]",
         help="default: skitter=3 wget2=3 scrapy=3 crawlee=1, and over TLS only the first two",
+    )
+    parser.add_argument(
+        "--baseline", metavar="COMMAND", help="another build's `skitter`, to run in turns too"
     )
     parser.add_argument("--limit", type=float, default=120, help="seconds for one run (120)")
     parser.add_argument("--pages", type=int, default=20_000)

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import skitter
-from skitter._engine.parser_pool import usable_cores
+from skitter._model.machine import usable_cores
 from skitter._store.connect import connect
 from skitter._store.database import Access
 from support import command

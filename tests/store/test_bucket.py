@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import skitter
-from skitter._engine.parser_pool import usable_cores
+from skitter._model.machine import usable_cores
 from support import command
 from support.command import rows, start, wait_until
 from support.crawls import sends

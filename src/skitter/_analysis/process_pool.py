@@ -16,6 +16,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from skitter._model.errors import SkitterError
+from skitter._model.machine import usable_cores
 
 _MOST_WORKERS = 8
 # A fresh interpreter: a fork is unsafe among threads, and multiprocessing would run the user's script again.
@@ -45,8 +46,7 @@ def in_workers(
     setup: WorkerSetup, jobs: Iterable[list[Any]], most: int | None = None
 ) -> Generator[tuple[Any, Any], None, None]:
     """Each value of each job with its result, in order. Only a few jobs are read ahead."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count, workers = most or min(cores, _MOST_WORKERS), _Workers(setup)
+    count, workers = most or min(usable_cores(), _MOST_WORKERS), _Workers(setup)
     threads = ThreadPoolExecutor(count, "skitter-worker")
     pending: deque[Future[list[tuple[Any, Any]]]] = deque()
     try:

@@ -12,8 +12,8 @@ from skitter._analysis.capacity import DAY, PAGES_A_HOST, Plan, Workload, estima
 from skitter._analysis.measurements import measure
 from skitter._analysis.states import open_crawl
 from skitter._api.configure import configure
-from skitter._engine.parser_pool import usable_cores
 from skitter._model.errors import UsageError
+from skitter._model.machine import usable_cores
 from skitter._settings import values
 from skitter._settings.settings import Settings, layered
 from skitter._store.reader import Reader

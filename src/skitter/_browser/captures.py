@@ -10,13 +10,12 @@ import msgspec
 
 from skitter._browser.answers import Answer
 from skitter._extract.charsets import decode_text
+from skitter._extract.json_documents import HIJACK_GUARD
 from skitter._model.media_types import parse_content_type
 from skitter._model.reasons import PageError, Reason
 from skitter._model.text import redact, storable
 from skitter._settings.settings import Settings
 
-# What servers put before JSON, so that another site cannot load it as a script.
-_GUARD = re.compile(r"\ufeff?\s*(?:\)\]\}'?,?|while ?\(1\);|for ?\(;;\);|\{\} ?&&)?")
 _TEMPORARY, _DENIALS = (408, 429), (401, 403)
 _END = "</body></html>"
 
@@ -97,7 +96,7 @@ def _json_in(answer: Answer) -> str | None:
         text = answer.body.decode()
     except UnicodeDecodeError:
         text = decode_text(answer.body, charset)
-    text = _GUARD.sub("", text, count=1).strip()
+    text = HIJACK_GUARD.sub("", text).strip()
     if not (text.startswith(("{", "[")) or "json" in (media_type or "")):
         return None
     try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import pickle
 import signal
 from collections import deque
@@ -16,6 +15,7 @@ import msgspec
 from skitter._engine.channel import PREFIX, prefix_of, size_in
 from skitter._engine.child import spawn
 from skitter._model.errors import SkitterError, UsageError
+from skitter._model.machine import usable_cores
 from skitter._model.reasons import Reason
 from skitter._model.records import Job, Parsed
 from skitter._settings.settings import MOST_PARSERS, Settings, layered
@@ -28,10 +28,6 @@ _FAILED_STARTS = 3
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Parsed).decode
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def plan_for(

@@ -12,12 +12,12 @@ from hashlib import blake2b
 from typing import Any
 
 from skitter._model.errors import StateError
+from skitter._model.machine import state_home
 
 
 class SecretBox:
     def __init__(self, key_file: str | None) -> None:
-        home = os.environ.get("XDG_STATE_HOME") or "~/.local/state"
-        self.path = os.path.expanduser(key_file or os.path.join(home, "skitter", "key"))
+        self.path = os.path.expanduser(key_file or os.path.join(state_home(), "key"))
 
     def seal(self, secret: bytes) -> bytes:
         return bytes(self._box.encrypt(secret))

@@ -19,7 +19,8 @@ SELECTOR_FAULT = "selectors: "
 # Sites leave line breaks in strings, and Python's servers write NaN.
 _decode = json.JSONDecoder(strict=False, parse_constant=lambda _: None).raw_decode
 _GAP = re.compile(r"[\s\x1e\ufeff]*")
-_HIJACK_GUARD = re.compile(r"\A\s*(?:\)\]\}',?|for ?\(;;\);|while ?\(1\);)")
+# What servers put before JSON, so that another site cannot load it as a script.
+HIJACK_GUARD = re.compile(r"\A\ufeff?\s*(?:\)\]\}'?,?|for ?\(;;\);|while ?\(1\);|\{\} ?&&)?")
 _CODE = re.compile(r"(?:module|.*(?:java|ecma)script.*)?")
 _VALUE_IN_CODE = re.compile(
     r"""=(?<![=!<>]=)\s*+(?=(?:\[\s*+)*+\{\s*+")"""
@@ -83,7 +84,7 @@ class Readable:
             return []
         from skitter._extract.charsets import decode_text
 
-        text = _HIJACK_GUARD.sub("", decode_text(self._body, self.charset))
+        text = HIJACK_GUARD.sub("", decode_text(self._body, self.charset))
         says_json = "json" in self._media_type
         if not says_json and not text.lstrip().startswith(("{", "[")):
             return []

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from skitter._analysis.capacity import PARSER_START_UP
-from skitter._engine.parser_pool import usable_cores
 from skitter._engine.stats import Stats
+from skitter._model.machine import usable_cores
 from skitter._store.database import Database
 from skitter._store.ledger import read_counts, write_counts
 

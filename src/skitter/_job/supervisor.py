@@ -17,13 +17,13 @@ from typing import Any
 from skitter._engine.assembly import assemble
 from skitter._engine.context import CrawlContext
 from skitter._engine.engine import Engine
-from skitter._engine.parser_pool import usable_cores
 from skitter._engine.store_process import StoreProcessError
 from skitter._engine.store_thread import StoreThread
 from skitter._engine.wakeup import Wakeup
 from skitter._frontier.frontier import Frontier
 from skitter._frontier.membership import Membership
 from skitter._model.errors import StateError
+from skitter._model.machine import usable_cores
 from skitter._net.fetcher import Fetcher
 from skitter._store.database import Database, StateUnavailableError
 

@@ -12,6 +12,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from mcp.server import MCPServer
 
 from skitter._model.errors import StateError
+from skitter._model.machine import state_home
 from skitter._model.version import VERSION
 from skitter._service.data_folder import FolderInUseError
 from skitter._service.mcp.tools import INSTRUCTIONS, Tools
@@ -71,7 +72,7 @@ async def _open(settings: Settings, resources: AsyncExitStack) -> Service:
     """Clients choose the working folder, and several may run at once. So the default is the first free of a row."""
     if "data" in given(settings):
         return await resources.enter_async_context(open_service(settings))
-    home = os.path.join(os.environ.get("XDG_STATE_HOME") or "~/.local/state", "skitter", "mcp")
+    home = os.path.join(state_home(), "mcp")
     for number in range(1, _DEFAULT_FOLDERS + 1):
         own = layered(settings, Settings(data=os.path.join(home, str(number))))
         with suppress(FolderInUseError):
