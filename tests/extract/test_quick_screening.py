@@ -59,6 +59,12 @@ def test_every_notice_is_found_however_it_is_written(quick):
         escaped = notice.encode("ascii", "xmlcharrefreplace").decode()
         for written in notice, notice.title(), escaped, notice.replace(" ", "&nbsp;<b>\n"):
             assert quick.may_say_so(f"«{written}».".encode()), written
+            assert quick.may_say_so(written.encode()), written
+        assert (
+            quick.may_say_so(f"So...  {notice.upper().replace(' ', ' -- ')}!!".encode())
+            or not notice.isascii()
+        )
+    assert not quick.may_say_so(b"knot found, 1404 hoops") and not quick.may_say_so(b"")
     assert quick.may_say_so(b"non trouv&eacute;e") and quick.may_say_so(b"non trouv&eacutee")
 
 

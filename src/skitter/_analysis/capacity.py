@@ -42,7 +42,6 @@ MOST_URLS_IN_POSTGRES = 20_000
 MOST_WORKERS = 4
 # Fitted to small crawls. planning.py checks the time and the disk that they lead to.
 START_UP = 0.4
-PARSER_START_UP = 0.2
 BUSY_SHARE = 0.9
 ROW_BYTES_A_PAGE = 1500
 LEAST_ROW_BYTES = 300

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
-from skitter._analysis.captions import IS_MEDIA, best_caption
 from skitter._extract.hrefs import BAD
 from skitter._extract.page import Page, stored_content
 from skitter._model.extraction import Link
@@ -92,6 +91,8 @@ class Pages:
 
     def recaptioned(self) -> list[int]:
         """The ids of the media that a better text describes than that of the link by which they were found."""
+        from skitter._analysis.captions import IS_MEDIA, best_caption
+
         seqs = self._reader.scan("SELECT seq FROM pages", "seq", f"superseded = 0 AND ({IS_MEDIA})")
         rows = filter(None, (self._reader.page(seq, ()) for (seq,) in seqs))
         firsts = ((row, self._anchor_text(row)) for row in rows)
@@ -118,6 +119,8 @@ class Pages:
 
     def _caption(self, page: Page, row: PageRow) -> None:
         """A picture or a recording is mostly known by the words of the links to it."""
+        from skitter._analysis.captions import best_caption
+
         if words := best_caption(self._reader, row.url, self._anchor_text(row)):
             page.anchor_text, page.title = words, page.title or words
             page.markdown, page.text = (f"{words}\n\n{own}".rstrip() for own in (page.markdown, page.text))

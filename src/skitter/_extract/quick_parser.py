@@ -53,6 +53,7 @@ LARGEST_SCREENED = cython.declare(Py_ssize_t, LARGEST)
 _FEW_LINKS = cython.declare(Py_ssize_t, MOST_FORWARDING_LINKS)
 _MOST_WALL_LINKS = cython.declare(Py_ssize_t, MOST_WALL_LINKS)
 _MOST_CODE = cython.declare(Py_ssize_t, MOST_CODE)
+_SAYS_UTF8 = cython.declare(dict, {"charset": "utf-8"})
 _PAGE = cython.declare(str, Purpose.PAGE.value)
 
 
@@ -230,11 +231,14 @@ class QuickParser:
     @cython.cfunc
     def _scan(self, body: bytes, label: str | None) -> str:
         """Returns the page's charset."""
-        charset = charset_by_header(body, label)
+        charset = charset_by_header(body, label) if label or not body.startswith(b"<") else None
         is_scanned: bint = charset is None
         if is_scanned:
             self._scanner.scan(body, True)
-            charset = charset_by_markup(body, self._scanner.charset_tag)
+            tag = self._scanner.charset_tag
+            if tag == _SAYS_UTF8 and body.startswith((b"<!", b"<h")) and body.isascii():
+                return UTF8
+            charset = charset_by_markup(body, tag)
         if charset is None or (page := body if charset == UTF8 else as_utf8(body, charset)) is None:
             raise UnsureError
         if not is_scanned or page is not body:

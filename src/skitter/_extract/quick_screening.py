@@ -11,7 +11,7 @@ from html import unescape
 import cython
 from cython import Py_ssize_t, bint, uchar, ulonglong
 from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
-from cython.cimports.libc.string import memchr, memcpy
+from cython.cimports.libc.string import memchr, memcpy, memmove
 
 from skitter._policy import markup, not_found, walls
 
@@ -19,6 +19,7 @@ MOST_TEXT = cython.declare(Py_ssize_t, markup.MOST_TEXT)
 MOST_LINKS = cython.declare(Py_ssize_t, walls.MOST_LINKS)
 LONGEST_HEADING = cython.declare(Py_ssize_t, not_found.LONGEST_HEADING)
 NEAR = cython.declare(Py_ssize_t, not_found.NEAR)
+HASHED = cython.declare(Py_ssize_t, 4)
 LONGEST_NAME = cython.declare(Py_ssize_t, 8)
 LONGEST_ENTITY = cython.declare(Py_ssize_t, 32)
 
@@ -41,92 +42,134 @@ class _Words:
 
     # Each word once for each of the `_stride` places where its hashed bytes may end. Entry 0 is none.
     _words: list[bytes]
-    _width: Py_ssize_t
     _stride: Py_ssize_t
-    # For each hash its last entry, and for each entry the one before it with that hash.
+    # A bit for each hash that is in use. Unlike `_last`, this stays in the processor's first cache.
+    _used = cython.declare(ulonglong[256])  # type: ignore[misc, valid-type]
+    # For each hash its last entry. For each entry, its hashed bytes and the entry before it with that hash.
     _last = cython.declare(cython.ushort[16384])  # type: ignore[misc, valid-type]
+    _keys = cython.declare(cython.uint[1024])  # type: ignore[misc, valid-type]
     _before = cython.declare(cython.ushort[1024])  # type: ignore[misc, valid-type]
 
     def __init__(self, words: Iterable[bytes]) -> None:
         listed = list(words)
-        shortest = min(map(len, listed))
-        self._width = min(4, shortest)
-        self._stride = shortest - self._width + 1
+        self._stride = min(map(len, listed)) - HASHED + 1
         self._words = [b""] * self._stride + [word for word in listed for _ in range(self._stride)]
-        if len(self._words) > 1024 or shortest < 3:
+        if len(self._words) > 1024 or self._stride < 1:
             raise ValueError("too many words, or one is too short")
         entry: Py_ssize_t
         for entry in range(self._stride, len(self._words)):
             word: bytes = self._words[entry]
-            slot: cython.int = self._slot(word, len(word) - entry % self._stride)
+            self._keys[entry] = _key_before(word, len(word) - entry % self._stride)
+            slot: cython.int = _slot_of(self._keys[entry])
             self._before[entry], self._last[slot] = self._last[slot], entry
+            self._used[slot >> 6] |= cython.cast(ulonglong, 1) << (slot & 63)
 
     @cython.cfunc
     @cython.exceptval(-1)
     def occur_in(self, text: bytes) -> bint:
-        end: Py_ssize_t = self._width
-        while end <= len(text):
-            entry: cython.ushort = self._last[self._slot(text, end)]
+        letters: cython.p_uchar = text
+        size: Py_ssize_t = len(text)
+        stride: Py_ssize_t = self._stride
+        end: Py_ssize_t = HASHED
+        while end <= size:
+            key: cython.uint = _key_before(letters, end)
+            slot: cython.int = _slot_of(key)
+            entry: cython.ushort = self._last[slot] if self._used[slot >> 6] >> (slot & 63) & 1 else 0
             while entry:
-                if _ends_at(text, end + entry % self._stride, self._words[entry]):
+                if self._keys[entry] == key and _ends_at(text, end + entry % stride, self._words[entry]):
                     return True
                 entry = self._before[entry]
-            end += self._stride
+            end += stride
         return False
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def _slot(self, text: cython.p_uchar, end: Py_ssize_t) -> cython.int:
-        """Reads unchecked the `_width` bytes before `end`."""
-        key: ulonglong = (text[end - 3] << 16) | (text[end - 2] << 8) | text[end - 1]
-        if self._width == 4:
-            key = key << 8 | text[end - 4]
-        return _slot_of(key & 0x1F1F1F1F)
 
 
 @cython.cfunc
 @cython.boundscheck(False)
-def _folded(text: str) -> bytes | None:
-    """Its words in lower case, with one space round each, or None if an entity is not one character.
+def _folded(text: str) -> bytes:
+    """Its words outside tags, in lower case, with one space round each.
 
     A letter beyond ASCII becomes two bytes beyond it.
     """
-    size: Py_ssize_t = len(text)
-    # Written to unchecked. No character gives more than two bytes, and an entity gives one character.
-    room = bytearray(2 * size + 2)
+    # Written to unchecked. No character gives more than two bytes.
+    room: bytes = PyBytes_FromStringAndSize(cython.NULL, 2 * len(text) + 2)
     folded: cython.p_uchar = room
     folded[0] = ord(" ")
     length: Py_ssize_t = 1
-    at: Py_ssize_t = 0
-    while at < size:
-        character: cython.Py_UCS4 = text[at]
-        at += 1
-        if character == "<":
-            while at < size and text[at] != ">":
-                at += 1
-        elif character == "&":
-            end: Py_ssize_t = _entity_end(text, at)
-            written: str = text[at - 1 : end]
-            meant: str = _unescaped(written)
-            if len(meant) == 1:
-                character, at = meant[0], end
-            elif meant != written:
-                return None
-        code: cython.int = ord(character)
-        if code < 128:
+    in_word: bint = False
+    in_tag: bint = False
+    character: cython.Py_UCS4
+    for character in text:
+        code: cython.uint = ord(character)
+        if in_tag:
+            in_tag = code != ord(">")
+        elif code < 128:
+            # Spaces come at random, so no branch depends on them.
             byte: uchar = _FOLDED[code]
+            is_letter: bint = byte != ord(" ")
             folded[length] = byte
-            length += (byte != ord(" ")) | (folded[length - 1] != ord(" "))
+            length += cython.cast(cython.int, is_letter) | cython.cast(cython.int, in_word)
+            in_word, in_tag = is_letter, code == ord("<")
         elif character.isalnum():
             code = ord(character.lower())
             folded[length], folded[length + 1] = 128 | (code >> 7) & 127, 128 | code & 127
-            length += 2
-        elif folded[length - 1] != ord(" "):
+            length, in_word = length + 2, True
+        elif in_word:
             folded[length] = ord(" ")
-            length += 1
+            length, in_word = length + 1, False
     folded[length] = ord(" ")
-    return bytes(folded[: length + (folded[length - 1] != ord(" "))])
+    return room[: length + (1 if in_word else 0)]
+
+
+@cython.cfunc
+def _folded_plain(text: bytes) -> bytes:
+    """As `_folded`, for ASCII with no tag, in a loop that the compiler vectorises. Reads and writes unchecked."""
+    spaced: bytes = b"  " + text + b" "
+    size: Py_ssize_t = len(spaced) - 1
+    source: cython.p_uchar = spaced
+    room: bytes = PyBytes_FromStringAndSize(cython.NULL, size)
+    folded: cython.p_uchar = room
+    at: Py_ssize_t
+    for at in range(size):
+        # What follows a space becomes 0, unless it starts a word.
+        byte: uchar = source[at + 1]
+        is_letter: uchar = _is_alphanumeric(byte)
+        folded[at] = (is_letter & byte) | ((is_letter | _is_alphanumeric(source[at])) & 32)
+    length: Py_ssize_t = 1
+    folded[0], at = ord(" "), 1
+    while at < size:
+        end: Py_ssize_t = _find(room, 0, at, size)
+        memmove(folded + length, folded + at, end - at)
+        length, at = length + end - at, end + 1
+    return room[:length]
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_alphanumeric(byte: uchar) -> uchar:
+    """All bits, or none."""
+    letter: uchar = (byte | 32) - 97
+    digit: uchar = byte - 48
+    return 255 if (letter < 26) | (digit < 10) else 0
+
+
+@cython.cfunc
+def _without_entities(text: str) -> str | None:
+    """Each as its letter or digit, or else a space. None if one is not one character."""
+    pieces: list[str] = []
+    start: Py_ssize_t = 0
+    at: Py_ssize_t = text.find("&")
+    while at >= 0:
+        end: Py_ssize_t = _entity_end(text, at + 1)
+        written: str = text[at:end]
+        meant: str = _unescaped(written)
+        if len(meant) == 1:
+            pieces += text[start:at], meant if meant.isalnum() else " "
+            start = end
+        elif meant != written:
+            return None
+        at = text.find("&", end)
+    return "".join(pieces) + text[start:]
 
 
 @cython.cfunc
@@ -139,8 +182,8 @@ def _entity_end(text: str, at: Py_ssize_t) -> Py_ssize_t:
     return at + 1 if at < len(text) and text[at] == ";" else at
 
 
-_PHRASES = filter(None, [_folded(phrase) for phrase in (*not_found.PHRASES, "404")])
-_STEMS = filter(None, [_folded(stem) for stem in not_found.STEMS])
+_PHRASES = [_folded(phrase) for phrase in (*not_found.PHRASES, "404")]
+_STEMS = [_folded(stem) for stem in not_found.STEMS]
 _NOTICES = cython.declare(_Words, _Words([*_PHRASES, *map(bytes.strip, _STEMS)]))
 _WALL_HINTS = cython.declare(_Words, _Words(map(str.encode, walls.HINTS)))
 _TEMPLATE_HINTS = cython.declare(_Words, _Words(map(str.encode, walls.HINTS_IN_TEMPLATE)))
@@ -167,8 +210,11 @@ def may_say_not_found(page: bytes, title: str | None, text: bytes | None) -> bin
 
 def may_say_so(markup: bytes) -> bint:
     """As `not_found.may_say_so`, but by whole phrases and in any script, so that far fewer pages pass."""
-    words: bytes | None = _folded(markup.decode("utf-8", "replace"))
-    return words is None or _NOTICES.occur_in(words)
+    size: Py_ssize_t = len(markup)
+    if markup.isascii() and min(_find(markup, ord("<"), 0, size), _find(markup, ord("&"), 0, size)) == size:
+        return _NOTICES.occur_in(_folded_plain(markup))
+    text: str | None = _without_entities(markup.decode("utf-8", "replace"))
+    return text is None or _NOTICES.occur_in(_folded(text))
 
 
 def short_text(page: bytes) -> bytes | None:
@@ -308,6 +354,17 @@ def _find(page: bytes, byte: uchar, at: Py_ssize_t, end: Py_ssize_t) -> Py_ssize
 @cython.exceptval(check=False)
 def _lower(byte: uchar) -> uchar:
     return byte + 32 if ord("A") <= byte <= ord("Z") else byte
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _key_before(text: cython.p_uchar, end: Py_ssize_t) -> cython.uint:
+    """Reads unchecked the HASHED bytes before `end`, without the bit that gives a letter's case."""
+    key: cython.uint = 0
+    memcpy(cython.address(key), text + end - 4, 4)
+    without_case: cython.uint = 0x5F5F5F5F
+    return key & without_case
 
 
 @cython.cfunc

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 
-from skitter._analysis.capacity import PARSER_START_UP
 from skitter._engine.stats import Stats
 from skitter._model.machine import usable_cores
 from skitter._store.database import Database
 from skitter._store.ledger import read_counts, write_counts
+
+# Seconds of CPU time.
+PARSER_START_UP = 0.2
 
 
 def record_costs(db: Database, stats: Stats, since: os.times_result) -> None:

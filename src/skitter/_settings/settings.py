@@ -43,6 +43,9 @@ _some_bytes = v.positive(v.size)
 
 def _steps(value: Any) -> Any:
     """A list of steps, or the name of their file, which `configure` reads."""
+    if value == ():
+        # The default, which every command reads as it starts.
+        return value
     from skitter._settings.steps import read_steps
 
     return v.text(value) if isinstance(value, str | PathLike) else read_steps(value)
