@@ -11,6 +11,7 @@ from skitter._extract.json_documents import SELECTOR_FAULT, Readable, may_be_jso
 from skitter._extract.page import Page
 from skitter._extract.scraping import pager_for, scraper_for
 from skitter._extract.user_code import encode_item
+from skitter._frontier.queueing import sql_list
 from skitter._model.reasons import Reason, told
 from skitter._model.records import PageRow
 from skitter._model.text import printable, redact
@@ -71,7 +72,7 @@ def selector_faults(reader: Reader, settings: Settings) -> list[str]:
             where = first.url[:200] + (f" and {others:,} more" if others else "")
             notes.append(f"on {where}, {str(first.detail).removeprefix(SELECTOR_FAULT)}")
     if settings.next:
-        expected = ", ".join(f"'{reason}'" for reason in _EXPECTED_ENDS)
+        expected = sql_list(_EXPECTED_ENDS)
         ends = reader.urls(f"u.streak >= {NEXT} AND u.streak < {AWAITED} AND u.reason NOT IN ({expected})")
         for end in islice(ends, 1):
             reason = Reason(str(end.reason))

@@ -15,8 +15,8 @@ import msgspec
 from skitter._analysis.process_pool import WorkerExit, WorkerSetup, in_workers
 from skitter._extract.hrefs import BAD
 from skitter._extract.page import Page
-from skitter._extract.scraping import scraper_for
-from skitter._extract.user_code import encode_item, load_function, run_parse
+from skitter._extract.scraping import loaded, scraper_for
+from skitter._extract.user_code import encode_item, run_parse
 from skitter._model.batches import batches
 from skitter._model.errors import PagesFailedError, UsageError
 from skitter._model.extraction import Link
@@ -107,9 +107,7 @@ class _PageParser:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._scraper = scraper_for(settings)
-        self._parse: Any = (
-            load_function(settings.parse) if isinstance(settings.parse, str) else settings.parse
-        )
+        self._parse = loaded(settings.parse)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _PageParser, (self._settings,)

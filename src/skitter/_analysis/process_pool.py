@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 
 from skitter._model.errors import SkitterError
 from skitter._model.machine import usable_cores
+from skitter._settings.settings import MOST_PARSERS
 
-_MOST_WORKERS = 8
 # A fresh interpreter: a fork is unsafe among threads, and multiprocessing would run the user's script again.
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
@@ -46,7 +46,7 @@ def in_workers(
     setup: WorkerSetup, jobs: Iterable[list[Any]], most: int | None = None
 ) -> Generator[tuple[Any, Any], None, None]:
     """Each value of each job with its result, in order. Only a few jobs are read ahead."""
-    count, workers = most or min(usable_cores(), _MOST_WORKERS), _Workers(setup)
+    count, workers = most or min(usable_cores(), MOST_PARSERS), _Workers(setup)
     threads = ThreadPoolExecutor(count, "skitter-worker")
     pending: deque[Future[list[tuple[Any, Any]]]] = deque()
     try:

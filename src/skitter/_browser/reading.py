@@ -11,7 +11,7 @@ from skitter._browser import on_page
 from skitter._browser.clicking import Clicker
 from skitter._browser.live_page import LivePage
 from skitter._browser.steps import File, Results, StepRunner
-from skitter._extract.user_code import load_function
+from skitter._extract.scraping import loaded
 from skitter._policy.render_policy import steps_for
 from skitter._settings.steps import LONGEST_PAUSE_MS, Step
 
@@ -92,4 +92,4 @@ async def _interact(
     if function := settings.on_page:
         async with runner.named("on_page"):
             traffic.begin_step()
-            await on_page.call(load_function(function) if isinstance(function, str) else function, live)
+            await on_page.call(loaded(function), live)

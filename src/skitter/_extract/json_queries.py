@@ -91,7 +91,7 @@ class TypeQuery(JsonQuery):
 class PathQuery(JsonQuery):
     def __init__(self, path: str, builds_url: bool = False) -> None:
         self._syntax = _parsed(path)
-        self._has_keys = any(part["type"] == "field" for part in _parts(self._syntax))
+        self._has_keys = _names_keys(self._syntax)
         self._options = jmespath.Options(custom_functions=_UrlFunctions() if builds_url else Functions())
         self._interpreter = _Interpreter(self._options)
 

@@ -52,9 +52,9 @@ def _check_steps(settings: Settings) -> None:
 def _check_on_page(named: Callable[..., Any] | str) -> None:
     import inspect
 
-    from skitter._extract.user_code import load_function
+    from skitter._extract.scraping import loaded
 
-    function = load_function(named) if isinstance(named, str) else named
+    function = loaded(named)
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise UsageError("--on-page: a function that yields would never run", "yield items from --parse")
 

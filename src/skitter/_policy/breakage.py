@@ -6,6 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from skitter._model.fields import selected_names
+from skitter._model.wording import amount
 from skitter._settings.settings import Settings
 
 # A count's name is one of these and a field's. It counts the items in which that field has a value: all that are
@@ -28,7 +29,7 @@ class Drop(NamedTuple):
     after: int
 
     def __str__(self) -> str:
-        found = f"{self.after:,} {'item' if self.after == 1 else 'items'}" if self.after else "nothing"
+        found = amount(self.after, "item") if self.after else "nothing"
         verb = "gave" if self.selector == "--parse" else "matched"
         return (
             f"{self.selector} {verb} {found} in this pass: down from {self.before:,} to {self.after:,} on the "

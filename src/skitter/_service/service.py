@@ -19,7 +19,6 @@ from skitter._service.errors import ApiError
 from skitter._service.jobs.index import JobIndex
 from skitter._service.jobs.jobs import Jobs
 from skitter._service.jobs.reading import JobReader
-from skitter._service.jobs.results import as_document
 from skitter._service.jobs.runner import Runner
 from skitter._service.jobs.webhooks import Webhooks
 from skitter._service.limits import Limits
@@ -59,7 +58,7 @@ class Service:
     async def scrape(self, body: Mapping[str, Any], base_url: str = "") -> bytes:
         """The document, in JSON. It may be cancelled."""
         with self._scraping(base_url) as (workspace, stats):
-            return as_document(await scraping.scrape(body, self.engine, workspace, stats))
+            return await scraping.scrape(body, self.engine, workspace, stats)
 
     async def map(self, body: Mapping[str, Any], base_url: str = "") -> scraping.MapResult:
         """It may be cancelled."""

@@ -20,7 +20,7 @@ from skitter._service.errors import ApiError
 from skitter._service.failures import as_api_error
 from skitter._service.guard import private_address, private_origins, refuse_private
 from skitter._service.jobs.index import JobIndex
-from skitter._service.jobs.records import Job, JobRequest, Kind, Status
+from skitter._service.jobs.records import Job, JobRequest, Kind, Status, Webhook
 from skitter._service.jobs.requests import differs, refuse_other_pages, shown_options, webhook_of, work_for
 from skitter._service.jobs.runner import Runner
 from skitter._service.jobs.webhooks import Webhooks, events_for
@@ -227,13 +227,12 @@ class Jobs:
                 page_limit=work.settings.max_pages,
                 events=webhook.events if webhook else (),
             )
-            await asyncio.shield(self._store(job, request, key))
+            await asyncio.shield(self._store(job, request, webhook, key))
             return Started(job, request.invalid)
         finally:
             self._starting -= 1
 
-    async def _store(self, job: Job, request: JobRequest, key: str | None) -> None:
-        webhook = webhook_of(request.body)
+    async def _store(self, job: Job, request: JobRequest, webhook: Webhook | None, key: str | None) -> None:
         request.body.pop("webhook", None)
         await self._index.create(job, request, webhook, key, events_for(job, "started"))
         log.info("job %s accepted: %s of %s", job.id, job.kind, job.url)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -27,7 +26,6 @@ from skitter._store.reader import Reader, UrlRow
 MOST_ERRORS = 50_000
 # A page that is marked noindex has an item too.
 _RECORDED = "FROM items i CROSS JOIN urls u WHERE u.id = i.url_id AND u.page IS NOT NULL"
-_URL_KEY = re.compile(rb'\{"url":"(?:[^"\\]++|\\.)*+",')
 _TOLD = "'challenge', 'login_required', 'noindex', 'robots', 'robots_unavailable', 'rate_limited', 'proxy'"
 _GAVE_NO_PAGE = f"""(u.outcome = 'failed' OR u.reason IN ({_TOLD}, 'private_address')
     OR u.seed = 1 AND u.reason <> 'filtered')"""
@@ -66,12 +64,6 @@ def _reading(state: Path) -> Iterator[Reader]:
         yield Reader(db)
 
 
-def as_document(item: bytes) -> bytes:
-    """Without the `url` that every item begins with."""
-    key = _URL_KEY.match(item)
-    return b"{" + item[key.end() :] if key else item
-
-
 def documents(state: Path, cursor: Cursor, most_bytes: int) -> Documents:
     """At least one, if there is one."""
     with _reading(state) as reader, reader.db.snapshot():
@@ -87,7 +79,7 @@ def documents(state: Path, cursor: Cursor, most_bytes: int) -> Documents:
             size += len(item) + 1
             if has_more := bool(data) and size > most_bytes:
                 break
-            data.append(as_document(item))
+            data.append(item)
             after = seq
         skip = cursor.skip + len(data)
         following = Cursor(skip, None if after == skip else after) if data else cursor
@@ -103,7 +95,7 @@ def document(state: Path, seq: int) -> bytes | None:
     """None if a refresh has replaced it."""
     with _reading(state) as reader:
         rows = reader.db.query("SELECT CAST(item AS BLOB) FROM items WHERE seq = ?", seq)
-    return as_document(rows[0][0]) if rows else None
+    return rows[0][0] if rows else None
 
 
 def seqs_after(state: Path, after: int) -> list[int]:
