@@ -127,6 +127,13 @@ def test_odd_links_are_joined_as_the_url_parser_joins_them():
 
 
 @pytest.mark.parametrize(
+    "href", ["a#é", "a#日本", "a#😀#", "日本#", "日本#a", "é", "#日本", "../a?b#日", "a/.日#"]
+)
+def test_links_of_any_width_are_joined_as_the_url_parser_joins_them(href):
+    assert list(LinkResolver().resolve_all(URL, [href], "UTF-8")) == [resolve_link(URL, href, "UTF-8")]
+
+
+@pytest.mark.parametrize(
     ("markup", "names"),
     [
         ("<!-- <a href=no> --><a href=a#1><a href='a#2'><A HREF=b href=no>", "a b"),

@@ -63,6 +63,19 @@ def test_no_host_is_starved_by_larger_ones(limit):
             assert max(waits) <= 2 * len(world.hosts), (seed, host.name)
 
 
+def test_a_host_sends_by_priority_then_rank_however_its_urls_arrive():
+    chance = random.Random(1)
+    world = World(Settings(delay=0, host_concurrency=200, concurrency=200), chance)
+    world.host("a", 0)
+    tasks = [
+        Task(0, n, "http://a/", priority=chance.randrange(3), rank=chance.randrange(4)) for n in range(200)
+    ]
+    for start in range(0, 200, 20):
+        world.scheduler.add(world.hosts[0], tasks[start : start + 20], 0)
+    sent = [task for _, task in world.scheduler.ready(0)]
+    assert sent == sorted(tasks, key=lambda task: (-task.priority, task.rank, task.id))
+
+
 def test_a_waiting_host_holds_no_slot():
     world = World(Settings(delay=0, concurrency=1), random.Random(0))
     world.host("slow", 2, crawl_delay=600)

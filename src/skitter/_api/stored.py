@@ -31,8 +31,9 @@ from skitter._io.outputs.registry import (
 )
 from skitter._model.errors import PagesFailedError, UsageError
 from skitter._model.fields import DEFAULT_FIELDS, KINDS, UnlinkedFields, are_item_changes, choose_fields
+from skitter._model.wording import suggest
 from skitter._settings import values
-from skitter._settings.settings import Settings, suggest
+from skitter._settings.settings import Settings
 from skitter._store import cursors, keyed
 from skitter._store.connect import connect
 from skitter._store.database import Access

@@ -10,9 +10,10 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from skitter._model.errors import UsageError
+from skitter._model.wording import suggest
 from skitter._settings import values
 from skitter._settings.declaration import Setting
-from skitter._settings.settings import SETTINGS, suggest
+from skitter._settings.settings import SETTINGS
 
 _STATE = ("state", "name", "config")
 _LOGGING = ("quiet", "verbose", "log_format")

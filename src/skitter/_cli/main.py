@@ -17,7 +17,8 @@ from skitter._model.compiled import is_compiled
 from skitter._model.errors import SkitterError, UsageError
 from skitter._model.text import printable, redact
 from skitter._model.version import VERSION
-from skitter._settings.settings import SETTINGS, Settings, suggest
+from skitter._model.wording import suggest
+from skitter._settings.settings import SETTINGS, Settings
 
 _USAGE_BY_COUNT: dict[object, str] = {None: "{}", "+": "{}...", "*": "[{}...]"}
 

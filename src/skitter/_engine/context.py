@@ -64,7 +64,7 @@ class SeedSource(Protocol):
         """Take no more seeds. False if some came just in time."""
 
 
-@dataclass
+@dataclass(repr=False, eq=False)
 class CrawlContext:
     """What an engine is given. It outlives the engine, of which a lost lease brings a new one."""
 

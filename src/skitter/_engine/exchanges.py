@@ -155,7 +155,7 @@ class Exchanges:
         if batch.visits or batch.seeds:
             self.progressed_at = now
             stats.commits.observe(now - started)
-        stats.own_pages += sum(1 for visit in batch.visits if visit.parsed and visit.parsed.document)
+        stats.own_pages += len([visit for visit in batch.visits if visit.parsed and visit.parsed.document])
         stats.pages, stats.items, stats.queued = counts["pages"], counts["items"], counts.queued
         stats.failed, stats.skipped = (
             counts.with_outcome(Outcome.FAILED),

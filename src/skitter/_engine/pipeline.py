@@ -64,7 +64,7 @@ class Parsers(Protocol):
         """Unless the next stage `has_room`, results are left with the parsers."""
 
 
-@dataclass
+@dataclass(repr=False, eq=False)
 class Pipeline:
     settings: Settings
     clock: Callable[[], float]
@@ -176,11 +176,10 @@ class Pipeline:
     def _request_for(self, task: Task) -> HttpRequest:
         request = HttpRequest(task.url, [], False, "GET", task.validators, None, None, self._wants_media)
         request.is_page = task.purpose == _PAGE
-        if task.purpose == _CHECK and _reads_style_sheet(task):
+        if task.purpose == _CHECK:
             request.wants_media = True
-        elif task.purpose == _CHECK:
-            request.method = "GET" if task.head_refused else "HEAD"
-            request.enough, request.wants_media = 0, True
+            if not _reads_style_sheet(task):
+                request.method, request.enough = "GET" if task.head_refused else "HEAD", 0
         elif task.extra:
             headers, request.body = self.sessions.unseal(task.extra) or ((), None)
             request.method, request.headers = task.extra.method, request.headers + headers

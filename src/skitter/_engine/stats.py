@@ -23,7 +23,7 @@ class Histogram:
         self.total += seconds
 
 
-@dataclass
+@dataclass(repr=False, eq=False)
 class Stats:
     """Written by the engine's thread; any other may read it."""
 

@@ -91,7 +91,7 @@ class Subrequests:
             )
 
 
-@dataclass
+@dataclass(repr=False, eq=False)
 class PageNetwork:
     """Sends the requests of one rendered page on the host `near`."""
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import cython
 from cython import Py_ssize_t, Py_UCS4, bint
+from cython.cimports.cpython.unicode import PyUnicode_1BYTE_DATA, PyUnicode_KIND
 
 from skitter._model.urls import resolve
 
@@ -14,15 +15,18 @@ IN_PATH = cython.declare(cython.int, 1)
 IN_QUERY = cython.declare(cython.int, 2)
 IN_HOST = cython.declare(cython.int, 4)
 IN_SCHEME = cython.declare(cython.int, 8)
+# After a slash, these may start a segment that is taken out, such as ".." or "%2e".
+MAY_BE_DOT = cython.declare(cython.int, 16)
 
 _ALLOWED = {
     IN_PATH: ascii_letters + digits + "-._~!$&'()*+,;=:@/%",
     IN_QUERY: ascii_letters + digits + "-._~!$&()*+,;=:@/%?[]\\^`{|}",
     IN_HOST: ascii_letters.lower() + digits + "-_",
     IN_SCHEME: ascii_letters + digits + "+-.",
+    MAY_BE_DOT: ".%",
 }
-_PLACES = cython.declare(cython.uchar[128])  # type: ignore[misc, valid-type]
-_PLACES[:] = [sum([place for place in _ALLOWED if chr(code) in _ALLOWED[place]]) for code in range(128)]
+_PLACES = cython.declare(cython.uchar[256])  # type: ignore[misc, valid-type]
+_PLACES[:] = [sum([place for place in _ALLOWED if chr(code) in _ALLOWED[place]]) for code in range(256)]
 
 
 def join_all(
@@ -153,24 +157,25 @@ def _absolute(href: str) -> str | None:
 @cython.exceptval(-2)
 def _plain_end(href: str, start: Py_ssize_t) -> Py_ssize_t:
     """Where the path and query that begin at `start` end, or -1 if they are not plain."""
+    if PyUnicode_KIND(href) != 1:
+        return _plain_end(href[: href.index("#") + 1], start) if 0 <= href.find("#") < len(href) - 1 else -1
+    # Read unchecked. A string's own indexing asks for its kind at every character.
+    letters: cython.p_uchar = PyUnicode_1BYTE_DATA(href)
+    size: Py_ssize_t = len(href)
     place: cython.int = IN_PATH
-    previous: Py_UCS4 = "/"
-    character: Py_UCS4
+    suspect: cython.int = MAY_BE_DOT
     at: Py_ssize_t
-    # Iterating over a string is several times quicker than indexing it.
-    for at, character in enumerate(href):
-        if at < start:
-            continue
-        if "a" <= character <= "z":
-            pass
-        elif not _may_be(character, place):
-            if character != "?":
-                return at if character == "#" else -1
-            place = IN_QUERY
-        elif previous == "/" and (character == "." or (character == "%" and _is(href, at + 1, "2"))):
-            # A segment such as ".." or "%2e" is taken out.
-            return -1
-        previous = character
+    for at in range(start, size):
+        letter: cython.uchar = letters[at]
+        # One test for all that is usual: a branch for each kind of character would often be guessed wrong.
+        if _PLACES[letter] & (place | suspect) != place:
+            if not _PLACES[letter] & place:
+                if letter != ord("?"):
+                    return at if letter == ord("#") else -1
+                place = IN_QUERY
+            elif letter == ord(".") or _is(href, at + 1, "2"):
+                return -1
+        suspect = MAY_BE_DOT * cython.cast(cython.int, letter == ord("/"))
     return len(href)
 
 

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from skitter._extract.charsets import UTF8, decode_text
 from skitter._model.compiled import is_compiled
+from skitter._model.patterns import compiled
 from skitter._model.reasons import PageError, Reason
 from skitter._model.records import Document, Job, Signs
 from skitter._policy.markup import (
     LARGEST,
     MOST_CODE,
     attributes_of,
-    compiled,
     lowered,
     own_part,
     split,

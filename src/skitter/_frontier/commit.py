@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
 from typing import Any, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import astuple
 
 from skitter._frontier.findings import Findings
@@ -41,8 +41,7 @@ _PAGE, _QUEUED = Purpose.PAGE.value, Outcome.QUEUED.value
 _first_interval = lru_cache(maxsize=64)(first_interval)
 
 
-@dataclass(slots=True)
-class _Tally:
+class _Tally(Struct, gc=False):
     """A host's pages, the changes found on them, and the seconds for which they were watched."""
 
     pages: int

@@ -16,8 +16,11 @@ from skitter._model.packing import decompress, pack, unpack
 from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Content, Document, PageRow, Task, Visit
 from skitter._policy.changes import same_content, same_items
+from skitter._policy.walls import wall_in
 from skitter._store.commits import Commit
 from skitter._store.database import Database
+
+_QUEUED = Outcome.QUEUED.value
 
 
 class Comparison:
@@ -176,12 +179,17 @@ def _agree(before: Content, after: Content, is_html: bool) -> bool:
 
 
 def is_revisit(task: Task) -> bool:
-    return task.outcome != Outcome.QUEUED or task.page is not None
+    return task.outcome != _QUEUED or task.page is not None
 
 
 def may_change(visit: Visit) -> bool:
-    """A "not modified" needs nothing of the stored page."""
-    return is_revisit(visit.task) and bool(visit.parsed or is_gone(visit) or visit.reason is Reason.CHALLENGE)
+    """Of a revisit. A "not modified" needs nothing of the stored page."""
+    return bool(visit.parsed or is_gone(visit) or visit.reason is Reason.CHALLENGE)
+
+
+def is_stored_wall(page: PageRow) -> bool:
+    """Without its body, only a wall's title can tell."""
+    return wall_in(decompress(page.body) if page.body else b"<script>", page.title) is not None
 
 
 def is_gone(visit: Visit) -> bool:

@@ -110,6 +110,8 @@ class Discovery:
     def _followed(self, task: Task, urls: Sequence[str]) -> list[Candidate]:
         depth, parent = task.depth + 1, task.id
         new = self._unseen(urls, depth)
+        if not (new or task.streak or self._settings.order == "best"):
+            return []
         streak = mark_and_count(task.streak)[1] if task.streak else 0
         found = []
         marks = self._marks(task, urls, new) if new or task.streak else None
@@ -152,17 +154,15 @@ class Discovery:
     def _unseen(self, urls: Sequence[str], depth: int) -> list[str]:
         """Those that the cache lacks, or has only at a greater depth. They are cached now."""
         recent = self._recent
-        known_depth = recent.get
-        missed = [url for url in urls if known_depth(url, _UNSEEN) > depth]
+        missed = [url for url in urls if recent.get(url, _UNSEEN) > depth]
         if not missed:
             return missed
         new = []
         for url in missed:
-            older = self._older.get(url, _UNSEEN)
-            if older > depth:
+            if (older := self._older.get(url, _UNSEEN)) > depth:
                 new.append(url)
-            recent[url] = min(older, depth)
-            self._characters += len(url)
+            recent[url] = depth if older > depth else older
+        self._characters += sum(map(len, missed))
         if len(recent) > CACHED_URLS or self._characters > CACHED_CHARACTERS:
             self._older, self._recent, self._characters = recent, {}, 0
         return new

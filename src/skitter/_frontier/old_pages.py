@@ -10,7 +10,6 @@ from skitter._model.packing import decompress
 from skitter._model.reasons import PageError
 from skitter._model.records import Document, Job, PageRow
 from skitter._policy.markup import split
-from skitter._policy.walls import wall_in
 from skitter._store.database import Database
 from skitter._store.reader import Reader
 
@@ -20,11 +19,6 @@ _PAGES_A_REPORT = 10_000
 _VALIDATORS = re.compile(rb"(?i)\n(?:etag|last-modified)[ \t]*:[^\n]*")
 # Characters of text on a page that may be no more than a redirect.
 _NOTICE = 1000
-
-
-def is_stored_wall(page: PageRow) -> bool:
-    """Without its body, only a wall's title can tell."""
-    return wall_in(decompress(page.body) if page.body else b"<script>", page.title) is not None
 
 
 def screen_stored_pages(db: Database, total: int) -> None:

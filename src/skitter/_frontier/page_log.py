@@ -7,10 +7,16 @@ from contextlib import nullcontext
 from functools import cache, cached_property
 from typing import Any
 
-from skitter._frontier.comparison import Comparison, is_gone, is_revisit, is_reworded, may_change
+from skitter._frontier.comparison import (
+    Comparison,
+    is_gone,
+    is_revisit,
+    is_reworded,
+    is_stored_wall,
+    may_change,
+)
 from skitter._frontier.duplicates import Duplicates
 from skitter._frontier.matches import Matches
-from skitter._frontier.old_pages import is_stored_wall
 from skitter._frontier.packing import Packing
 from skitter._model.http import validator_lines
 from skitter._model.reasons import Reason
@@ -50,16 +56,18 @@ class PageLog:
         self._refreshing = refreshing
         self._packing = packing
         self._matches = matches
-        documents = [document for visit in visits if visit.parsed and (document := visit.parsed.document)]
+        results = [visit.parsed for visit in visits if visit.parsed]
+        documents = [parsed.document for parsed in results if parsed.document]
         self._duplicates = Duplicates(db, [document.digest for document in documents if document.digest])
-        revisited = [visit.task for visit in visits if may_change(visit)]
+        revisits = [visit for visit in visits if is_revisit(visit.task)]
+        revisited = [visit.task for visit in revisits if may_change(visit)]
         self._old_pages = cache(Reader(db).ask_pages([task.page for task in revisited if task.page]))
-        unmodified = [visit.task for visit in visits if _is_unmodified(visit)] if matches else []
+        unmodified = [visit.task for visit in revisits if _is_unmodified(visit)] if matches else []
         compared = [task.id for task in revisited + unmodified]
         self._comparison = Comparison(db, commit, compared, content_of, visit_field)
         replaced = sum(task.page is not None for task in revisited)
-        new = sum(1 for v in visits if v.task.page is None and v.parsed and v.parsed.document)
-        items = sum(len(visit.parsed.items) for visit in visits if visit.parsed)
+        again = sum(1 for v in revisits if v.task.page is not None and v.parsed and v.parsed.document)
+        new, items = len(documents) - again, sum([len(parsed.items) for parsed in results])
         self.needs = Needs(len(documents), items, replaced + new * refreshing, new)
         self._pages: list[list[Any]] = []
         self._links: list[tuple[int, bytes]] = []
@@ -77,14 +85,16 @@ class PageLog:
         first = self._counts["last_page"] + 1
         self._counts["last_page"] += len(visits)
         self._counts["pages"] += len(visits)
+        places, add = self._packing.places, self._pages.append
         for seq, visit in enumerate(visits, first):
             task, parsed = visit.task, visit.parsed
             assert parsed is not None and parsed.document is not None
-            d, place = parsed.document, self._packing.places.get(task.id)
-            large = stubs(d.head, d.content, d.body) if place else (d.head, d.content, d.body)
-            self._pages.append([
+            d, place = parsed.document, places.get(task.id)
+            head, content, body = stubs(d.head, d.content, d.body) if place else (d.head, d.content, d.body)
+            add([
                 seq, task.id, task.host_id, task.url, visit.status, visit.at, visit.elapsed, task.depth,
-                int(parsed.rendered), d.content_type, d.charset, d.title, *large, place, d.digest, None,
+                1 if parsed.rendered else 0, d.content_type, d.charset, d.title, head, content, body, place, d.digest,
+                None,
             ])  # fmt: skip
         return range(first, first + len(visits))
 
@@ -209,7 +219,8 @@ class PageLog:
         """Returns each new duplicate's URL with its original's."""
         db, pages = self._db, self._pages
         originals = self._duplicates.originals_of([(page[_URL], page[_DIGEST]) for page in pages])
-        for page, original in zip(pages, originals, strict=True):
+        repeats = [(page, original) for page, original in zip(pages, originals, strict=True) if original]
+        for page, original in repeats:
             page[-1] = original
         db.insert("pages", _PAGE, pages)
         self._duplicates.settle(range(pages[0][0], pages[-1][0] + 1) if pages else range(0))
@@ -218,7 +229,7 @@ class PageLog:
         self._counts["items"] += db.insert("items", "seq INTEGER, url_id INTEGER, item TEXT", self._items)
         db.insert("changes", _CHANGE, self._changes)
         revisions.note(db, self._revised, self._counts)
-        return [(page[_URL], page[-1]) for page in pages if page[-1]]
+        return [(page[_URL], original) for page, original in repeats]
 
 
 def _is_unmodified(visit: Visit) -> bool:

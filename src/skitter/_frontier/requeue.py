@@ -147,7 +147,7 @@ class Requeue:
         refused = {
             visit.task.host_id
             for visit in batch.visits
-            if visit.reason is Reason.PRIVATE_ADDRESS and visit.status is None
+            if visit.status is None and visit.reason is Reason.PRIVATE_ADDRESS
         }
         for host in self._named(refused):
             counts[recheck_key(host)] = 1

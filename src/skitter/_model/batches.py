@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
+_TEXTS, _CONTAINERS = (str, bytes), (list, tuple, dict)
 
 
 def batches(
@@ -28,8 +29,8 @@ def weight(values: Iterable[object]) -> int:
     """About the bytes of the text in these values, and in the lists and mappings among them."""
     total = 0
     for value in values:
-        if isinstance(value, (str, bytes)):
+        if isinstance(value, _TEXTS):
             total += len(value)
-        elif isinstance(value, (list, tuple, dict)):
+        elif type(value) is not int and isinstance(value, _CONTAINERS):
             total += 16 * len(value) + weight(value.values() if isinstance(value, dict) else value)
     return total

@@ -53,7 +53,8 @@ BATCH_BYTES = 4 * 1024 * 1024
 
 
 def size_of(record: Record) -> int:
-    return weight(record.row.values()) + weight(record.exchange or ())
+    _, row, exchange = record
+    return weight(row.values()) + (weight(exchange) if exchange else 0)
 
 
 @dataclass(frozen=True, slots=True)

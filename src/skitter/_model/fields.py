@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from difflib import get_close_matches
 from enum import StrEnum
 
 from skitter._model.errors import UsageError
+from skitter._model.wording import suggest
 
 
 class PageType(StrEnum):
@@ -140,8 +140,7 @@ def refuse_unselected(asked: Iterable[str], selected: Collection[str]) -> None:
     known = [*selected, *FIELD_TYPES["pages"]]
     for name in asked if selected else ():
         if name not in known:
-            near = get_close_matches(name, known, n=1)
-            hint = f"did you mean {near[0]}?" if near else f"add --select {name}=SELECTOR"
+            hint = suggest(name, known) or f"add --select {name}=SELECTOR"
             raise UsageError(f"{name!r} in --fields is neither selected nor a field of a page", hint)
 
 
@@ -150,10 +149,7 @@ def refuse_unselected_key(field: str, selected: Collection[str]) -> None:
     if not selected:
         raise UsageError("--item-key, but this crawl scrapes no items", "add --select or --parse")
     if field not in ("url", *selected):
-        near = get_close_matches(field, selected, n=1)
-        hint = (
-            f"did you mean {near[0]}?" if near else f"add --select {field}=SELECTOR, or pass --item-key none"
-        )
+        hint = suggest(field, selected) or f"add --select {field}=SELECTOR, or pass --item-key none"
         raise UsageError(f"--item-key {field} is not among the selected fields: {', '.join(selected)}", hint)
 
 
@@ -180,7 +176,6 @@ def choose_fields(kind: str, asked: Sequence[str], item_key: str | None = None) 
         return tuple(asked) or None
     for name in asked:
         if name not in known:
-            near = get_close_matches(name, known, n=1)
-            hint = f"did you mean {near[0]}?" if near else f"choose from {', '.join(known)}"
+            hint = suggest(name, known) or f"choose from {', '.join(known)}"
             raise UsageError(f"{kind} have no field {name!r}", hint)
     return tuple(dict.fromkeys(asked or DEFAULT_FIELDS[kind]))

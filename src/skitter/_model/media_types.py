@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from skitter._model.patterns import compiled
+
 MEDIA_FAMILIES = ("image/", "audio/", "video/")
 SVG = "image/svg+xml"
 PDF = "application/pdf"
@@ -60,12 +62,11 @@ _SIGNATURES = (
     (rb"FLV\x01", "video/x-flv"),
     (rb"\0\0\x01[\xba\xb3]", "video/mpeg"),
 )
-_SIGNATURE = re.compile(b"|".join(b"(%s)" % pattern for pattern, _ in _SIGNATURES), re.DOTALL)
+_SIGNATURE = b"(?s)" + b"|".join(b"(%s)" % pattern for pattern, _ in _SIGNATURES)
 
-_ROOT = re.compile(
-    rb"(?:\xef\xbb\xbf|\s++|<\?[^>]*+>|<!--.*?-->|<!doctype[^>\[]*+(?:\[.*?\]\s*)?>)*+"
-    rb"(<(?:[\w.-]++:)?([a-z_\x80-\xff][\w.\x80-\xff-]*+))[\s/>]",
-    re.DOTALL | re.IGNORECASE,
+_ROOT = (
+    rb"(?is)(?:\xef\xbb\xbf|\s++|<\?[^>]*+>|<!--.*?-->|<!doctype[^>\[]*+(?:\[.*?\]\s*)?>)*+"
+    rb"(<(?:[\w.-]++:)?([a-z_\x80-\xff][\w.\x80-\xff-]*+))[\s/>]"
 )
 _TEXT_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:<[!?a-zA-Z][ -~\s]{3}|\{\s*")')
 _TYPE = re.compile(r"""[\s"']*([\w!#$&^.+-]+/[\w!#$&^.+-]+)""", re.ASCII)
@@ -80,13 +81,13 @@ def parse_content_type(header: str) -> tuple[str, str | None]:
 
 
 def type_by_signature(start: bytes) -> str | None:
-    match = _SIGNATURE.match(start)
+    match = compiled(_SIGNATURE).match(start)
     return _SIGNATURES[match.lastindex - 1][1] if match and match.lastindex else None
 
 
 def root_element(start: bytes) -> tuple[str, int]:
     """The lower-case local name and the offset of the element that opens some markup, or ("", 0)."""
-    match = _ROOT.match(start, 0, 64 * 1024)
+    match = compiled(_ROOT).match(start, 0, 64 * 1024)
     return (match[2].decode("latin-1").lower(), match.start(1)) if match else ("", 0)
 
 

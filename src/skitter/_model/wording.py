@@ -1,6 +1,8 @@
-"""Counts, times and sizes as people read them."""
+"""Counts, times, sizes and suggestions as people read them."""
 
 from __future__ import annotations
+
+from collections.abc import Iterable
 
 
 def amount(number: int, noun: str, singular_verb: str = "", plural_verb: str = "") -> str:
@@ -23,3 +25,15 @@ def in_bytes(size: float) -> str:
             return f"{size:.3g} {unit}"
         size /= 1000
     return f"{size:,.2f} PB"
+
+
+def nearest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The choice that a mistyped word most likely stands for."""
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(word, choices, n=1, cutoff=likeness)), None)
+
+
+def suggest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
+    near = nearest(word, choices, likeness)
+    return near and f"did you mean {near}?"

@@ -7,6 +7,7 @@ serves every ready transfer, with no future or loop callback for each.
 from __future__ import annotations
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from math import inf
 from time import monotonic
@@ -30,10 +31,12 @@ class Multi:
         self._deadline = self._armed_for = inf
         self._timer: asyncio.TimerHandle | None = None
         self._resting: asyncio.TimerHandle | None = None
+        # The last wait that libcurl asked for, in milliseconds. It asks twice for each request.
+        self._asked: deque[int] = deque(maxlen=1)
         self._multi: Any = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, pool)
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._sockets.watch)
-        self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_deadline)
+        self._multi.setopt(pycurl.M_TIMERFUNCTION, self._asked.append)
         self.add = self._multi.add_handle
         self.remove = self._multi.remove_handle
         self._loop.add_reader(self._sockets.fileno(), wake)
@@ -45,12 +48,14 @@ class Multi:
             self._rest(max(self.rests_until - now, 0.01))
             return []
         act = self._multi.socket_action
+        self._update_deadline(now)
         if self._deadline <= now:
             self._deadline = inf
             act(pycurl.SOCKET_TIMEOUT, 0)
         for socket, how in self._sockets.ready():
             act(socket, how)
         _, succeeded, failed = self._multi.info_read()
+        self._update_deadline(monotonic())
         self._arm()
         return [*[(handle, 0, "") for handle in succeeded], *failed]
 
@@ -77,8 +82,10 @@ class Multi:
         self._loop.add_reader(self._sockets.fileno(), self._wake)
         self._wake()
 
-    def _set_deadline(self, milliseconds: int) -> None:
-        self._deadline = inf if milliseconds < 0 else monotonic() + milliseconds / 1000
+    def _update_deadline(self, now: float) -> None:
+        if self._asked:
+            milliseconds = self._asked.pop()
+            self._deadline = inf if milliseconds < 0 else now + milliseconds / 1000
 
     def _arm(self) -> None:
         if self._deadline < self._armed_for:

@@ -22,7 +22,7 @@ LEAST_CAPACITY = 2048
 NEW_HOSTS_AT_ONCE = 256
 # A host's window is the URLs that are leased ahead for it.
 SMALLEST_WINDOW = 16
-LARGEST_WINDOW = 2048
+LARGEST_WINDOW = 4096
 # While others wait to join, a host leaves after this many URLs, or at once if its delay is this long.
 TURN = 64
 SLOW = 10.0
@@ -247,14 +247,14 @@ class ActiveHosts:
         return bool(is_unfinished) and not self._scheduler.backlog(host)[0] and not self._waiting_for(host)
 
     def _shortfall(self, host: Host, finished: int) -> int:
-        """A window holds enough to last until the commit after next."""
+        """Even half a window outlasts a commit that waits for the disk."""
         ready, sleeping = self._scheduler.backlog(host)
         if self._settings.order != "bfs":
             window = max(self._smallest, host.limit * min(self._smallest, 2))
             return max(0, window - len(self._leases[host.id].held))
         # Where other hosts keep every connection busy, this one needs no reserve for its own.
         reserve = 0 if self._is_saturated else 2 * host.limit
-        window = min(LARGEST_WINDOW, max(self._smallest, reserve, 4 * finished))
+        window = min(LARGEST_WINDOW, max(self._smallest, reserve, 8 * finished))
         missing = window - ready - self._waiting_for(host)
         if 2 * missing < window or sleeping > LARGEST_WINDOW:
             return 0

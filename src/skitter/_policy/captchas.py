@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from skitter._policy.markup import attributes_of, compiled, own_part, split, without_links
+from skitter._model.patterns import compiled
+from skitter._policy.markup import attributes_of, own_part, split, without_links
 
 # A page with a captcha has one of these in its markup.
 HINTS = ("captcha", "turnstile", "altcha", "geetest", "arkoselabs", "<cap-widget")

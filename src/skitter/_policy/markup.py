@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from functools import cache
 from html import unescape
 from typing import NamedTuple
 
 from skitter._model.codings import decode_body
 from skitter._model.http import Response, header_values
+from skitter._model.patterns import compiled
 from skitter._model.reasons import PageError
 
 # Of a page that is screened. What stands in for a page is smaller, and has no more characters of text.
@@ -34,9 +34,6 @@ _AROUND_TAGS = frozenset({"nav", "footer", "aside", "dialog", "template"})
 _BLOCKS = frozenset({"div", "section", "header", "ul", "table", "td", "form", "p"})
 _AROUND_NAME = r"""(?x) (?:(?:site|main|global|top|primary)[-_]?)?(?:header|footer|nav(?:bar|igation)?|menu|sidebar)
     | page[-_]?footer | masthead | contentinfo | complementary | modal | dialog | cookie[\w-]*"""
-
-# Most crawls need few of the patterns for screening, and each takes up to some milliseconds to compile.
-compiled = cache(re.compile)
 
 
 class Split(NamedTuple):

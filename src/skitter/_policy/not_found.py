@@ -9,9 +9,9 @@ import re
 from collections import Counter
 from urllib.parse import unquote
 
+from skitter._model.patterns import compiled
 from skitter._model.records import Signs
 from skitter._model.urls import path_of
-from skitter._policy.markup import compiled
 
 _PHRASES = """not found|error 404|404 error|nothing found|no page found|not be found|t be found|cannot be found
 |t find|not find

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from functools import cache
 
+from skitter._model.patterns import compiled
 from skitter._model.records import PasswordForm
 from skitter._model.urls import path_of
 from skitter._policy.action_words import SIGN_OUT, letters_of
-from skitter._policy.markup import attributes_of, compiled, lowered, own_part, split, without_links
+from skitter._policy.markup import attributes_of, lowered, own_part, split, without_links
 from skitter._policy.sign_ins import names_sign_in
 
 # Characters of text outside forms, links and menus. A page with more has a form in its sidebar, or is about forms.

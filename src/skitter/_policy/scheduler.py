@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from bisect import insort
 from collections import deque
 from collections.abc import Callable, Iterable
 from heapq import heapify, heappop, heappush
 from itertools import count
 from math import inf
 
-from skitter._policy.host import Host, Sendable, Subrequest
+from skitter._policy.host import Host, Sendable
 from skitter._policy.pacing import Throttle
 from skitter._settings.settings import Settings
 
@@ -36,7 +37,8 @@ class HostQueue:
     def __init__(self, host: Host, server: Server) -> None:
         self.host = host
         self.server = server
-        self.ready: list[tuple[float, float, int, Sendable]] = []
+        # In order. Leases nearly always come so, which makes this cheaper than a heap.
+        self.ready: deque[tuple[float, float, int, Sendable]] = deque()
         # Retries that are not due yet, by the number of their timer.
         self.sleeping: dict[int, Sendable] = {}
         self.placed = False
@@ -91,8 +93,12 @@ class Scheduler:
             if item.due > now:
                 queue.sleeping[number] = item
                 heappush(self._timers, (item.due, number, queue))
+                continue
+            entry = -item.priority, item.rank, number, item
+            if ready and entry < ready[-1]:
+                insort(ready, entry)
             else:
-                heappush(ready, (-item.priority, item.rank, number, item))
+                ready.append(entry)
         self.queued += len(ready) - before
         if ready and ready[0][0] == -inf:
             self._with_subrequests[queue] = None
@@ -121,7 +127,9 @@ class Scheduler:
         self._ring(now)
         started: list[tuple[Host, Sendable]] = []
         line = self._line
-        while line and len(started) < room and self._has_capacity(now):
+        while line and len(started) < room and self.active < self.concurrency:
+            if self._rate and self._rate.ready_at(now) > now:
+                break
             queue = heappop(line)[2]
             host, server = queue.host, queue.server
             if not queue.ready or host.ready_at > now or host.active >= host.limit:
@@ -165,17 +173,15 @@ class Scheduler:
         crowded = next((server for server in self._servers.values() if server.waiting), None)
         return f"--ip-concurrency on {crowded.address}" if crowded else None
 
-    def _has_capacity(self, now: float) -> bool:
-        return self.active < self.concurrency and not (self._rate and self._rate.ready_at(now) > now)
-
     def _may_start(self, queue: HostQueue, now: float) -> bool:
         host = queue.host
         is_free = host.active < host.limit and queue.server.active < self._per_server
-        return is_free and host.ready_at <= now and self._has_capacity(now)
+        is_due = host.ready_at <= now and not (self._rate and self._rate.ready_at(now) > now)
+        return is_free and is_due and self.active < self.concurrency
 
     def _start(self, queue: HostQueue, now: float) -> Sendable:
-        item = heappop(queue.ready)[3]
-        if isinstance(item, Subrequest) and not (queue.ready and queue.ready[0][0] == -inf):
+        urgency, _, _, item = queue.ready.popleft()
+        if urgency == -inf and not (queue.ready and queue.ready[0][0] == -inf):
             del self._with_subrequests[queue]
         self.queued -= 1
         self.active += 1

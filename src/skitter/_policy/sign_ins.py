@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from urllib.parse import unquote
 
+from skitter._model.patterns import compiled
 from skitter._model.urls import host_of, path_of
-from skitter._policy.markup import compiled
 
 # The `detail` of a URL that holds little but a sign-in form.
 SIGN_IN_FORM = "a sign-in form"

@@ -10,9 +10,10 @@ from collections.abc import Mapping
 from itertools import chain
 
 from skitter._model.http import Response, header
+from skitter._model.patterns import compiled
 from skitter._policy import captchas
 from skitter._policy.captchas import BARE_TEXT
-from skitter._policy.markup import LARGEST, MOST_TEXT, body_of, compiled, lowered, own_part, split, title_in
+from skitter._policy.markup import LARGEST, MOST_TEXT, body_of, lowered, own_part, split, title_in
 
 # A wall links to its vendor and to little else, unless it stands in the site's template.
 MOST_LINKS = 8

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from skitter._model.errors import UsageError
 from skitter._model.fields import PageType
+from skitter._model.wording import suggest
 from skitter._settings import values as v
 from skitter._settings.declaration import Group, Setting
 
@@ -305,13 +306,6 @@ def _read(key: str, value: Any) -> tuple[str, Any]:
     if negated and negated.read is v.switch:
         return negated.name, not negated.value_of(value or False)
     raise UsageError(f"unknown setting {key!r}", suggest(name, PUBLIC_SETTINGS))
-
-
-def suggest(word: str, choices: Any, likeness: float = 0.6) -> str | None:
-    from difflib import get_close_matches
-
-    near = get_close_matches(word, choices, n=1, cutoff=likeness)
-    return f"did you mean {near[0]}?" if near else None
 
 
 def given(settings: Settings) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import Any
 
+from skitter._model.wording import nearest
 from skitter._settings import values as v
 
 LONGEST_PAUSE_MS = 60_000
@@ -112,7 +112,7 @@ def read_step(entry: Any, number: int, is_users: bool = False) -> Step:
     names = [*required, *optional, *["url"] * is_users]
     if is_users and (unknown := sorted(given.keys() - set(map(_folded, names)))):
         # An unquoted comma in YAML makes a name of the rest of a password.
-        is_harmless = kind != "write" or get_close_matches(unknown[0], list(_READERS), cutoff=0.75)
+        is_harmless = kind != "write" or nearest(unknown[0], _READERS, 0.75)
         which = f"no {unknown[0]!r}" if is_harmless else "no such field"
         raise FieldError("", f"{kind} takes {which}, only {', '.join(names)}")
     fields = {}

@@ -273,7 +273,7 @@ def _connect_for_parent(path: str, label: str, synchronous: int) -> SQLite:
     db = SQLite(path, Access.DELEGATE)
     db.label = label
     # Without an adapter, the driver raises and drops an exception for each such value. This process is our own.
-    sqlite3.register_adapter(bytes, bytes)
+    sqlite3.register_adapter(bytes, bytes.__bytes__)
     sqlite3.register_adapter(type(None), {None: None}.get)
     db.execute(f"PRAGMA synchronous = {synchronous:d}")
     return db

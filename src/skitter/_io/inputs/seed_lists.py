@@ -15,6 +15,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from skitter._io.inputs.text_files import check_text, read_batches, tidy
+from skitter._model.patterns import compiled
 
 _WHAT = "seed list"
 _SEPARATORS = "\t;,|，； "
@@ -28,7 +29,7 @@ _BARE_URL = re.compile(
 )
 # From the surest name for the column to the least sure.
 _HEADINGS = [
-    re.compile(rf"(?i)\W*(?:{names})\W*")
+    rf"(?i)\W*(?:{names})\W*"
     for names in (
         r"(?:seed|start|page)?[ _-]?ur[li]s?|seeds?|网址|網址",
         r"links?|href|loc|(?:web)?[ _-]?(?:site|page|address|adresse)s?|homepage|链接|lien|enlace",
@@ -118,7 +119,7 @@ def _holds_url(line: str) -> bool:
 
 def _heading_rank(cell: str) -> int:
     """How surely this names a column of URLs; 0 if it does not."""
-    matches = (len(cell) < 80 and names.fullmatch(cell) for names in _HEADINGS)
+    matches = (len(cell) < 80 and compiled(names).fullmatch(cell) for names in _HEADINGS)
     return next((len(_HEADINGS) - index for index, match in enumerate(matches) if match), 0)
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from skitter._model.errors import UsageError
 from skitter._model.fields import PAGE_KINDS
+from skitter._model.wording import nearest
 
 _SWITCH = {"true": True, "false": False}
 _VALUES = {"rows": PAGE_KINDS, "sync": tuple(_SWITCH)}
@@ -36,7 +36,7 @@ def url_options(url: str, is_shared_query: bool) -> Options:
     others: list[str] = []
     for pair in query.split("&"):
         name, _, value = pair.partition("=")
-        is_ours = name in _VALUES and (not is_shared_query or get_close_matches(value.lower(), _VALUES[name]))
+        is_ours = name in _VALUES and (not is_shared_query or nearest(value.lower(), _VALUES[name]))
         (ours if is_ours else others).append(pair)
     return _read(f"{address}?{'&'.join(others)}" if others else address, ours) if ours else Options(url)
 

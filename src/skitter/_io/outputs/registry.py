@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
@@ -19,6 +18,7 @@ from skitter._model.errors import UsageError
 from skitter._model.fields import DEFAULT_FIELDS, KEY_FIELDS, PAGE_KINDS, UnlinkedFields
 from skitter._model.server_urls import check_credentials
 from skitter._model.text import printable, redact
+from skitter._model.wording import suggest
 from skitter._settings.settings import Settings
 
 PLUGIN_GROUP = "skitter.outputs"
@@ -329,6 +329,6 @@ def _load_plugin(name: str) -> Any:
 
 def _unknown(message: str, asked: str, choices: Iterable[str]) -> UsageError:
     names = list(choices)
-    near = get_close_matches(asked, names, n=1)
+    near = suggest(asked, names)
     listed = f"choose from {', '.join(names)}"
-    return UsageError(message, f"did you mean {near[0]}? Otherwise {listed}" if near else listed)
+    return UsageError(message, f"{near} Otherwise {listed}" if near else listed)

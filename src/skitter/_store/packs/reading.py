@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from skitter._model.errors import StateError
 from skitter._store.packs.records import Pack, Place, Record, decode
@@ -17,8 +18,7 @@ class DamagedPackError(StateError):
     """A record is not where its row says. Compaction may have moved it since the row was read."""
 
 
-@dataclass(slots=True)
-class _Range:
+class _Range(Struct):
     pack: Pack
     part: int | None
     start: int
