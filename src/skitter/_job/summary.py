@@ -18,6 +18,7 @@ from skitter._model.text import redact
 from skitter._model.urls import host_of
 from skitter._model.wording import amount
 from skitter._policy.breakage import drops
+from skitter._policy.fates import SCRIPT_BUILT
 from skitter._settings.settings import Settings
 from skitter._store import keyed
 from skitter._store.ledger import Counts
@@ -188,7 +189,7 @@ def _why_only_one(reader: Reader, settings: Settings, counts: Counts) -> list[st
         return []
     page = next(reader.urls("u.page IS NOT NULL"))
     causes = [f"the seed redirects to {page.url}"] if page.via else []
-    if page.detail == "looks script-built":
+    if page.detail == SCRIPT_BUILT:
         causes.append("it looks script-built, so try --render auto --fresh")
     for reason, number in (counts.reasons(Outcome.SKIPPED) | counts.reasons(Outcome.FAILED)).items():
         hint = Reason(reason).hint_for(

@@ -17,6 +17,8 @@ from skitter._settings.settings import Settings
 # How often a redirect loop is followed before it fails, since a cookie that it sets often ends it.
 LOOP_TRIES = 3
 LOOP_TRIES_WITH_COOKIES = 8
+# The `detail` of a page whose content a script seems to build.
+SCRIPT_BUILT = "looks script-built"
 
 
 def after_refusal(task: Task, refusal: Refusal, at: float, mirror_of: str | None = None) -> Visit:
@@ -68,7 +70,7 @@ def after_parsing(visit: Visit, parsed: Parsed, settings: Settings, now: float, 
         # As an empty page, it would take the place of the stored items, and end its pager.
         reason = reason or Reason.DAMAGED
     if reason is None or reason in (Reason.NOINDEX, Reason.FILTERED):
-        detail = "looks script-built" if parsed.script_built else parsed.detail
+        detail = SCRIPT_BUILT if parsed.script_built else parsed.detail
         if parsed.signs and parsed.signs.form and not parsed.signs.form.is_for_member:
             detail = SIGN_IN_FORM
         return replace(visit, reason=reason, detail=detail, parsed=parsed)

@@ -103,11 +103,7 @@ def _headers(headers: Mapping[str, str], within: str) -> list[str]:
     for number, (name, value) in enumerate(headers.items(), 1):
         if (lower := name.strip().lower()) in _REFUSED_HEADERS:
             raise ApiError(400, f"{subject} may not set {lower.title()}.")
-        try:
-            line = values.header(f"{name}: {value}")
-        except ValueError:
-            line = ""
-        if not line or ":" in name:
+        if not (line := header_line(name, value)):
             raise ApiError(
                 400, f"{subject} is not valid: number {number} has a bad name or a control character."
             )
@@ -115,6 +111,14 @@ def _headers(headers: Mapping[str, str], within: str) -> list[str]:
     if sum(len(line.encode()) for line in lines) > _MOST_HEADER_BYTES:
         raise ApiError(400, f"{subject} is longer than {_MOST_HEADER_BYTES:,} bytes.")
     return lines
+
+
+def header_line(name: str, value: str) -> str | None:
+    """None for a bad name or a control character."""
+    try:
+        return None if ":" in name else values.header(f"{name}: {value}")
+    except ValueError:
+        return None
 
 
 def _folded(header: str) -> str:

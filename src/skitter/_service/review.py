@@ -12,6 +12,8 @@ from skitter._model.reasons import Outcome, Reason
 from skitter._model.records import Visit
 from skitter._policy.scope import matches
 
+SOFT_404_WARNING = f"This is a soft 404: {Reason.SOFT_404.meaning}."
+
 
 def review(excluded: Sequence[str], visit: Visit) -> Visit:
     """`excluded` is the server's --exclude, which a seed's redirect would otherwise get around."""
@@ -24,8 +26,7 @@ def review(excluded: Sequence[str], visit: Visit) -> Visit:
     elif visit.reason is Reason.SOFT_404 and visit.parsed and visit.parsed.items:
         # Only a scrape or a batch keeps it. The parser could not know yet.
         document = msgspec.json.decode(visit.parsed.items[0])
-        warning = f"This is a soft 404: {Reason.SOFT_404.meaning}."
-        document["warning"] = f"{warning} {document.get('warning', '')}".strip()
+        document["warning"] = f"{SOFT_404_WARNING} {document.get('warning', '')}".strip()
         if (tracked := document.get("changeTracking")) and tracked["previousScrapeAt"]:
             tracked["changeStatus"] = "removed"
         parsed = replace(visit.parsed, items=[msgspec.json.encode(document)])

@@ -51,9 +51,7 @@ async def scrape(body: Mapping[str, Any], engine: SharedEngine, workspace: Works
     return visits[0].parsed.items[0]
 
 
-async def map_site(
-    body: Mapping[str, Any], engine: SharedEngine, workspace: Workspace, stats: Stats
-) -> MapResult:
+async def map_site(body: Mapping[str, Any], engine: SharedEngine, stats: Stats) -> MapResult:
     """It may be cancelled."""
     asked = read_fields(body, MapFields)
     (seed,), _, settings, _ = map_work(asked, engine.settings)

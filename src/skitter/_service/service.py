@@ -23,7 +23,6 @@ from skitter._service.jobs.runner import Runner
 from skitter._service.jobs.webhooks import Webhooks
 from skitter._service.limits import Limits
 from skitter._service.totals import Totals
-from skitter._service.work import Workspace
 from skitter._settings.settings import Settings, given
 
 # These are the process's own, and reach no job or parser.
@@ -57,22 +56,23 @@ class Service:
 
     async def scrape(self, body: Mapping[str, Any], base_url: str = "") -> bytes:
         """The document, in JSON. It may be cancelled."""
-        with self._scraping(base_url) as (workspace, stats):
+        with self._scraping() as stats:
+            workspace = self.folder.workspace(str(uuid4()), new_files_name(is_scrape=True), base_url)
             return await scraping.scrape(body, self.engine, workspace, stats)
 
-    async def map(self, body: Mapping[str, Any], base_url: str = "") -> scraping.MapResult:
+    async def map(self, body: Mapping[str, Any]) -> scraping.MapResult:
         """It may be cancelled."""
-        with self._scraping(base_url) as (workspace, stats):
-            return await scraping.map_site(body, self.engine, workspace, stats)
+        with self._scraping() as stats:
+            return await scraping.map_site(body, self.engine, stats)
 
     @contextmanager
-    def _scraping(self, base_url: str) -> Iterator[tuple[Workspace, Stats]]:
+    def _scraping(self) -> Iterator[Stats]:
         if self.scrapes >= self.limits.scrapes:
             raise ApiError(429, f"{self.scrapes:,} scrapes are under way, which is the limit; try again soon")
         self.scrapes += 1
         try:
             with self.totals.including(Stats()) as stats:
-                yield self.folder.workspace(str(uuid4()), new_files_name(is_scrape=True), base_url), stats
+                yield stats
         finally:
             self.scrapes -= 1
 

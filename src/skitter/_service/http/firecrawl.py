@@ -85,7 +85,7 @@ async def _scrape(request: Request, body: dict[str, Any]) -> Response:
 
 
 async def _map(request: Request, body: dict[str, Any]) -> Response:
-    mapping = service_of(request).map(body, base_url(request))
+    mapping = service_of(request).map(body)
     links, warning = await while_wanted(request, request.receive, mapping)
     return success({"links": links, "warning": warning} if warning else {"links": links})
 

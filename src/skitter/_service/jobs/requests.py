@@ -14,8 +14,8 @@ from skitter._model.urls import login_in, seed_url
 from skitter._service.errors import ApiError
 from skitter._service.jobs.records import JobRequest, Kind, Webhook
 from skitter._service.options import batch_work, crawl_work
+from skitter._service.page_options import header_line
 from skitter._service.work import Work, Workspace
-from skitter._settings import values
 from skitter._settings.settings import Settings
 
 EVENTS = ("started", "page", "completed", "failed")
@@ -126,10 +126,7 @@ def webhook_of(body: Mapping[str, Any]) -> Webhook | None:
 def _header_lines(headers: Any) -> list[str]:
     if not isinstance(headers, dict) or not all(isinstance(value, str) for value in headers.values()):
         raise ApiError(400, "the webhook's headers must be an object of strings")
-    try:
-        if any(":" in name for name in headers):
-            raise ValueError
-        lines = [values.header(f"{name}: {value}") for name, value in headers.items()]
-    except ValueError:
-        raise ApiError(400, "one of the webhook's headers has a bad name, or a line break") from None
-    return [line for line in lines if line.partition(":")[0].lower() not in _OWN_HEADERS]
+    lines = [header_line(name, value) for name, value in headers.items()]
+    if not all(lines):
+        raise ApiError(400, "one of the webhook's headers has a bad name, or a line break")
+    return [line for line in lines if line and line.partition(":")[0].lower() not in _OWN_HEADERS]

@@ -13,6 +13,7 @@ from skitter._model.text import printable
 from skitter._model.wording import amount
 from skitter._service.jobs.records import Job, Status
 from skitter._service.mcp.paging import ToolCall
+from skitter._service.review import SOFT_404_WARNING
 
 # The service words these for callers of its HTTP API.
 _REWORDED = {
@@ -49,7 +50,7 @@ def of_document(document: Mapping[str, Any]) -> str:
     says = f" Its error page says: {one_line(markdown, 300)}" if markdown.strip() else ""
     if status >= 400:
         raise ToolError(f"{url} answers {status} {responses.get(status, '')}".strip() + f".{says}")
-    if warning.startswith("This is a soft 404"):
+    if warning.startswith(SOFT_404_WARNING):
         raise ToolError(f"{url} was not found, though it answers {status} (a soft 404).{says}")
     return _page(markdown, Title=one_line(metadata.get("title")), URL=url, Warning=reworded(warning))
 
