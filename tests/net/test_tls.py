@@ -1,5 +1,7 @@
 import ssl
 import subprocess
+import threading
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -59,6 +61,22 @@ def test_http2(tmp_path):
         summary = crawl(site.url, cacert="ca.pem", host_concurrency=8).summary
         assert {protocol for _, _, protocol in site.requests()} == {"HTTP/2.0"}
     assert (summary.pages, summary.redirected, summary.failed) == (21, 1, 1)
+
+
+def test_no_request_waits_behind_a_slow_one_that_is_still_connecting(new_web):
+    context = serving(authority().issue_cert("127.0.0.1"))
+    context.sni_callback = lambda *_: time.sleep(0.05)
+    web, together = new_web(tls=context), threading.Barrier(3, timeout=10)
+
+    def once_all_have_come(seen):
+        together.wait()
+        return Reply(200, {}, html(seen.path))
+
+    urls = {web.url + name for name in "abc"}
+    for name in "abc":
+        web.replies(f"/{name}", once_all_have_come)
+    options = {"ignore_robots": True, "sitemaps": False, "host_concurrency": 3, "retries": 0}
+    assert set(crawl(sorted(urls), cacert="ca.pem", **options).pages) == urls
 
 
 def test_a_client_certificate_goes_to_the_seeds_origins_only(new_web):

@@ -65,8 +65,8 @@ class Client:
             (pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS),
             (pycurl.NOSIGNAL, 1),
             (pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_2TLS),
-            # In a pool, libcurl would also wait for a connection that is being made through another proxy.
-            (pycurl.PIPEWAIT, not self.proxies.has_several),
+            # If the awaited connection proves to be HTTP/1, libcurl waits on until its request has ended.
+            (pycurl.PIPEWAIT, 0),
             (pycurl.HTTP_CONTENT_DECODING, 0),
             (pycurl.PATH_AS_IS, 1),
             (pycurl.BUFFERSIZE, min(256 * 1024, max(1024, (settings.max_bandwidth or 2**30) // 100))),

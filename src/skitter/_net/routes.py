@@ -39,7 +39,6 @@ class ProxyPool:
         self._by_scheme = {scheme: [proxies[url] for url in urls] for scheme, urls in by_scheme.items()}
         self._bypass = [entry.lower() for entry in bypass]
         self._any = bool(proxies)
-        self.has_several = any(len(urls) > 1 for urls in by_scheme.values())
         self._turn = 0
 
     def __bool__(self) -> bool:
