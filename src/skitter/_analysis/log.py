@@ -68,6 +68,10 @@ class Log:
         pages = Pages(reader, fields)
         return pages.changes(after) if self.kind == "changes" else pages.current(after)
 
+    def has_only_columns(self, fields: Sequence[str] | None, exchanges: bool) -> bool:
+        """Whether its records are only short columns of pages, such as the URL and the title."""
+        return self.kind == "pages" and bool(fields) and not exchanges and _COLUMNS.issuperset(fields or ())
+
     def records(
         self, reader: Reader, after: int, fields: Sequence[str] | None, exchanges: bool
     ) -> Iterator[tuple[int, Record]]:
@@ -99,7 +103,7 @@ class Log:
             for seq, url_id, item in reader.items(after):
                 yield seq, Record(f"{prefix}{seq}", rows.row(item, url_id))
             return
-        if self.kind == "pages" and fields and not exchanges and _COLUMNS.issuperset(fields):
+        if fields and self.has_only_columns(fields, exchanges):
             yield from _from_columns(reader, after, fields, prefix)
             return
         for page in self.pages(reader, after, None if exchanges else fields):

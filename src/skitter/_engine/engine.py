@@ -18,6 +18,8 @@ log = logging.getLogger("skitter")
 _TICK = 0.05
 # Hundreds of engines may share a loop.
 _SHARED_TICK = 0.25
+# A pass of the event loop costs as much as a page or two, so a busy engine with its own loop skips some.
+_LONGEST_RUN = 0.006
 _REPORT_EVERY = 0.5
 _STALL_REPORT_EVERY = 30.0
 
@@ -36,6 +38,7 @@ class Engine:
     async def run(self) -> str | None:
         """Returns why it stopped, or None when there was nothing left to do."""
         context, pipeline = self._context, self._pipeline
+        longest_run, waited_at = 0.0 if context.shared else _LONGEST_RUN, -inf
         while not self._is_finished():
             now = pipeline.clock()
             if self._is_at_budget():
@@ -46,8 +49,11 @@ class Engine:
                 await self._last_commit()
                 return None if self._is_finished() or not context.stop else context.stop[0]
             is_busy = pipeline.turn(now, self._room())
+            if is_busy and pipeline.clock() < waited_at + longest_run:
+                continue
             is_over = self._is_finished() or (self._is_at_budget() and not context.stop)
             await self._wakeup.wait(0 if is_busy or is_over else self._patience())
+            waited_at = pipeline.clock()
         return None
 
     def _is_finished(self) -> bool:

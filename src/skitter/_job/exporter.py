@@ -188,12 +188,13 @@ class Exporter:
         chosen, db = self._chosen, reader.db
         unsaved: Position | None = None
         saved_at = 0.0
+        are_small = self._source.has_only_columns(chosen.fields, chosen.needs_exchange)
         while True:
             self._wake.clear()
             is_last = self._give_up_at is not None
             head = self.head
             entries = self._source.records(reader, self.position, chosen.fields, chosen.needs_exchange)
-            for batch in _whole_batches(entries):
+            for batch in _whole_batches(entries, are_small):
                 if self._cut_short:
                     break
                 if not self._has_turn(db):
@@ -260,7 +261,9 @@ class Exporter:
         return next(self._source.records(reader, position, ("url",), False), None) is None
 
 
-def _whole_batches(entries: Iterable[tuple[int, Record]]) -> Iterator[list[tuple[int, Record]]]:
+def _whole_batches(
+    entries: Iterable[tuple[int, Record]], are_small: bool
+) -> Iterator[list[tuple[int, Record]]]:
     """A cursor cannot stand between two records with one `seq`, so neither does the end of a batch."""
     batch: list[tuple[int, Record]] = []
     size = 0
@@ -269,6 +272,7 @@ def _whole_batches(entries: Iterable[tuple[int, Record]]) -> Iterator[list[tuple
             yield batch
             batch, size = [], 0
         batch.append(entry)
-        size += size_of(entry[1])
+        if not are_small:
+            size += size_of(entry[1])
     if batch:
         yield batch

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
-_TEXTS, _CONTAINERS = (str, bytes), (list, tuple, dict)
 
 
 def batches(
@@ -29,8 +28,8 @@ def weight(values: Iterable[object]) -> int:
     """About the bytes of the text in these values, and in the lists and mappings among them."""
     total = 0
     for value in values:
-        if isinstance(value, _TEXTS):
+        if isinstance(value, (str, bytes)):
             total += len(value)
-        elif type(value) is not int and isinstance(value, _CONTAINERS):
+        elif isinstance(value, (list, tuple, dict)):
             total += 16 * len(value) + weight(value.values() if isinstance(value, dict) else value)
     return total

@@ -53,8 +53,7 @@ BATCH_BYTES = 4 * 1024 * 1024
 
 
 def size_of(record: Record) -> int:
-    _, row, exchange = record
-    return weight(row.values()) + (weight(exchange) if exchange else 0)
+    return weight(record.row.values()) + weight(record.exchange or ())
 
 
 @dataclass(frozen=True, slots=True)
