@@ -28,6 +28,7 @@ class StoreThread:
         self._frontier = frontier
         self._wake = wake
         self._may_move = may_move
+        self._pending = 0
         self._thread = ThreadPoolExecutor(1, "skitter-store")
         self._running: asyncio.Future[LeaseResult] | None = None
         self._process: StoreProcess | None = None
@@ -57,12 +58,18 @@ class StoreThread:
             self._end_process()
         if process and process.has_frontier:
             return process.exchange(batch, request, now)
+        # If it is plain already, the process starts on another core while this batch is stored.
+        self._start_process_if_worth(batch)
         result = self._frontier.exchange(batch, request, now)
-        if self._may_move and _is_large(batch) and result.counts.get("pending", 0) >= _WORTH_MOVING:
+        self._pending = result.counts.get("pending", 0)
+        self._start_process_if_worth(batch)
+        return result
+
+    def _start_process_if_worth(self, batch: Batch) -> None:
+        if self._may_move and self._pending >= _WORTH_MOVING and _is_large(batch):
             self._may_move = False
             with suppress(OSError):
                 self._process = StoreProcess(self._frontier)
-        return result
 
     def _end_process(self) -> None:
         if self._process:
