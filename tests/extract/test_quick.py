@@ -277,3 +277,16 @@ print(links, *{{"turbohtml", "importlib.metadata"}} & set(sys.modules))
         "[skitter.extractors]\ntext/* = plugin:read\n"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).startswith("None")
+
+
+def test_python_ends_cleanly_after_importing_a_compiled_module():
+    """On Python 3.11, Cython's code for a comprehension outside a function drops a reference to None."""
+    for module in (
+        "joiner",
+        "quick_screening",
+        "quick_parser",
+        "content.blocks",
+        "content.marks",
+        "content.model",
+    ):
+        subprocess.run([sys.executable, "-c", f"import skitter._extract.{module}"], check=True)

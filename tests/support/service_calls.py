@@ -57,7 +57,7 @@ class Calls:
         )
 
     def mapping(self, url, **fields):
-        return scraping.map_site({"url": url, **fields}, self.engine, self.workspace(), Stats())
+        return scraping.map_site({"url": url, **fields}, self.engine, Stats())
 
     def map(self, url, **fields):
         links, _ = self.wait(self.mapping(url, **fields))

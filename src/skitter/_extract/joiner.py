@@ -25,8 +25,15 @@ _ALLOWED = {
     IN_SCHEME: ascii_letters + digits + "+-.",
     MAY_BE_DOT: ".%",
 }
+
+
+def _places() -> list[int]:
+    """Outside a function, Cython 3.3 would drop a reference to None for each inner loop."""
+    return [sum([place for place in _ALLOWED if chr(code) in _ALLOWED[place]]) for code in range(256)]
+
+
 _PLACES = cython.declare(cython.uchar[256])  # type: ignore[misc, valid-type]
-_PLACES[:] = [sum([place for place in _ALLOWED if chr(code) in _ALLOWED[place]]) for code in range(256)]
+_PLACES[:] = _places()
 
 
 def join_all(

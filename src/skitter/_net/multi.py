@@ -48,14 +48,15 @@ class Multi:
             self._rest(max(self.rests_until - now, 0.01))
             return []
         act = self._multi.socket_action
-        self._update_deadline(now)
-        if self._deadline <= now:
+        # A wait that was asked for since the last call has no known start. This makes libcurl ask anew.
+        if self._asked or self._deadline <= now:
             self._deadline = inf
+            self._asked.clear()
             act(pycurl.SOCKET_TIMEOUT, 0)
         for socket, how in self._sockets.ready():
             act(socket, how)
         _, succeeded, failed = self._multi.info_read()
-        self._update_deadline(monotonic())
+        self._update_deadline()
         self._arm()
         return [*[(handle, 0, "") for handle in succeeded], *failed]
 
@@ -82,10 +83,10 @@ class Multi:
         self._loop.add_reader(self._sockets.fileno(), self._wake)
         self._wake()
 
-    def _update_deadline(self, now: float) -> None:
+    def _update_deadline(self) -> None:
         if self._asked:
             milliseconds = self._asked.pop()
-            self._deadline = inf if milliseconds < 0 else now + milliseconds / 1000
+            self._deadline = inf if milliseconds < 0 else monotonic() + milliseconds / 1000
 
     def _arm(self) -> None:
         if self._deadline < self._armed_for:

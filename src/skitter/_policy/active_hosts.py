@@ -79,6 +79,8 @@ class ActiveHosts:
         self._asked_at = -inf
         # Depth-first and best-first depend on the newest links, so they lease little at a time.
         self._smallest = {"bfs": SMALLEST_WINDOW, "best": 4, "dfs": 1}[settings.order]
+        # A URL with a priority is leased only once half of its host's window is sent.
+        self._commits_ahead = 4 if settings.priority or settings.parse else 8
         self.first_window = min(self._smallest, 8)
 
     @property
@@ -254,7 +256,7 @@ class ActiveHosts:
             return max(0, window - len(self._leases[host.id].held))
         # Where other hosts keep every connection busy, this one needs no reserve for its own.
         reserve = 0 if self._is_saturated else 2 * host.limit
-        window = min(LARGEST_WINDOW, max(self._smallest, reserve, 8 * finished))
+        window = min(LARGEST_WINDOW, max(self._smallest, reserve, self._commits_ahead * finished))
         missing = window - ready - self._waiting_for(host)
         if 2 * missing < window or sleeping > LARGEST_WINDOW:
             return 0
