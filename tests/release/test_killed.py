@@ -38,13 +38,16 @@ def connection_to(state):
     return psycopg.connect(state, autocommit=True, options="-c search_path=skitter_default")
 
 
-def move_cursor_here(state):
+def move_cursors_here(state):
     """A cursor is named after its file's path and, on PostgreSQL, its machine."""
     with closing(connection_to(state)) as connection:
-        [(old,)] = connection.execute(f"SELECT output FROM cursors WHERE output LIKE '%/{OUTPUT} %'")
-        new = re.sub("/.*/", lambda _: f"{Path.cwd()}/", old.replace("worker:", f"{socket.gethostname()}:"))
+        names = connection.execute(f"SELECT output FROM cursors WHERE output LIKE '%/{OUTPUT} %'").fetchall()
+        assert names
         mark = "?" if state.endswith(STATE) else "%s"
-        connection.execute(f"UPDATE cursors SET output = {mark} WHERE output = {mark}", (new, old))
+        for (old,) in names:
+            here = old.replace("worker:", f"{socket.gethostname()}:")
+            new = re.sub("/.*/", lambda _: f"{Path.cwd()}/", here)
+            connection.execute(f"UPDATE cursors SET output = {mark} WHERE output = {mark}", (new, old))
 
 
 def pages_asked_for(proxy):
@@ -75,7 +78,7 @@ def test_a_crawl_goes_on_with_no_page_lost_or_repeated(release, state, web, with
     written = Path(OUTPUT).read_text()
     assert written and done.isdisjoint([RETRIED, IN_FLIGHT])
     if with_cursor:
-        move_cursor_here(state)
+        move_cursors_here(state)
     serve(web, edited=False)
     summary = skitter.crawl(state=state, proxy=web.origin, output=OUTPUT).run()
     assert (summary.complete, summary.pages, summary.reasons) == (True, len(LINKS), {"robots": 1})
@@ -89,7 +92,7 @@ def test_a_crawl_goes_on_with_no_page_lost_or_repeated(release, state, web, with
 def test_a_refresh_goes_on_and_reports_each_change_once(release, state, web):
     found = {change["url"] for change in restore(release, "refresh", state)["changes"]}
     assert found == set(EDITED) - {RETRIED, IN_FLIGHT}
-    move_cursor_here(state)
+    move_cursors_here(state)
     serve(web, edited=True)
     assert skitter.refresh(state=state, proxy=web.origin, output=OUTPUT).run().complete
     # Two more were queued behind the request in flight.

@@ -4,12 +4,18 @@ import gzip
 import os
 import shutil
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import skitter
-from release.finished_crawls import FINISHED, SITE, crawl, serve
+from release.finished_crawls import FINISHED, NAMES, SITE, crawl, serve
+from skitter._model.editions import is_outdated
+from skitter._model.packing import unpack
+from skitter._model.records import Content
+from skitter._store.connect import connect
+from skitter._store.database import Access
 
 pytestmark = pytest.mark.parametrize(
     "release", [*sorted(f.name for f in FINISHED.iterdir()), "another model"]
@@ -43,6 +49,13 @@ def refresh(state, proxy):
     return {name: [x for x in lines if x[0] in "+-"] for name, lines in diffs.items()}, run.summary.notes
 
 
+def outdated_pages(state):
+    """Those that another edition of the extractor read."""
+    with closing(connect(state, "default", Access.READ)) as db:
+        rows = db.query("SELECT url, content_type, content FROM pages")
+    return {url.removeprefix(SITE) for url, kind, blob in rows if is_outdated(unpack(blob, Content), kind)}
+
+
 DEARER = ["-A tin costs 5 crowns.", "+A tin costs 7 crowns."]
 
 
@@ -58,11 +71,18 @@ def test_with_bodies_only_real_changes_are_reported(release, state, web):
 
 def test_without_bodies_the_first_visit_sets_a_baseline_and_says_so(release, state, web):
     store(release, "--no-bodies", state, web)
+    outdated = outdated_pages(state)
+    # A model for HTML has no say in how a feed is read. The latest release may read both as this code does.
+    known = {"8155593": set(NAMES), "another model": set(NAMES) - {"feed"}}
+    if release in known:
+        assert outdated == known[release]
     serve(web, token=2, edited=["edited"], retitled=["retitled"])
-    changes, [note] = refresh(state, web)
-    assert list(changes) == ["retitled"]
-    # A model for HTML has no say in how a feed is read.
-    assert note.startswith(f"{3 if release == 'another model' else 4} pages have a new baseline")
+    changes, notes = refresh(state, web)
+    assert set(changes) == {"retitled"} | ({"edited"} - outdated)
+    baselines = len(outdated - {"retitled"})
+    assert [(note.split()[0], "a new baseline" in note) for note in notes] == [(str(baselines), True)] * bool(
+        baselines
+    )
     assert refresh(state, web) == ({}, ())
     assert web.seen(SITE + "tagged")[-1].status == 304
     serve(web, token=3, edited=["edited", "tagged", "token"], retitled=["retitled"])

@@ -105,7 +105,8 @@ class Supervisor:
                 asked_at = time.monotonic()
                 renewal = loop.run_in_executor(thread, membership.renew, db, self._context.stats.own_pages)
                 try:
-                    await asyncio.wait_for(renewal, lease)
+                    async with asyncio.timeout(lease):
+                        await renewal
                 except TimeoutError:
                     raise StateUnavailableError("the database did not renew this worker's lease") from None
                 fetcher.allow_until(asked_at + lease * _USABLE_LEASE)

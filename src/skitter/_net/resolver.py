@@ -96,7 +96,8 @@ class Resolver:
         # A daemon thread, since a stalled look-up cannot be cancelled and must not hold up the exit.
         threading.Thread(target=look_up, name="skitter-dns", daemon=True).start()
         try:
-            result = await asyncio.wait_for(answer, self._timeout)
+            async with asyncio.timeout(self._timeout):
+                result = await answer
         except TimeoutError:
             raise PageError(Reason.CONNECT, f"the look-up of {name} timed out") from None
         if isinstance(result, OSError):

@@ -90,7 +90,8 @@ class Webhooks:
                     # No connection is kept through a long wait.
                     post = None
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(news.wait(), due - time.time())
+                        async with asyncio.timeout(due - time.time()):
+                            await news.wait()
                 elif not news.is_set():
                     return
         except Exception as error:
