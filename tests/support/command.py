@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from support import fork_server
+from support.needs import need_program
 
 COMMAND = [sys.executable, "-m", "skitter"]
 
@@ -58,7 +59,7 @@ def wait_until(condition, seconds=60):
 def descendants(pid):
     """The ids of the live processes below `pid`."""
     listing = subprocess.run(
-        ["ps", "-A", "-o", "pid=,ppid=,stat=,comm="], capture_output=True, text=True
+        [need_program("ps"), "-A", "-o", "pid=,ppid=,stat=,comm="], capture_output=True, text=True
     ).stdout
     table = [line.split(None, 3) for line in listing.splitlines()]
     found = [pid]
@@ -70,5 +71,7 @@ def descendants(pid):
 
 
 def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    state = subprocess.run(
+        [need_program("ps"), "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
+    ).stdout
     return bool(state.strip()) and not state.strip().startswith("Z")

@@ -26,7 +26,7 @@ _HALF_LIFE = 8192
 # Thai, Lao, Burmese, Khmer, kana and Han are written without spaces, so each character counts as a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U000323af"
 # \w leaves out the vowel signs of Indic scripts, which would break their words apart.
-_WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W{_UNSPACED}]++|[\u0900-\u0963\u0970-\u0dff])++")
+_WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W{_UNSPACED}]++|[\u0900-\u0963\u0970-\u0dff]|(?!))++")
 
 
 def sketch(text: str) -> bytes | None:

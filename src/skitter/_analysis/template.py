@@ -15,10 +15,12 @@ BLOCKS_FROM_EACH_END = 128
 FEWEST_PAGES = 3
 SHORT_LABEL = 24
 
-_FENCE = re.compile(r"(?:[ >]|[-*+] |\d{1,9}[.)] )*+(`{3,}(?=[^`]*$)|~{3,})")
+_FENCE = re.compile(r"(?:[ >]|[-*+] |\d{1,9}[.)] |(?!))*+(`{3,}(?=[^`]*$)|~{3,})")
 _HEADING = re.compile(r"(#{1,6}) ")
-_TARGET = re.compile(r"""(?<!\\)\]\((?:<[^<>\n]*+>|(?:\\.|[^\s()\\]|\([^\s()]*+\))*+)(?: "[^"\n]*+")?\)""")
-_NOT_IN_TEXT = re.compile(r"!\[(?:\\.|[^\[\]\\])*+\]|^[ >]*+\d+[.)] ", re.MULTILINE)
+_TARGET = re.compile(
+    r"""(?<!\\)\]\((?:<[^<>\n]*+>|(?:\\.|[^\s()\\]|\([^\s()]*+\)|(?!))*+)(?: "[^"\n]*+")?\)"""
+)
+_NOT_IN_TEXT = re.compile(r"!\[(?:\\.|[^\[\]\\]|(?!))*+\]|^[ >]*+\d+[.)] ", re.MULTILINE)
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 

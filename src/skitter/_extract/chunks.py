@@ -16,14 +16,14 @@ LONGEST_HEADING = 300
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]|$)")
 _UNDERLINE = re.compile(r"(?:={3,}|-{3,})\s*$")
 # What quotes and lists put before a block.
-_MARGIN = r"(?:[ \t>]|[-*+] |\d{1,9}[.)] )*+"
+_MARGIN = r"(?:[ \t>]|[-*+] |\d{1,9}[.)] |(?!))*+"
 _FENCE = re.compile(rf"({_MARGIN})(`{{3,}}+(?=[^`]*+$)|~{{3,}}+|\$\$(?=\s*+$))")
 _ROW = re.compile(rf"{_MARGIN}\|")
 _DELIMITER_ROW = re.compile(r"[ \t>]*+\|?[ \t:]*+-[-:| \t]*+$")
-_LINK = r"!?\[((?:[^][\\\n]|\\.)*+)]\((?:[^()\\\n]|\\.|\([^()\n]*+\))*+\)"
+_LINK = r"!?\[((?:[^][\\\n]|\\.|(?!))*+)]\((?:[^()\\\n]|\\.|\([^()\n]*+\)|(?!))*+\)"
 # Escapes, formulas, code and links. No branch reads past the next place where it could start again.
 _UNBREAKABLE = re.compile(
-    rf"\\.|\$\$(?:[^\\$]|\\.)++\$\$|\$(?:[^\\$\n]|\\.)++\$|(?<!`)`++[^`\n]++`++|{_LINK}", re.DOTALL
+    rf"\\.|\$\$(?:[^\\$]|\\.|(?!))++\$\$|\$(?:[^\\$\n]|\\.|(?!))++\$|(?<!`)`++[^`\n]++`++|{_LINK}", re.DOTALL
 )
 _MARKER = r"[ \t>]*+(?:[-*+]|\d{1,9}[.)]) "
 _ITEM = re.compile(rf"\n(?={_MARKER}|[ \t>]*+\n)")

@@ -20,7 +20,9 @@ _ONE_SLASH = re.compile(r"/(?![/\\])([^/?#]*+)").match
 # The letters of "https" in a wrong number or order, or with another letter doubled.
 _JUMBLED = re.compile(r"h++t++p*+s*+|h*+t++p++s*+|h++p++t++s*+|h(.)\1ps?").fullmatch
 # A browser takes the host of `localhost:8000/`, and the drive of `C:\`, for a scheme.
-_NO_SCHEME = re.compile(r"(?:localhost|[a-z0-9-]++(?:\.[a-z0-9-]++)++):\d{2,5}(?:[/?#]|$)|[a-z]:\\").match
+_NO_SCHEME = re.compile(
+    r"(?:localhost|[a-z0-9-]++(?:\.[a-z0-9-]++|(?!))++):\d{2,5}(?:[/?#]|$)|[a-z]:\\"
+).match
 
 
 def is_bad(href: str, base: str) -> bool:

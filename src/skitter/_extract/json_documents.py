@@ -23,8 +23,8 @@ _GAP = re.compile(r"[\s\x1e\ufeff]*")
 HIJACK_GUARD = re.compile(r"\A\ufeff?\s*(?:\)\]\}'?,?|for ?\(;;\);|while ?\(1\);|\{\} ?&&)?")
 _CODE = re.compile(r"(?:module|.*(?:java|ecma)script.*)?")
 _VALUE_IN_CODE = re.compile(
-    r"""=(?<![=!<>]=)\s*+(?=(?:\[\s*+)*+\{\s*+")"""
-    r"""|JSON\.parse\(\s*+(?P<text>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`)""",
+    r"""=(?<![=!<>]=)\s*+(?=(?:\[\s*+|(?!))*+\{\s*+")"""
+    r"""|JSON\.parse\(\s*+(?P<text>"(?:[^"\\\n]|\\.|(?!))*+"|'(?:[^'\\\n]|\\.|(?!))*+'|`(?:[^`\\]|\\.|(?!))*+`)""",
     re.DOTALL,
 )
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,5})\}|(.))", re.DOTALL)

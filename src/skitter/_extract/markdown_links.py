@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 # What quotes and lists put before a block.
-_MARGIN = re.compile(r"(?:[ \t>]|[-*+] |\d{1,9}[.)] )*+")
+_MARGIN = re.compile(r"(?:[ \t>]|[-*+] |\d{1,9}[.)] |(?!))*+")
 _FENCE = re.compile(_MARGIN.pattern + r"(`{3,}+(?=[^`]*+$)|~{3,}+)")
 _ITEM = re.compile(r"\s*+(?:[-*+]|\d{1,9}[.)])\s")
 _TOKEN = re.compile(r"\\.|`++|!?\[|]|\n\s*?\n|<((?:https?|ftp|mailto|tel):[^\s<>]*+)>")
 _TICKS = re.compile(r"`++|\n\s*?\n")
 _TARGET = re.compile(
-    r"""\((?:<((?:[^<>\\\n]|\\.)*+)>|((?:[^\s()\\]|\\.|\((?:[^\s()\\]|\\.|\([^\s()]*+\))*+\))*+))
-    (?:[ ]++"(?:[^"\\\n]|\\.){0,1000}+")?\)""",
+    r"""\((?:<((?:[^<>\\\n]|\\.|(?!))*+)>|((?:[^\s()\\]|\\.|\((?:[^\s()\\]|\\.|\([^\s()]*+\)|(?!))*+\)|(?!))*+))
+    (?:[ ]++"(?:[^"\\\n]|\\.|(?!)){0,1000}+")?\)""",
     re.VERBOSE,
 )
 _DEFINITION = re.compile(

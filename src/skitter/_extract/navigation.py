@@ -9,13 +9,13 @@ LONGEST_SCRIPT = 4096
 # Seconds. A page that waits longer before it leaves is there to be read.
 LONGEST_WAIT = 10
 
-_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`$\\]*+`)"""
+_STRING = r"""(?:"(?:[^"\\\n]|\\.|(?!))*+"|'(?:[^'\\\n]|\\.|(?!))*+'|`[^`$\\]*+`)"""
 # Most crawls need none of these patterns, so they are left for `re` to compile at their first use.
 # An unclosed string or comment takes the rest, which keeps the time linear.
 _TOKEN = rf"""(?s){_STRING}|(?://|<!--)[^\n]*+|/\*.*?(?:\*/|\Z)|["'`].*|[\w$.]++|\s++|."""
 _WINDOW = r"(?:(?:window|document|self|top|parent)\.){0,2}"
 _KEPT = rf"""\s?\+\s?(?:{_WINDOW}location\.(?:hash|search)|\({_WINDOW}location\.(?:hash|search) ?\|\| ?["']{{2}}\))"""
-_TARGET = rf"""(?:{_WINDOW}location\.origin ?\+ ?(?=["'`]/))?({_STRING}|[\w$]++)(?:{_KEPT})*+"""
+_TARGET = rf"""(?:{_WINDOW}location\.origin ?\+ ?(?=["'`]/))?({_STRING}|[\w$]++)(?:{_KEPT}|(?!))*+"""
 _GOES = (
     rf"(?:return )?{_WINDOW}location(?:(?:\.href)? ?= ?{_TARGET}|\.(?:replace|assign) ?\( ?{_TARGET},?\s?\))"
 )

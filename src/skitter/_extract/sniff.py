@@ -49,7 +49,7 @@ _CHECKABLE = frozenset({"", HTML, TEXT, JSON, XML, ZIP, "application/gzip", *_FE
 _PACKAGE_FOLDERS = {"docx": b"word/_rels/", "pptx": b"ppt/_rels/", "xlsx": b"xl/_rels/"}
 
 _HTML_PAGE = re.compile(
-    rb"(?:\xef\xbb\xbf|\s++|<\?[^>]*+>|<!--.*?-->)*+<(?:!doctype\s+html|(?:html|head|body)(?:\s[^>]*+)?>\s*<)",
+    rb"(?:\xef\xbb\xbf|\s++|<\?[^>]*+>|<!--.*?-->|(?!))*+<(?:!doctype\s+html|(?:html|head|body)(?:\s[^>]*+)?>\s*<)",
     re.DOTALL | re.IGNORECASE,
 )
 _HTML_TAG = re.compile(

@@ -65,7 +65,7 @@ _SIGNATURES = (
 _SIGNATURE = b"(?s)" + b"|".join(b"(%s)" % pattern for pattern, _ in _SIGNATURES)
 
 _ROOT = (
-    rb"(?is)(?:\xef\xbb\xbf|\s++|<\?[^>]*+>|<!--.*?-->|<!doctype[^>\[]*+(?:\[.*?\]\s*)?>)*+"
+    rb"(?is)(?:\xef\xbb\xbf|\s++|<\?[^>]*+>|<!--.*?-->|<!doctype[^>\[]*+(?:\[.*?\]\s*)?>|(?!))*+"
     rb"(<(?:[\w.-]++:)?([a-z_\x80-\xff][\w.\x80-\xff-]*+))[\s/>]"
 )
 _TEXT_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:<[!?a-zA-Z][ -~\s]{3}|\{\s*")')

@@ -20,7 +20,7 @@ LONGEST_HOST = 1024
 _WEB_SCHEMES = ("http://", "https://")
 _HAS_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:[/?#]|$))")
 _PLAIN = re.compile(
-    r"(/|(?:\.\./)++|https?://[a-z0-9.-]++(?::[0-9]++)?/|)"
+    r"(/|(?:\.\./|(?!))++|https?://[a-z0-9.-]++(?::[0-9]++)?/|)"
     r"([A-Za-z0-9_~-][A-Za-z0-9_~./-]*+(?:#[!#-;=?-_a-~]*+)?)"
 ).fullmatch
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")

@@ -16,14 +16,14 @@ from skitter._extract.content.nodes import neighbour, outermost
 FORMULA = "math"
 
 _DELIMITED = (
-    r"(?<!\\)(?:\\\((?P<inline>(?:[^\\]|\\[^()])++)\\\)"
-    r"|\\\[(?P<display>(?:[^\\]|\\[^\[\]])++)\\\]"
-    r"|\$\$(?P<doubled>(?:[^\\$]|\\.|\$(?!\$))++)\$\$"
+    r"(?<!\\)(?:\\\((?P<inline>(?:[^\\]|\\[^()]|(?!))++)\\\)"
+    r"|\\\[(?P<display>(?:[^\\]|\\[^\[\]]|(?!))++)\\\]"
+    r"|\$\$(?P<doubled>(?:[^\\$]|\\.|\$(?!\$)|(?!))++)\$\$"
     r"|(?P<environment>\\begin\{(?P<name>(?:equation|align|alignat|eqnarray|gather|multline)\*?)\}"
-    r"(?:(?!\\(?:begin|end)\{(?P=name)\}).)*+\\end\{(?P=name)\})"
+    r"(?:(?!\\(?:begin|end)\{(?P=name)\}).|(?!))*+\\end\{(?P=name)\})"
 )
 _FORMULAS = re.compile(_DELIMITED + ")", re.S)
-_WITH_DOLLARS = re.compile(_DELIMITED + r"|\$(?P<single>(?:[^\\$]|\\.)++)\$(?!\d))", re.S)
+_WITH_DOLLARS = re.compile(_DELIMITED + r"|\$(?P<single>(?:[^\\$]|\\.|(?!))++)\$(?!\d))", re.S)
 _MAY_CLOSE = re.compile(r"\$(?!\d)")  # A price does not.
 _PLAINLY_TEX = re.compile(r"\\[A-Za-z]{2}|[\w)}][_^]\{|[A-Za-z)]\^\w")
 _TYPESETTERS = ("MathJax", "mathjax", "katex", "KaTeX", "renderMathInElement")

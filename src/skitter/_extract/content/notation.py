@@ -13,7 +13,7 @@ from skitter._extract.content.formulas import FORMULA
 from skitter._extract.content.nodes import has_more_children
 
 _COMMENT = re.compile(r"(\\.)|%[^\n]*\n", re.S)
-_NESTED = re.compile(r"(\\.)|\$((?:[^\\$]|\\.)*+)(\$?)")
+_NESTED = re.compile(r"(\\.)|\$((?:[^\\$]|\\.|(?!))*+)(\$?)")
 # The start of a tag, and the middle of a link or of its definition. TeX ignores a space there.
 _MARKUP = re.compile(r"<(?=[A-Za-z/!?])|\](?=[(:])")
 # At the start of a line, these would be read as a heading, a quotation, a list, a rule or a fence.

@@ -25,7 +25,7 @@ def extract_json(source: Source) -> Extracted:
     """A fenced block, with \\u escapes spelled out so that the words can be found."""
     text = _decode(source)
     if "\\u" in text:
-        text = re.sub(r'"(?:[^"\\]++|\\.)*+"?', _spelled_out, text)
+        text = re.sub(r'"(?:[^"\\]++|\\.|(?!))*+"?', _spelled_out, text)
     return Extracted(fenced(text, "json"), text)
 
 

@@ -21,7 +21,7 @@ _HINTS = {
 # Text copied from a web page has odd spaces around its names. Those inside a value are left alone.
 _UP_TO_VALUE = re.compile(r'(?m)^[ \xa0\u200b\u3000]*+(?:(?:-|"?[\w.-]++"?[ \xa0]*[:=])[ \xa0\u3000]*)?')
 _ODD_SPACES = str.maketrans("\xa0\u3000", "  ", "\u200b")
-_JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[{}]')
+_JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.|(?!))*+")(\s*:)?|[{}]')
 # Parsers quote what they stumbled on. One mark of punctuation is of use, and gives no secret away.
 _QUOTED = re.compile(r"""\s*(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 _HARMLESS = re.compile(r"""\s*(?:'(?:[][{}:,=?-]|\\t|\\n|<[a-z ]+>)'|"'")""")
