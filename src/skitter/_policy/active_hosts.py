@@ -256,7 +256,9 @@ class ActiveHosts:
             return max(0, window - len(self._leases[host.id].held))
         # Where other hosts keep every connection busy, this one needs no reserve for its own.
         reserve = 0 if self._is_saturated else 2 * host.limit
-        window = min(LARGEST_WINDOW, max(self._smallest, reserve, self._commits_ahead * finished))
+        # Only a fast host needs so much, and each leased URL may be fetched before a mirror is noticed.
+        ahead = self._commits_ahead if finished >= TURN else 4
+        window = min(LARGEST_WINDOW, max(self._smallest, reserve, ahead * finished))
         missing = window - ready - self._waiting_for(host)
         if 2 * missing < window or sleeping > LARGEST_WINDOW:
             return 0
