@@ -16,7 +16,7 @@ import zstandard
 
 from support.command import descendants, is_alive, rows, skitter, start, wait_until
 from support.killing import kill_repeatedly
-from support.needs import need_site
+from support.needs import need_program, need_site
 from support.nginx import nginx
 from support.services import need_module
 
@@ -140,6 +140,8 @@ def test_a_second_signal_exits_without_a_summary(web):
 
 
 def test_a_busy_parser_dies_with_the_engine(web):
+    # A skip further on would leave the parser spinning.
+    need_program("ps")
     web.page("/")
     Path("spin.py").write_text("def parse(page):\n    open('spinning', 'w').close()\n    while True: pass")
     process = start("crawl", web.url, "--parse", "spin:parse", "--parse-timeout", "1h")

@@ -23,6 +23,9 @@ NEW_HOSTS_AT_ONCE = 256
 # A host's window is the URLs that are leased ahead for it.
 SMALLEST_WINDOW = 16
 LARGEST_WINDOW = 4096
+# A window lasts so many commits. A host that finishes _FAST_COMMIT URLs in one gets twice that.
+_COMMITS_AHEAD = 4
+_FAST_COMMIT = 64
 # While others wait to join, a host leaves after this many URLs, or at once if its delay is this long.
 TURN = 64
 SLOW = 10.0
@@ -80,7 +83,7 @@ class ActiveHosts:
         # Depth-first and best-first depend on the newest links, so they lease little at a time.
         self._smallest = {"bfs": SMALLEST_WINDOW, "best": 4, "dfs": 1}[settings.order]
         # A URL with a priority is leased only once half of its host's window is sent.
-        self._commits_ahead = 4 if settings.priority or settings.parse else 8
+        self._has_priorities = bool(settings.priority or settings.parse)
         self.first_window = min(self._smallest, 8)
 
     @property
@@ -249,7 +252,7 @@ class ActiveHosts:
         return bool(is_unfinished) and not self._scheduler.backlog(host)[0] and not self._waiting_for(host)
 
     def _shortfall(self, host: Host, finished: int) -> int:
-        """Even half a window outlasts a commit that waits for the disk."""
+        """For a fast host, even half a window outlasts a commit that waits for the disk."""
         ready, sleeping = self._scheduler.backlog(host)
         if self._settings.order != "bfs":
             window = max(self._smallest, host.limit * min(self._smallest, 2))
@@ -257,7 +260,7 @@ class ActiveHosts:
         # Where other hosts keep every connection busy, this one needs no reserve for its own.
         reserve = 0 if self._is_saturated else 2 * host.limit
         # Only a fast host needs so much, and each leased URL may be fetched before a mirror is noticed.
-        ahead = self._commits_ahead if finished >= TURN else 4
+        ahead = _COMMITS_AHEAD * (2 if finished >= _FAST_COMMIT and not self._has_priorities else 1)
         window = min(LARGEST_WINDOW, max(self._smallest, reserve, ahead * finished))
         missing = window - ready - self._waiting_for(host)
         if 2 * missing < window or sleeping > LARGEST_WINDOW:

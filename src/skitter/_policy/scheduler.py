@@ -127,9 +127,7 @@ class Scheduler:
         self._ring(now)
         started: list[tuple[Host, Sendable]] = []
         line = self._line
-        while line and len(started) < room and self.active < self.concurrency:
-            if self._rate and self._rate.ready_at(now) > now:
-                break
+        while line and len(started) < room and self._has_capacity(now):
             queue = heappop(line)[2]
             host, server = queue.host, queue.server
             if not queue.ready or host.ready_at > now or host.active >= host.limit:
@@ -173,11 +171,13 @@ class Scheduler:
         crowded = next((server for server in self._servers.values() if server.waiting), None)
         return f"--ip-concurrency on {crowded.address}" if crowded else None
 
+    def _has_capacity(self, now: float) -> bool:
+        return self.active < self.concurrency and not (self._rate and self._rate.ready_at(now) > now)
+
     def _may_start(self, queue: HostQueue, now: float) -> bool:
         host = queue.host
         is_free = host.active < host.limit and queue.server.active < self._per_server
-        is_due = host.ready_at <= now and not (self._rate and self._rate.ready_at(now) > now)
-        return is_free and is_due and self.active < self.concurrency
+        return is_free and host.ready_at <= now and self._has_capacity(now)
 
     def _start(self, queue: HostQueue, now: float) -> Sendable:
         urgency, _, _, item = queue.ready.popleft()
