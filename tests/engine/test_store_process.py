@@ -124,6 +124,26 @@ def test_bodies_and_links_are_stored_and_a_closure_is_no_obstacle(web, caplog):
     assert [link.url for link in last.links] == [web.url]
 
 
+def test_many_hosts_move_it_before_any_has_answered(web):
+    def robots(_):
+        wait_until(lambda: MOVED.search(Path("log").read_text()))
+        return Reply(404)
+
+    web.handlers["/robots.txt"] = robots
+    paths = [f"/p{number}" for number in range(8)]
+    for path in paths:
+        web.page(path)
+    origins = [web.origin.replace("127.0.0.1", f"h{number}.localhost") for number in range(64)]
+    urls = sorted(origin + path for origin in origins for path in paths)
+    with open("log", "w") as log:
+        process = start(
+            "crawl", *urls, "--state", "crawl.skitter", "-v", "--no-merge-mirrors", *FLAGS, stderr=log
+        )
+    wait_until(lambda: MOVED.search(Path("log").read_text()))
+    assert process.wait(120) == 0
+    assert written() == urls
+
+
 def test_a_slow_crawl_starts_no_such_process(web):
     web.tree(30)
     assert not MOVED.search(command.skitter("crawl", web.url, "-v", *FLAGS).stderr)

@@ -8,7 +8,6 @@ import logging
 import pickle
 import select
 import socket
-import subprocess
 from contextlib import closing, suppress
 from typing import Any
 
@@ -42,9 +41,7 @@ class StoreProcess:
 
     @property
     def has_answered(self) -> bool:
-        poller = select.poll()
-        poller.register(self._channel.socket, select.POLLIN)
-        return bool(poller.poll(0))
+        return self._is_readable(0)
 
     def take_over(self) -> bool:
         """Once it `has_answered`, and between two exchanges. False if it could not start."""
@@ -70,12 +67,18 @@ class StoreProcess:
         return self._decode(answer)
 
     def close(self) -> None:
-        self._channel.socket.close()
-        with suppress(subprocess.TimeoutExpired):
+        with self._channel.socket as connection, suppress(OSError):
             if self.has_frontier:
-                self._process.wait(_EXIT_WAIT)
+                # Its end of the socket closes as it exits. Popen's wait with a timeout would sleep past that.
+                connection.shutdown(socket.SHUT_WR)
+                self._is_readable(_EXIT_WAIT)
         self._process.kill()
         self._process.wait()
+
+    def _is_readable(self, patience: float) -> bool:
+        poller = select.poll()
+        poller.register(self._channel.socket, select.POLLIN)
+        return bool(poller.poll(patience * 1000))
 
 
 class StoreProcessError(StateUnavailableError):

@@ -11,7 +11,8 @@ from skitter._engine.store_process import StoreProcess
 from skitter._frontier.frontier import Frontier
 from skitter._model.exchange import Batch, LeaseRequest, LeaseResult
 
-# A batch of this size, with this many URLs to come, shows that a process for the store will pay for its start.
+# With this many URLs to come, a batch of so many pages, or a lease of so many hosts, shows that a process for the
+# store will pay for its start.
 _FAST_BATCH = 64
 _WORTH_MOVING = 500
 _LINKS_LIKE_A_PAGE = 20_000
@@ -59,14 +60,15 @@ class StoreThread:
         if process and process.has_frontier:
             return process.exchange(batch, request, now)
         # If it is plain already, the process starts on another core while this batch is stored.
-        self._start_process_if_worth(batch)
+        size = _size_in_pages(batch) if self._may_move else 0
+        self._start_process_if_worth(size)
         result = self._frontier.exchange(batch, request, now)
         self._pending = result.counts.get("pending", 0)
-        self._start_process_if_worth(batch)
+        self._start_process_if_worth(max(size, len(result.hosts)))
         return result
 
-    def _start_process_if_worth(self, batch: Batch) -> None:
-        if self._may_move and self._pending >= _WORTH_MOVING and _is_large(batch):
+    def _start_process_if_worth(self, size: int) -> None:
+        if self._may_move and self._pending >= _WORTH_MOVING and size >= _FAST_BATCH:
             self._may_move = False
             with suppress(OSError):
                 self._process = StoreProcess(self._frontier)
@@ -77,6 +79,6 @@ class StoreThread:
             self._process = None
 
 
-def _is_large(batch: Batch) -> bool:
+def _size_in_pages(batch: Batch) -> int:
     link_bytes = sum(len(visit.parsed.raw_links or b"") for visit in batch.visits if visit.parsed)
-    return len(batch.visits) + link_bytes // _LINKS_LIKE_A_PAGE >= _FAST_BATCH
+    return len(batch.visits) + link_bytes // _LINKS_LIKE_A_PAGE
