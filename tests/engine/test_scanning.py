@@ -29,9 +29,9 @@ def test_what_one_turn_cannot_afford_goes_to_the_parsers(kind):
         job = Job("http://site.test/", 200, HEAD, f"<!DOCTYPE html>{PAGES[kind]}".encode())
         with closing(ParserPool(settings, plan_for(settings, ["title"], False), lambda: None)) as pool:
             scanning = Scanning(scan, pool)
-            scanning.submit([(None, job)] * 60)
+            scanning.submit([(None, job)] * 150)
             scanned = len(scanning.finished(has_room=True))
-            assert 1 <= scanned <= 30 and scanning.backlog == 60 - scanned
+            assert 1 <= scanned <= 75 and scanning.backlog == 150 - scanned
             scanning.submit([(None, job)])
             assert len(scanning.finished(has_room=True)) == 1
 

@@ -10,7 +10,8 @@ from skitter._model.records import Job, Parsed, Visit
 
 # A tiny compressed page can take a third of a second, or give megabytes of links. Past these the pool takes over:
 # the time in one turn of the pipeline, and the links since the commit buffer last had room.
-_MOST_SECONDS = 0.1
+# A site's few largest pages take over 0.1 s if they come together, and a parser process takes longer to start.
+_MOST_SECONDS = 0.25
 _MOST_LINK_BYTES = 8 * 1024 * 1024
 # The CPU clock does not run while a busy machine makes us wait, but costs a system call. Few turns last this long.
 _UNTIMED = 0.05

@@ -164,8 +164,8 @@ class Signs(Struct, array_like=True, gc=False):
     pictures: list[str] = []
 
 
-class Parsed(Struct, array_like=True, gc=False, omit_defaults=True):
-    """All that a parser found in a response."""
+class Parsed(Struct, gc=False, omit_defaults=True):
+    """All that a parser found in a response. Most of it is empty, and only a map can leave that out."""
 
     document: Document | None = None
     links: bytes | None = None
