@@ -28,12 +28,12 @@ class Commits(NamedTuple):
 
 # Measured, in seconds and bytes. Each comment names the script in benchmarks/ that gives the figures.
 # cluster.py --works ceiling
-FULL_BATCHES = Commits(pages_per_second=2521, pages_a_commit=625, serial_a_commit=0.0134, cpu_a_page=171e-6)
-SMALL_BATCHES = Commits(pages_per_second=87, pages_a_commit=22.6, serial_a_commit=0.003, cpu_a_page=669e-6)
+FULL_BATCHES = Commits(pages_per_second=1893, pages_a_commit=690, serial_a_commit=0.0249, cpu_a_page=238e-6)
+SMALL_BATCHES = Commits(pages_per_second=86, pages_a_commit=16.9, serial_a_commit=0.0043, cpu_a_page=1046e-6)
 # cluster.py --works packs: bytes of write-ahead log for each byte stored.
 LOG_SHARE = 4.7 / 3.9
 # cluster.py --works packs: the database's bytes for a page whose body is in a pack.
-PACKED_ROW_BYTES = 964
+PACKED_ROW_BYTES = 959
 # cluster.py --works stores: what PostgreSQL stores for a page beyond what SQLite does.
 DATABASE_BYTES_A_PAGE = 1000
 # The largest runs of scale.py and of cluster.py.
