@@ -214,7 +214,9 @@ class Renderer:
 
 def _is_richer(rendered: Parsed, plain: Parsed) -> bool:
     # A parse function's items come after the selectors', and it did not see the plain page.
-    if rendered.items[: len(plain.items)] != plain.items or rendered.matched != plain.matched:
+    selected = rendered.items[: len(plain.items)]
+    # An empty field is a tuple or a list, and those are never equal.
+    if list(selected) != list(plain.items) or list(rendered.matched) != list(plain.matched):
         return True
     return gains(_markdown(plain), plain.follow, _markdown(rendered), rendered.follow)
 
