@@ -65,7 +65,7 @@ class Client:
             (pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS),
             (pycurl.NOSIGNAL, 1),
             (pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_2TLS),
-            # If the awaited connection proves to be HTTP/1, libcurl waits on until its request has ended.
+            # With PIPEWAIT, a request that awaits a connection which proves HTTP/1 waits for its answer too.
             (pycurl.PIPEWAIT, 0),
             (pycurl.HTTP_CONTENT_DECODING, 0),
             (pycurl.PATH_AS_IS, 1),

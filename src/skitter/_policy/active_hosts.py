@@ -23,7 +23,7 @@ NEW_HOSTS_AT_ONCE = 256
 # A host's window is the URLs that are leased ahead for it.
 SMALLEST_WINDOW = 16
 LARGEST_WINDOW = 4096
-# A window lasts so many commits. A host that finishes _FAST_COMMIT URLs in one gets twice that.
+# A window lasts so many commits. A host that finishes _FAST_COMMIT URLs in one may get twice that.
 _COMMITS_AHEAD = 4
 _FAST_COMMIT = 64
 # While others wait to join, a host leaves after this many URLs, or at once if its delay is this long.
@@ -82,7 +82,7 @@ class ActiveHosts:
         self._asked_at = -inf
         # Depth-first and best-first depend on the newest links, so they lease little at a time.
         self._smallest = {"bfs": SMALLEST_WINDOW, "best": 4, "dfs": 1}[settings.order]
-        # A URL with a priority is leased only once half of its host's window is sent.
+        # A URL with a priority is leased only once half of its host's window is sent, so none is doubled.
         self._has_priorities = bool(settings.priority or settings.parse)
         self.first_window = min(self._smallest, 8)
 
