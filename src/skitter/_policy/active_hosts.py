@@ -82,7 +82,7 @@ class ActiveHosts:
         self._asked_at = -inf
         # Depth-first and best-first depend on the newest links, so they lease little at a time.
         self._smallest = {"bfs": SMALLEST_WINDOW, "best": 4, "dfs": 1}[settings.order]
-        # A URL with a priority is leased once half of its host's window is sent, so such windows stay small.
+        # A URL with a priority waits until half of its host's window is sent, so windows are not doubled.
         self._has_priorities = bool(settings.priority or settings.parse)
         self.first_window = min(self._smallest, 8)
 
