@@ -193,15 +193,6 @@ def test_rate_and_burst(web):
     assert span(web) >= (27 - 5) / 20 - 0.1
 
 
-def test_max_bandwidth(web):
-    web.page("/", [f"/{n}" for n in range(6)])
-    for n in range(6):
-        web.page(f"/{n}", text="word " * 40_000)
-    done = crawl(web.url, max_bandwidth="600KB")
-    assert len(done.pages) == 7
-    assert time.monotonic() - web.log[0].started >= 1.7
-
-
 def test_max_host_pages_is_exact_and_can_be_raised(web, new_web):
     other = new_web()
     web.tree(30)

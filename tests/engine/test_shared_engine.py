@@ -199,3 +199,18 @@ async def test_one_browser_serves_all_and_no_tab_serves_two(web, new_web):
         assert [visit.parsed.document.title for visit in (first, second)] == ["was undefined"] * 2
         assert shared.chromium._browser is browser
         await until(lambda: not browser.contexts)
+
+
+@story
+async def test_a_page_gets_its_turn_at_the_bandwidth_that_a_download_fills(web, new_web):
+    other = new_web()
+    web.page("/", text="word " * 1_000_000)
+    other.page("/", text="word " * 10_000)
+    async with engine(delay=0, max_bandwidth="100KB", processes=1) as shared:
+        download = asyncio.ensure_future(scrape(shared, web.url))
+        await until(lambda: web.paths)
+        assert (await scrape(shared, other.url)).status == 200
+        assert not download.done()
+        download.cancel()
+        await asyncio.wait([download])
+        assert (await scrape(shared, other.url)).status == 200

@@ -161,7 +161,7 @@ class Engine:
             return "signing in"
         if pipeline.commits.is_full or pipeline.exchanges.is_stalled(pipeline.clock()):
             return "the state's disk" + " or its packs" * bool(self._context.settings.bodies_at)
-        return pipeline.parsers.limit or ("--max-bandwidth" if pipeline.fetcher.is_resting else None)
+        return pipeline.parsers.limit or ("--max-bandwidth" if pipeline.fetcher.lacks_bandwidth else None)
 
     def _awaited(self, now: float) -> str | None:
         pipeline, next_due = self._pipeline, self._pipeline.exchanges.latest.next_due

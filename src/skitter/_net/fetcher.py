@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from functools import partial
 from math import inf
 from time import monotonic
 from typing import Any, Generic, TypeVar
@@ -14,11 +14,12 @@ import pycurl
 
 from skitter._model.http import HttpRequest, Response, is_partial
 from skitter._model.reasons import Reason
+from skitter._net.bandwidth import Bandwidth
 from skitter._net.client import Client, milliseconds
 from skitter._net.faults import detail_of, is_broken_http2, is_out_of_descriptors, reason_for, refuses_login
 from skitter._net.multi import Multi
 from skitter._net.proxy_probes import ProxyProbes
-from skitter._net.sharing import MultiShare, SharedTransfers, bandwidth_bucket
+from skitter._net.sharing import MultiShare, SharedTransfers
 from skitter._net.transfer import SMALL_BODY, ByteBudget, LargeBodies, Transfer
 
 log = logging.getLogger("skitter")
@@ -46,18 +47,19 @@ class Fetcher(Generic[Ticket]):
         self._idle: list[Transfer] = []
         self._busy: dict[Any, Transfer] = {}
         self._budget = ByteBudget(shared.bodies if shared else LargeBodies())
-        # Transfers that the budget has paused at some time. libcurl would count that against their timeout.
+        # Transfers that were paused, or may be for bandwidth. libcurl would count that against the timeout.
         self._timed_by_us: set[Transfer] = set()
         self._full_pool = self._pool = pool
         self._without_descriptor: deque[Transfer] = deque()
         self._late: list[Ticket] = []
         self._ran_out_at = self._regrown_at = -inf
-        self._bandwidth = shared.bandwidth if shared else bandwidth_bucket(client.settings.max_bandwidth)
+        rate = client.settings.max_bandwidth
+        self._bandwidth = shared.bandwidth if shared else Bandwidth(rate, wake) if rate else None
 
     @property
-    def is_resting(self) -> bool:
+    def lacks_bandwidth(self) -> bool:
         """Whether --max-bandwidth holds it back just now."""
-        return self._multi.rests_until > monotonic()
+        return bool(self._bandwidth and self._bandwidth.paused)
 
     @property
     def lacks_descriptors(self) -> bool:
@@ -120,7 +122,7 @@ class Fetcher(Generic[Ticket]):
         self._is_closed = True
         for handle, transfer in self._busy.items():
             self._multi.remove(handle)
-            self._budget.release(transfer)
+            self._release(transfer)
         self._probes.close()
         self._multi.close()
         for transfer in (*self._idle, *self._busy.values(), *self._without_descriptor):
@@ -128,16 +130,8 @@ class Fetcher(Generic[Ticket]):
 
     def _new_transfer(self) -> Transfer:
         transfer = Transfer(self._client.new_handle(), self._budget)
-        if bandwidth := self._bandwidth:
-
-            def write_slowly(chunk: bytes) -> int | None:
-                result, now = transfer.write(chunk), monotonic()
-                if result != pycurl.WRITEFUNC_PAUSE:
-                    bandwidth.spend(now, len(chunk))
-                    self._multi.rests_until = bandwidth.ready_at(now)
-                return result
-
-            transfer.handle.setopt(pycurl.WRITEFUNCTION, write_slowly)
+        if self._bandwidth:
+            transfer.handle.setopt(pycurl.WRITEFUNCTION, partial(self._bandwidth.write, transfer))
         return transfer
 
     def _launch(self, transfer: Transfer, now: float) -> None:
@@ -156,8 +150,20 @@ class Fetcher(Generic[Ticket]):
             transfer.may_use_http2 = self._client.choose_version(handle, request.url)
         transfer.limit = self._settings.max_size if request.enough is None else request.enough
         transfer.size, transfer.stop, transfer.started = 0, None, now
+        if self._bandwidth:
+            self._take_over_timeout(transfer)
         self._busy[handle] = transfer
         self._multi.add(handle)
+
+    def _take_over_timeout(self, transfer: Transfer) -> None:
+        if transfer not in self._timed_by_us:
+            self._timed_by_us.add(transfer)
+            transfer.handle.setopt(pycurl.TIMEOUT_MS, 0)
+
+    def _release(self, transfer: Transfer) -> None:
+        self._budget.release(transfer)
+        if self._bandwidth:
+            self._bandwidth.release(transfer)
 
     def _response(self, transfer: Transfer, code: int, message: str) -> Response:
         handle = transfer.handle
@@ -170,7 +176,7 @@ class Fetcher(Generic[Ticket]):
         transfer.chunks.clear()
         self._received += transfer.size
         if transfer.size > SMALL_BODY or code or transfer in self._timed_by_us:
-            self._budget.release(transfer)
+            self._release(transfer)
             if transfer in self._timed_by_us:
                 self._timed_by_us.remove(transfer)
                 handle.setopt(pycurl.TIMEOUT_MS, milliseconds(self._settings.timeout))
@@ -239,19 +245,17 @@ class Fetcher(Generic[Ticket]):
         budget, timeout = self._budget, self._settings.timeout
         budget.choose_exempt()
         for transfer, since in list(budget.paused.items()):
-            if transfer not in self._timed_by_us:
-                self._timed_by_us.add(transfer)
-                transfer.handle.setopt(pycurl.TIMEOUT_MS, 0)
+            self._take_over_timeout(transfer)
             if transfer.handle not in ended and budget.has_room(transfer):
                 del budget.paused[transfer]
-                transfer.paused_for += now - since
-                # A fault that this meets is reported as the transfer's end.
-                with suppress(pycurl.error):
-                    transfer.handle.pause(pycurl.PAUSE_CONT)
+                transfer.resume(now - since)
                 self._wake()
+        running = self._timed_by_us.difference(
+            budget.paused, self._bandwidth.paused if self._bandwidth else ()
+        )
         return [
             (transfer.handle, pycurl.E_OPERATION_TIMEDOUT, f"no whole answer in {timeout:g} s")
-            for transfer in self._timed_by_us.difference(budget.paused)
+            for transfer in running
             if now > transfer.started + transfer.paused_for + timeout and transfer.handle not in ended
         ]
 

@@ -17,14 +17,15 @@ import pycurl
 
 from skitter._net.sockets import Sockets
 
+# While nothing may be sent: the seconds until it looks again.
+_REST = 0.01
+
 
 class Multi:
     def __init__(self, pool: int, wake: Callable[[], None]) -> None:
         """`wake` is called for as long as `ended` has work to do."""
         # After this moment, on the monotonic clock, nothing more is sent.
         self.sends_until = inf
-        # Until this moment nothing is read, and TCP slows the senders.
-        self.rests_until = -inf
         self._wake = wake
         self._loop = asyncio.get_running_loop()
         self._sockets = Sockets()
@@ -44,8 +45,8 @@ class Multi:
     def ended(self) -> list[tuple[Any, int, str]]:
         """Start or move on every handle. Returns those that ended, with libcurl's code and message."""
         now = monotonic()
-        if not self.rests_until <= now < self.sends_until:
-            self._rest(max(self.rests_until - now, 0.01))
+        if now >= self.sends_until:
+            self._rest()
             return []
         act = self._multi.socket_action
         # A wait that was asked for since the last call has no known start. This makes libcurl ask anew.
@@ -73,10 +74,10 @@ class Multi:
         self._multi.close()
         self._sockets.close()
 
-    def _rest(self, seconds: float) -> None:
+    def _rest(self) -> None:
         if not self._resting:
             self._loop.remove_reader(self._sockets.fileno())
-            self._resting = self._loop.call_later(seconds, self._resume)
+            self._resting = self._loop.call_later(_REST, self._resume)
 
     def _resume(self) -> None:
         self._resting = None

@@ -6,13 +6,9 @@ from collections.abc import Callable
 from math import inf
 from typing import Any
 
+from skitter._net.bandwidth import Bandwidth
 from skitter._net.multi import Multi
 from skitter._net.transfer import LargeBodies
-from skitter._policy.pacing import TokenBucket
-
-
-def bandwidth_bucket(rate: int | None) -> TokenBucket | None:
-    return TokenBucket(rate, max(1, rate / 10)) if rate else None
 
 
 class SharedTransfers:
@@ -21,7 +17,7 @@ class SharedTransfers:
     def __init__(self, pool: int, max_bandwidth: int | None) -> None:
         self.multi = Multi(pool, self.drive)
         self.bodies = LargeBodies()
-        self.bandwidth = bandwidth_bucket(max_bandwidth)
+        self.bandwidth = Bandwidth(max_bandwidth, self.drive) if max_bandwidth else None
         self.owners: dict[Any, MultiShare] = {}
 
     def drive(self) -> None:
@@ -42,14 +38,6 @@ class MultiShare:
         self._shared = shared
         self._wake = wake
         self._ended: list[tuple[Any, int, str]] = []
-
-    @property
-    def rests_until(self) -> float:
-        return self._shared.multi.rests_until
-
-    @rests_until.setter
-    def rests_until(self, moment: float) -> None:
-        self._shared.multi.rests_until = moment
 
     def add(self, handle: Any) -> None:
         self._shared.owners[handle] = self

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from heapq import nlargest
 from time import monotonic
 from typing import Any
@@ -124,6 +125,13 @@ class Transfer:
         self.chunks.append(chunk)
         self.size = size
         return 0 if self.stop else None
+
+    def resume(self, waited: float) -> None:
+        """libcurl hands over what it has held back before this returns."""
+        self.paused_for += waited
+        # A fault that this meets is reported as the transfer's end.
+        with suppress(pycurl.error):
+            self.handle.pause(pycurl.PAUSE_CONT)
 
     def head(self) -> bytes:
         """The last header block. libcurl also hands over 1xx blocks and trailers."""

@@ -13,11 +13,11 @@ import pycurl
 
 from skitter._model.http import HttpRequest
 from skitter._model.reasons import PageError, Reason
+from skitter._net.bandwidth import bandwidth_bucket
 from skitter._net.client import Client
 from skitter._net.faults import is_broken_http2, reason_for
 from skitter._net.routes import Route
 from skitter._net.websocket import aim_at_websocket
-from skitter._policy.pacing import TokenBucket
 from skitter._settings.settings import given
 
 TICK = 0.05
@@ -47,7 +47,7 @@ class Connection:
         self._settings = settings = client.settings
         self._timeout: float | None = given(settings).get("timeout") and settings.timeout
         rate = settings.max_bandwidth
-        self._bandwidth = TokenBucket(rate, max(1, rate / 10)) if rate else None
+        self._bandwidth = bandwidth_bucket(rate) if rate else None
         self._proxy, self._upgrade = route.proxy, upgrade
         self._lines: list[bytes] = []
         self._chunks: list[bytes] = []
