@@ -389,3 +389,10 @@ def test_warc_has_the_response_as_it_came_and_the_dom_as_a_conversion(web):
         response.rec_headers["WARC-Record-ID"],
     )
     assert "Caf\xe9" in made.decode() and b"Made here" in made
+
+
+def test_waiting_for_bandwidth_does_not_cut_a_page_short(web, monkeypatch):
+    monkeypatch.setattr("skitter._browser.traffic._LONG_POLL", 3.0)
+    web.file("/data.json", json.dumps({"words": "Built", "rest": "x" * 700_000}), "application/json")
+    app(web, "/", "fetch('/data.json').then(answer => answer.json()).then(data => say(data.words))")
+    assert crawl(web.url, max_bandwidth="100KB", timeout=5)["/"].text == "Built"

@@ -202,15 +202,18 @@ async def test_one_browser_serves_all_and_no_tab_serves_two(web, new_web):
 
 
 @story
-async def test_a_page_gets_its_turn_at_the_bandwidth_that_a_download_fills(web, new_web):
+async def test_a_page_gets_its_turns_at_the_bandwidth_that_downloads_fill(web, new_web):
     other = new_web()
-    web.page("/", text="word " * 1_000_000)
-    other.page("/", text="word " * 10_000)
-    async with engine(delay=0, max_bandwidth="100KB", processes=1) as shared:
-        download = asyncio.ensure_future(scrape(shared, web.url))
-        await until(lambda: web.paths)
-        assert (await scrape(shared, other.url)).status == 200
-        assert not download.done()
-        download.cancel()
-        await asyncio.wait([download])
-        assert (await scrape(shared, other.url)).status == 200
+    web.page("/", text="word " * 4_000_000)
+    other.page("/", text="word " * 20_000)
+    async with engine(delay=0, max_bandwidth="200KB", processes=1) as shared:
+        downloads = [asyncio.ensure_future(scrape(shared, web.url)) for _ in range(2)]
+        await until(lambda: len(web.paths) == 2)
+        async with asyncio.timeout(60):
+            visit = await scrape(shared, other.url)
+        # Alone, it would take half a second.
+        assert (visit.status, visit.elapsed > 0.7) == (200, True)
+        for download in downloads:
+            assert download.cancel()
+        await asyncio.wait(downloads)
+        assert not shared.transfers.bandwidth.paused

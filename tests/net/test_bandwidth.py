@@ -1,6 +1,7 @@
 """--max-bandwidth: bodies keep to it, and the wait is not held against their hosts."""
 
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,15 @@ from support.tls import authority
 from support.web import Reply, html
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
+
+
+@contextmanager
+def killed_afterwards(*words):
+    with start("crawl", *words) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def site(web, pages, size):
@@ -43,8 +53,18 @@ def test_waiting_for_bandwidth_is_no_timeout_and_no_latency(web):
 def test_a_slow_host_still_times_out(web, slow):
     site(web, 2, 200_000)
     web.replies("/0", slow)
-    done = crawl(web.url, max_bandwidth="400KB", timeout=2, retries=0)
+    done = crawl(web.url, max_bandwidth="400KB", timeout=3, retries=0)
     assert (len(done.pages), done.fates[web.url + "0"]["reason"]) == (2, "timeout")
+
+
+def test_a_host_that_drips_times_out_while_others_fill_the_limit(web, new_web):
+    other = new_web()
+    site(web, 20, 2_000_000)
+    other.replies("/", drips(HEAD + b"\r\n<html>", every=0.01))
+    limits = ["--max-bandwidth", "20KB", "--timeout", 3, "--host-concurrency", 20, "--delay", 0]
+    with killed_afterwards(*(f"{web.url}{n}" for n in range(20)), other.url, *limits):
+        wait_until(lambda: other.paths and other.seen("/")[0].ended)
+        assert web.hits == {f"/{n}": 1 for n in range(20)}
 
 
 def test_requests_leave_while_a_body_waits(web, new_web):
@@ -53,12 +73,9 @@ def test_requests_leave_while_a_body_waits(web, new_web):
     web.page("/", text="word " * 200_000)
     other.fallback = lambda seen: wait_until(lambda: web.paths) and Reply(404)
     seeds = [web.url, *(f"{other.url}{n}" for n in range(8))]
-    with start("crawl", *seeds, "--max-bandwidth", 100, "--delay", "50ms") as process:
-        try:
-            wait_until(lambda: len(other.paths) == 8)
-            assert process.poll() is None
-        finally:
-            process.kill()
+    with killed_afterwards(*seeds, "--max-bandwidth", 100, "--delay", "50ms") as process:
+        wait_until(lambda: len(other.paths) == 8)
+        assert process.poll() is None
 
 
 def test_a_body_that_waited_ends_as_any_other(web):
@@ -79,7 +96,7 @@ def test_a_body_that_waited_ends_as_any_other(web):
     assert [done.pages[web.origin + path].body for path in paths[:2]] == [body, body]
 
 
-def test_large_bodies_arrive_whole_over_http2(tmp_path):
+def test_large_bodies_arrive_whole_over_http2_each_on_its_own_connection(tmp_path):
     authority().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
         pem := tmp_path / "a.pem"
     )
@@ -87,7 +104,9 @@ def test_large_bodies_arrive_whole_over_http2(tmp_path):
     Path("index.html").write_text(html("Home", bodies))
     for name, body in bodies.items():
         Path(name).write_bytes(body)
-    with nginx(tmp_path, "ssl http2", f"ssl_certificate {pem}; ssl_certificate_key {pem};") as server:
+    directives = f"ssl_certificate {pem}; ssl_certificate_key {pem}; add_header X-Connection $connection;"
+    with nginx(tmp_path, "ssl http2", directives) as server:
         done = crawl(server.url, cacert="ca.pem", max_bandwidth="4MB", host_concurrency=6, retries=0)
         assert {protocol for _, _, protocol in server.requests()} == {"HTTP/2.0"}
     assert {name: done.pages[server.url + name].body for name in bodies} == bodies
+    assert len({done.pages[server.url + name].headers["x-connection"] for name in bodies}) == 6

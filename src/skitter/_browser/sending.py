@@ -35,6 +35,9 @@ class Network(Protocol):
     async def admit(self, call: HttpRequest) -> bool:
         """Check a request that the caller will make itself, fill in its addresses, and wait for its turn."""
 
+    def clock(self) -> float:
+        """Seconds that stand still while bodies wait for --max-bandwidth."""
+
     def longest_wait(self) -> float:
         """The seconds that the pace may hold one request back."""
 

@@ -76,6 +76,7 @@ class Traffic:
         self._settings = client.settings
         self._assets = assets
         self._asked: Counter[int] = Counter()
+        # These times and the deadline are by the network's clock.
         self._awaited: dict[object, float] = {}
         self._relays: list[Relay] = []
         self._wanted = _PICTURED if takes_pictures(client.settings) else _NEEDED
@@ -101,13 +102,13 @@ class Traffic:
     async def begin(self, page: Page, cookies: CookieMirror) -> None:
         self._page, self._cookies = page, cookies
         self._sender = Sender(self.url, self._trusted, self._network, cookies, self._settings)
-        self._deadline = monotonic() + self._settings.timeout
+        self._deadline = self._network.clock() + self._settings.timeout
         await cookies.to_tab(self.url, self._trusted)
 
     def begin_step(self, follows_links: bool = True) -> None:
         """A step has a page's time and requests anew, and may take the tab to another document."""
         self.step_at, self._follows_links = monotonic(), follows_links
-        self._deadline = self.step_at + self._settings.timeout
+        self._deadline = self._network.clock() + self._settings.timeout
         self.onward = self.missed = None
         self._step_navigations = 0
         self._asked.clear()
@@ -122,11 +123,11 @@ class Traffic:
 
     @property
     def is_waiting(self) -> bool:
-        now = monotonic()
+        now, on_network = monotonic(), self._network.clock()
         return (
             self.is_navigating
             or self._arrival is not None
-            or any(now < until for until in self._awaited.values())
+            or any(on_network < until for until in self._awaited.values())
             or any(now < relay.asked_at + _GREETING for relay in self._relays)
         )
 
@@ -140,7 +141,7 @@ class Traffic:
 
     @property
     def is_overdue(self) -> bool:
-        return monotonic() > self._deadline and not self._navigating
+        return self._network.clock() > self._deadline and not self._navigating
 
     async def answer(self, route: Route) -> None:
         request = route.request
@@ -264,7 +265,7 @@ class Traffic:
         """Time that goes on keeping the pace does not count against the page."""
         token, turn = object(), self._network.longest_wait()
         if matters:
-            self._awaited[token] = monotonic() + _LONG_POLL + turn * (len(self._awaited) + AT_ONCE)
+            self._awaited[token] = self._network.clock() + _LONG_POLL + turn * (len(self._awaited) + AT_ONCE)
             self._deadline += turn
         try:
             yield

@@ -55,11 +55,11 @@ def assemble(context: CrawlContext, store: Store, wakeup: Wakeup, resources: Asy
     preflight = Preflight(settings, hosts, scheduler, random.random, robots_after, shared_robots)
 
     sessions = Sessions(settings, client.jar, has_state=not context.is_listed)
-    commits, subrequests = CommitBuffer(), Subrequests(settings, wakeup)
+    commits, subrequests = CommitBuffer(), Subrequests(settings, wakeup, lambda: fetcher.held_for)
     resources.callback(sessions.upkeep, None, inf)
     resources.callback(subrequests.close)
     parsers = _parsers(context, subrequests, hosts, sessions, wakeup, resources)
-    fetcher = Fetcher[tuple[Host, Sendable]](
+    fetcher: Fetcher[tuple[Host, Sendable]] = Fetcher(
         client, connections, wakeup, shared.transfers if shared else None
     )
     resources.callback(fetcher.close)

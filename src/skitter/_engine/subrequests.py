@@ -7,6 +7,7 @@ import logging
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
+from time import monotonic
 
 from skitter._model.http import HttpRequest, Response
 from skitter._model.reasons import Reason
@@ -25,8 +26,10 @@ _ENDED = Response(fault=Reason.CONNECT, detail="the crawl has ended")
 
 
 class Subrequests:
-    def __init__(self, settings: Settings, wake: Callable[[], None]) -> None:
+    def __init__(self, settings: Settings, wake: Callable[[], None], held_for: Callable[[], float]) -> None:
+        """`held_for` gives the seconds that the crawl has waited for bandwidth."""
         self.settings = settings
+        self.held_for = held_for
         self._wake = wake
         self._new: list[Subrequest] = []
         self._awaited: set[asyncio.Future[Response]] = set()
@@ -107,6 +110,9 @@ class PageNetwork:
         response = await self.subrequests.ask(request, self.near, is_handshake=True)
         self.subrequests.report_refusal(request.url, response.fault)
         return not response.fault
+
+    def clock(self) -> float:
+        return monotonic() - self.subrequests.held_for()
 
     def longest_wait(self) -> float:
         settings = self.subrequests.settings

@@ -13,6 +13,9 @@ from skitter._policy.pacing import TokenBucket
 
 # Well within the bucket's burst, so that sleeping wastes none of the rate.
 _LEAST_SLEEP = 0.01
+# A body waits at its start and once for this many bytes. Waiting is not timed, so a host that drips single
+# bytes would otherwise never time out.
+_STRIDE = 1024
 
 
 def bandwidth_bucket(rate: int) -> TokenBucket:
@@ -26,6 +29,8 @@ class Bandwidth:
         """`wake` is called when libcurl has transfers to move on."""
         # Each with the time when it was paused.
         self.paused: dict[Transfer, float] = {}
+        # The seconds for which some body has had to wait.
+        self.held_for = 0.0
         self._bucket = bandwidth_bucket(rate)
         self._wake = wake
         self._resuming: Transfer | None = None
@@ -34,7 +39,8 @@ class Bandwidth:
     def write(self, transfer: Transfer, chunk: bytes) -> int | None:
         now = monotonic()
         is_next = not self.paused or transfer is self._resuming
-        if not is_next or now < self._bucket.ready_at(now):
+        needs_turn = not transfer.size or transfer.size % _STRIDE + len(chunk) >= _STRIDE
+        if needs_turn and (not is_next or now < self._bucket.ready_at(now)):
             self.paused.setdefault(transfer, now)
             self._arm(now)
             return pycurl.WRITEFUNC_PAUSE
@@ -52,10 +58,13 @@ class Bandwidth:
     def _arm(self, now: float) -> None:
         if self.paused and not self._timer:
             seconds = max(self._bucket.ready_at(now) - now, _LEAST_SLEEP)
-            self._timer = asyncio.get_running_loop().call_later(seconds, self._resume)
+            # In advance, since a page may run out of time during one long sleep.
+            self.held_for += seconds
+            self._timer = asyncio.get_running_loop().call_later(seconds, self._resume, now + seconds)
 
-    def _resume(self) -> None:
+    def _resume(self, due: float) -> None:
         self._timer, now = None, monotonic()
+        self.held_for += now - due
         while self.paused and self._bucket.ready_at(now) <= now:
             self._resuming = transfer = next(iter(self.paused))
             transfer.resume(monotonic() - self.paused.pop(transfer))

@@ -38,7 +38,8 @@ class Fetcher(Generic[Ticket]):
         self, client: Client, pool: int, wake: Callable[[], None], shared: SharedTransfers | None = None
     ) -> None:
         self._received = 0
-        self._multi = MultiShare(shared, wake) if shared else Multi(pool, wake)
+        rate = client.settings.max_bandwidth
+        self._multi = MultiShare(shared, wake) if shared else Multi(pool, wake, multiplexes=not rate)
         self._probes = ProxyProbes(self._multi, client.settings.connect_timeout)
         self._client = client
         self._settings = client.settings
@@ -53,13 +54,17 @@ class Fetcher(Generic[Ticket]):
         self._without_descriptor: deque[Transfer] = deque()
         self._late: list[Ticket] = []
         self._ran_out_at = self._regrown_at = -inf
-        rate = client.settings.max_bandwidth
         self._bandwidth = shared.bandwidth if shared else Bandwidth(rate, wake) if rate else None
 
     @property
     def lacks_bandwidth(self) -> bool:
         """Whether --max-bandwidth holds it back just now."""
         return bool(self._bandwidth and self._bandwidth.paused)
+
+    @property
+    def held_for(self) -> float:
+        """The seconds for which --max-bandwidth has held it back so far."""
+        return self._bandwidth.held_for if self._bandwidth else 0.0
 
     @property
     def lacks_descriptors(self) -> bool:

@@ -22,8 +22,11 @@ _REST = 0.01
 
 
 class Multi:
-    def __init__(self, pool: int, wake: Callable[[], None]) -> None:
-        """`wake` is called for as long as `ended` has work to do."""
+    def __init__(self, pool: int, wake: Callable[[], None], multiplexes: bool = True) -> None:
+        """`wake` is called for as long as `ended` has work to do.
+
+        Where it `multiplexes`, libcurl goes on reading a paused HTTP/2 body into memory, up to 10 MB.
+        """
         # After this moment, on the monotonic clock, nothing more is sent.
         self.sends_until = inf
         self._wake = wake
@@ -36,6 +39,7 @@ class Multi:
         self._asked: deque[int] = deque(maxlen=1)
         self._multi: Any = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, pool)
+        self._multi.setopt(pycurl.M_PIPELINING, pycurl.PIPE_MULTIPLEX if multiplexes else pycurl.PIPE_NOTHING)
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._sockets.watch)
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._asked.append)
         self.add = self._multi.add_handle

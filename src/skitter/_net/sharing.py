@@ -15,7 +15,7 @@ class SharedTransfers:
     """Cookies and headers belong to a handle, and no handle is shared."""
 
     def __init__(self, pool: int, max_bandwidth: int | None) -> None:
-        self.multi = Multi(pool, self.drive)
+        self.multi = Multi(pool, self.drive, multiplexes=not max_bandwidth)
         self.bodies = LargeBodies()
         self.bandwidth = Bandwidth(max_bandwidth, self.drive) if max_bandwidth else None
         self.owners: dict[Any, MultiShare] = {}
