@@ -4,7 +4,7 @@ import pty
 import pytest
 
 import skitter as library
-from support.command import rows, skitter, start
+from support.command import read_terminal, rows, skitter, start
 from support.services import free_port
 from support.web import Reply, redirect
 
@@ -140,8 +140,7 @@ def test_a_terminal_gets_a_table_with_no_control_codes(web):
     screen, terminal = pty.openpty()
     process = start("check", web.url, *QUICK, stdout=terminal)
     process.communicate()
-    shown = os.read(screen, 4096).decode()
-    os.close(screen)
     os.close(terminal)
+    shown = read_terminal(screen)
     assert process.returncode == 3
     assert shown.splitlines()[:2] == [f"404  {web.url}lost", f'       on {web.url}  "Tea \\x1b[31m"']

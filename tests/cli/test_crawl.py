@@ -2,12 +2,11 @@ import json
 import os
 import pty
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from support.command import COMMAND, rows, skitter
+from support.command import COMMAND, read_terminal, rows, skitter
 from support.services import free_port
 from support.web import Reply
 
@@ -16,12 +15,7 @@ def on_a_terminal(*words):
     ours, theirs = pty.openpty()
     with subprocess.Popen([*COMMAND, *words], stdout=theirs, stderr=theirs):
         os.close(theirs)
-        screen = b""
-        with suppress(OSError):
-            while chunk := os.read(ours, 4096):
-                screen += chunk
-    os.close(ours)
-    return screen.decode()
+        return read_terminal(ours)
 
 
 def test_records_go_to_stdout_and_the_summary_to_stderr(web):

@@ -12,7 +12,7 @@ import pytest
 import xlsxwriter
 
 import skitter as library
-from support.command import COMMAND, descendants, rows, skitter
+from support.command import COMMAND, descendants, read_terminal, rows, skitter
 from support.needs import need_program
 from support.web import Reply, html, redirect
 
@@ -169,9 +169,8 @@ def test_control_codes_do_not_reach_a_terminal(web):
     web.file("/", "one\x1b[2Jtwo\u202ethree", "text/plain; charset=utf-8")
     ours, theirs = pty.openpty()
     subprocess.run([*COMMAND, "get", web.url], stdout=theirs, check=True)
-    shown = os.read(ours, 1000).decode()
-    os.close(ours)
     os.close(theirs)
+    shown = read_terminal(ours)
     assert "three" in shown and "\x1b" not in shown and "\u202e" not in shown
 
 

@@ -3,13 +3,12 @@ import os
 import pty
 import re
 import sys
-from contextlib import suppress
 from itertools import islice
 from subprocess import DEVNULL, PIPE, Popen
 
 import pytest
 
-from support.command import skitter, start
+from support.command import read_terminal, skitter, start
 from support.web import Reply, redirect
 
 
@@ -59,11 +58,8 @@ def test_a_stalled_crawl_says_what_it_waits_for(web):
 def test_the_live_line_is_drawn_only_where_it_can_be_erased(web, terminal):
     web.tree(6)
     screen, device = pty.openpty()
-    shown = b""
-    with start("crawl", web.url, stderr=device, env=os.environ | {"TERM": terminal}), suppress(OSError):
+    with start("crawl", web.url, stderr=device, env=os.environ | {"TERM": terminal}):
         os.close(device)
-        while chunk := os.read(screen, 4096):
-            shown += chunk
-    os.close(screen)
-    assert b"6 pages; state in" in shown
-    assert (b"\x1b" in shown) == (b"queued" in shown) == (terminal == "xterm")
+        shown = read_terminal(screen)
+    assert "6 pages; state in" in shown
+    assert ("\x1b" in shown) == ("queued" in shown) == (terminal == "xterm")

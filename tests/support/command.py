@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from support import fork_server
@@ -32,6 +33,15 @@ def start(*words, **options):
 def start_forked(*words):
     """Quicker than `start`, for a command that is only waited for or killed."""
     return fork_server.ForkedCommand(list(map(str, words))) if fork_server.can_fork() else start(*words)
+
+
+def read_terminal(screen):
+    """All that a pseudo-terminal shows until its other end is closed. One read may give only a part."""
+    shown = b""
+    with open(screen, "rb", buffering=0) as terminal, suppress(OSError):
+        while more := terminal.read(4096):
+            shown += more
+    return shown.decode()
 
 
 def rows(source):

@@ -2,14 +2,13 @@ import json
 import os
 import pty
 import subprocess
-from contextlib import suppress
 
 import pytest
 
 import skitter as library
 from skitter._analysis.search import ranking
 from skitter._analysis.search.plain_text import plain_text
-from support.command import COMMAND, rows, skitter
+from support.command import COMMAND, read_terminal, rows, skitter
 from support.web import Web, html
 
 FILLER = "Nothing much is said in this sentence, which only takes up room. " * 12
@@ -178,11 +177,7 @@ def test_a_terminal_sees_the_index_being_built(web):
     options = {"stdout": subprocess.PIPE, "stderr": theirs, "env": os.environ | {"TERM": "xterm"}}
     done = subprocess.run([*COMMAND, "search", "p2", "--json"], check=True, **options)
     os.close(theirs)
-    shown = b""
-    with open(ours, "rb", buffering=0) as terminal, suppress(OSError):
-        while more := terminal.read(1000):
-            shown += more
-    assert b"#] 3 of 3 pages" in shown
+    assert "#] 3 of 3 pages" in read_terminal(ours)
     assert json.loads(done.stdout)["url"] == web.url + "p2"
 
 
