@@ -8,8 +8,7 @@ import pytest
 
 from support.command import rows, skitter, start, wait_until
 from support.crawls import STATE, crawl, drips, sends
-from support.nginx import nginx
-from support.tls import authority
+from support.nginx import nginx_with_http2
 from support.web import Reply, html
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
@@ -97,15 +96,11 @@ def test_a_body_that_waited_ends_as_any_other(web):
 
 
 def test_large_bodies_arrive_whole_over_http2_each_on_its_own_connection(tmp_path):
-    authority().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
-        pem := tmp_path / "a.pem"
-    )
     bodies = {f"{n}.html": html(f"Page {n}", text=f"word{n} " * 150_000).encode() for n in range(6)}
     Path("index.html").write_text(html("Home", bodies))
     for name, body in bodies.items():
         Path(name).write_bytes(body)
-    directives = f"ssl_certificate {pem}; ssl_certificate_key {pem}; add_header X-Connection $connection;"
-    with nginx(tmp_path, "ssl http2", directives) as server:
+    with nginx_with_http2(tmp_path, "add_header X-Connection $connection;") as server:
         done = crawl(server.url, cacert="ca.pem", max_bandwidth="4MB", host_concurrency=6, retries=0)
         assert {protocol for _, _, protocol in server.requests()} == {"HTTP/2.0"}
     assert {name: done.pages[server.url + name].body for name in bodies} == bodies

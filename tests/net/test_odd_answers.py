@@ -6,23 +6,16 @@ import pytest
 
 import skitter
 from support.crawls import crawl
-from support.nginx import nginx
-from support.tls import authority
+from support.nginx import nginx_with_http2
 from support.web import Reply, html, is_routine, redirect
 
 
 def test_a_host_whose_http2_is_invalid_gets_http1(web, tmp_path):
-    authority().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
-        pem := tmp_path / "site.pem"
-    )
     links = [f"/{number}" for number in range(5)]
     web.fallback = lambda seen: Reply(
         404 if is_routine(seen.path) else 200, {"Upgrade": "h2,h2c"}, html(seen.path, links)
     )
-    directives = (
-        f"ssl_certificate {pem}; ssl_certificate_key {pem}; location / {{ proxy_pass {web.origin}; }}"
-    )
-    with nginx(tmp_path, "ssl http2", directives) as server:
+    with nginx_with_http2(tmp_path, f"location / {{ proxy_pass {web.origin}; }}") as server:
         done = crawl(server.url, cacert="ca.pem", retries=0)
         protocols = [protocol for _, _, protocol in server.requests()]
         web.replies(

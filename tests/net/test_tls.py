@@ -12,7 +12,7 @@ from skitter import UsageError
 from support.command import skitter
 from support.crawls import crawl
 from support.needs import need_program
-from support.nginx import nginx
+from support.nginx import nginx_with_http2
 from support.tls import authority, serving
 from support.web import Reply, html
 
@@ -49,15 +49,10 @@ def test_a_bad_certificate_is_named_and_not_retried(new_web, fault):
 
 
 def test_http2(tmp_path):
-    authority().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path("server.pem")
     Path("index.html").write_text(html("Home", [*(f"{n}.html" for n in range(20)), "moved", "gone"]))
     for n in range(20):
         Path(f"{n}.html").write_text(html(f"Page {n}"))
-    pem = tmp_path / "server.pem"
-    directives = (
-        f"ssl_certificate {pem}; ssl_certificate_key {pem}; gzip on; location /moved {{ return 301 /; }}"
-    )
-    with nginx(tmp_path, "ssl http2", directives) as site:
+    with nginx_with_http2(tmp_path, "gzip on; location /moved { return 301 /; }") as site:
         summary = crawl(site.url, cacert="ca.pem", host_concurrency=8).summary
         assert {protocol for _, _, protocol in site.requests()} == {"HTTP/2.0"}
     assert (summary.pages, summary.redirected, summary.failed) == (21, 1, 1)

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 from support.command import wait_until
 from support.needs import need_program
 from support.services import free_port
+from support.tls import authority
 
 
 @contextmanager
@@ -43,6 +44,13 @@ def nginx(root, listen="", directives=""):
         finally:
             process.terminate()
             process.wait()
+
+
+def nginx_with_http2(root, directives=""):
+    """As `nginx`, over TLS. Its authority is in `ca.pem`."""
+    pem = Path("server.pem").resolve()
+    authority().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+    return nginx(root, "ssl http2", f"ssl_certificate {pem}; ssl_certificate_key {pem}; {directives}")
 
 
 def _spans(log):
